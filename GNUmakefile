@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+# The whole build is one make, which writes only under $(O). `make help` lists the targets.
+
+VERSION := 0.1.0
+
+MAKEFLAGS += --no-builtin-rules --no-builtin-variables --no-print-directory
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+
+# As in Linux, an O that happens to be in the environment means nothing.
+ifneq ($(origin O),command line)
+O := build
+endif
+override O := $(patsubst %/,%,$(O))
+ifneq ($(words $(O)),1)
+$(error O must name one directory, with no space in it)
+endif
+
+ifneq ($(filter default undefined,$(origin CC)),)
+CC := $(CROSS_COMPILE)gcc
+endif
+ifneq ($(filter default undefined,$(origin AR)),)
+AR := $(CROSS_COMPILE)ar
+endif
+
+# $(call say,VERB,FILE) opens a recipe line: one short line of output, or the command with V=1.
+ifeq ($(V),1)
+Q :=
+say =
+else
+Q := @
+say = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-8s%s\n' '$1' '$2';)
+endif
+
+goals := $(or $(MAKECMDGOALS),all)
+config-goals := $(filter %config,$(goals))
+# Goals that change or remove what the other goals would read.
+exclusive-goals := $(config-goals) $(filter clean distclean,$(goals))
+
+ifneq ($(and $(strip $(exclusive-goals)),$(word 2,$(goals))),)
+
+.PHONY: $(goals) one-by-one
+$(goals): one-by-one
+	@:
+one-by-one:
+	$(Q)set -e; for goal in $(goals); do $(MAKE) $$goal; done
+
+else
+
+include sdk/build/kconfig.mk
+ifneq ($(filter-out %config clean distclean help,$(goals)),)
+include $(O)/config.mk
+include sdk/build/compile.mk
+-include tests/tests.mk ci/ci.mk
+endif
+
+.PHONY: clean distclean help
+clean:
+	$(Q)rm -rf $(addprefix $(O)/,obj examples tests include libperfring.a perfring config.mk)
+
+distclean: clean
+	$(Q)rm -rf $(addprefix $(O)/,.config .config.old defconfig kconfig)
+
+help:
+	@cat sdk/build/help.txt
+	@printf '  %s\n' $(sort $(defconfig-names))
+
+endif

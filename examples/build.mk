@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+ifdef CONFIG_EXAMPLES
+examples-y += ring_only
+examples-$(CONFIG_RECORDER) += minimal event_loop
+endif

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: MIT
+# The archive, the command and the examples. Each folder's build.mk adds to these lists:
+lib-y :=
+tool-y :=
+examples-y :=
+libs-y :=
+include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk
+
+warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wformat=2 \
+	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
+cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
+cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-Os -fno-asynchronous-unwind-tables,-O2) -g \
+	  -fPIC -fno-semantic-interposition -fno-strict-aliasing -ffunction-sections \
+	  -fdata-sections -ffile-prefix-map=$(abspath $(O))=build -ffile-prefix-map=$(CURDIR)=. \
+	  $(warnings) $(CFLAGS)
+ldflags := -Wl,--gc-sections,--as-needed,--build-id $(LDFLAGS)
+ldlibs := $(libs-y) $(LDLIBS)
+
+objects-of = $(patsubst %.c,$(O)/obj/%.o,$1)
+archive := $(O)/libperfring.a
+tool := $(if $(CONFIG_TOOL),$(O)/perfring)
+examples := $(addprefix $(O)/examples/,$(examples-y))
+
+link = $(call say,LD,$@) mkdir -p $(@D) && \
+	$(CC) $(cflags) $(ldflags) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(ldlibs)
+
+.PHONY: all FORCE
+.SECONDARY:
+all: $(archive) $(tool) $(examples)
+
+# Holds the toolchain's command lines and changes with them, so that a new CC or CFLAGS rebuilds.
+toolchain := $(subst ','\'',$(CC) $(AR) $(cppflags) $(cflags) $(ldflags) $(ldlibs))
+$(O)/obj/toolchain: FORCE
+	$(Q)mkdir -p $(@D)
+	$(Q)printf '%s\n' '$(toolchain)' | cmp -s - $@ || { \
+		sdk/build/check-toolchain $(CONFIG_ARCH) '$(libs-y)' $(@D) \
+			$(CC) $(cppflags) $(CFLAGS) $(LDFLAGS) && \
+		printf '%s\n' '$(toolchain)' >$@; }
+
+# Library sources reach each other's private headers as "layer/name.h".
+$(O)/obj/sdk/src/%.o: private cppflags += -Isdk/src
+
+$(O)/obj/%.o: %.c $(O)/obj/toolchain $(O)/include/perfring/config.h
+	$(call say,CC,$<) mkdir -p $(@D) && $(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
+
+$(archive): $(call objects-of,$(lib-y)) $(O)/obj/toolchain $(O)/config.mk \
+	    $(wildcard sdk/src/*/build.mk)
+	$(call say,AR,$@) rm -f $@ && $(AR) rcsD $@ $(filter %.o,$^)
+
+$(O)/perfring: $(call objects-of,$(tool-y)) $(archive)
+	$(link)
+
+$(examples): $(O)/examples/%: $(O)/obj/examples/%.o $(archive)
+	$(link)
+
+-include $(if $(wildcard $(O)/obj),$(shell find $(O)/obj -name '*.d'))
