@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+# Tests are found by name, so adding one takes no edit here:
+#
+#   tests/unit/NAME_test.c       a Check program; see support/test.h
+#   tests/interop/NAME_test.sh   the command and the examples, judged by perf; see support/test.sh
+#   tests/board/NAME_test.sh     the same, inside a QEMU guest
+#   tests/build/NAME_test.sh     the build itself
+#   tests/programs/NAME.c        a workload, built as O/tests/programs/NAME
+#   tests/programs/sdk_NAME.c    a program that links the archive, built like an example
+#   tests/support/NAME.c         code that any unit test may call
+#
+# TESTS=TEXT keeps only the files whose path holds TEXT, or any of several words.
+
+selected = $(sort $(foreach file,$(wildcard $1), \
+	$(if $(TESTS),$(foreach text,$(TESTS),$(if $(findstring $(text),$(file)),$(file))),$(file))))
+
+unit-tests := $(patsubst %.c,$(O)/%,$(call selected,tests/unit/*_test.c))
+interop-tests := $(call selected,tests/interop/*_test.sh)
+test-programs := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c))
+sdk-programs := $(filter $(O)/tests/programs/sdk_%,$(test-programs))
+workloads := $(filter-out $(sdk-programs),$(test-programs))
+test-support := $(O)/tests/libsupport.a
+
+.PHONY: test test-programs
+test: $(unit-tests) $(if $(interop-tests),all test-programs)
+	$(Q)tests/run $(O) $(unit-tests) $(interop-tests)
+
+test-programs: $(test-programs)
+
+$(O)/obj/tests/%.o: private cppflags += -Isdk/src -Itests
+
+# The folder's date changes when a file leaves it.
+$(test-support): $(call objects-of,$(wildcard tests/support/*.c)) tests/support
+	$(call say,AR,$@) mkdir -p $(@D) && rm -f $@ && $(AR) rcsD $@ $(filter %.o,$^)
+
+$(unit-tests): private ldlibs += $(shell pkg-config --libs check) -pthread
+$(unit-tests): $(O)/%: $(O)/obj/%.o $(test-support) $(archive)
+	$(link)
+
+$(sdk-programs): private ldlibs += -pthread
+$(sdk-programs): $(O)/%: $(O)/obj/%.o $(archive)
+	$(link)
+
+# Tests know a workload's calls and page faults. A sanitizer adds to both, and only at -O0 does
+# every compiler keep each function, with a frame pointer even in a leaf.
+workload-flags = $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS) $(LDFLAGS)) \
+		 -O0 -g -fno-omit-frame-pointer -pthread -Wl,--build-id,--eh-frame-hdr
+$(workloads): $(O)/%: %.c $(O)/obj/toolchain tests/tests.mk
+	$(call say,CC,$<) mkdir -p $(@D) $(O)/obj/$(*D) && $(CC) $(cppflags) -Itests -std=c11 \
+		$(warnings) $(workload-flags) -MMD -MP -MF $(O)/obj/$*.d -o $@ $<
+
+-include tests/bench/bench.mk
