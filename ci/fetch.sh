@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# For ci/bootstrap: packages of other arches and releases, which must not be installed. They come
+# from the system's own mirror, through an apt state of their own, and are only unpacked.
+. ci/common.sh
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	else
+		command -v sudo >/dev/null || die "there is no sudo; as root, run: $*"
+		sudo "$@"
+	fi
+}
+
+# Sets mirror and suite to those of the system's own release.
+# shellcheck disable=SC2016 # apt expands these.
+find_mirror() {
+	local codename
+
+	codename=$(os_release UBUNTU_CODENAME)
+	read -r mirror suite _ < <(
+		apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' |
+			grep -E " (${codename:-$(os_release VERSION_CODENAME)}|(old|un)?stable|testing|sid) main$" |
+			sort -s -k2,2
+	) || die "apt's sources name no mirror for this release"
+}
+
+# use_archive MIRROR SUITE DEBIAN_ARCH points apt at an empty system. Fails if there is no such.
+use_archive() {
+	local state=$scratch/apt keyring=ubuntu
+
+	! is_debian || keyring=debian
+	rm -rf "$state"
+	mkdir -p "$state"/{lists/partial,archives/partial,none}
+	: >"$state/status"
+	echo "deb [signed-by=/usr/share/keyrings/$keyring-archive-keyring.gpg] $1 $2 main" \
+		>"$state/sources.list"
+	cat >"$state/apt.conf" <<-END
+		#clear APT::Architectures;
+		#clear APT::Default-Release;
+		#clear APT::Update;
+		APT::Architecture "$3";
+		APT::Architectures { "$3"; };
+		APT::Sandbox::User "$(id -un)";
+		Acquire::Languages "none";
+		Acquire::Retries "3";
+		Dir::Cache "$state";
+		Dir::Cache::pkgcache "pkgcache.bin";
+		Dir::Etc::SourceList "$state/sources.list";
+		Dir::Etc::SourceParts "$state/none";
+		Dir::Etc::Preferences "$state/status";
+		Dir::Etc::PreferencesParts "$state/none";
+		Dir::State "$state";
+		Dir::State::Lists "$state/lists";
+		Dir::State::status "$state/status";
+	END
+	private apt-get update && [[ -n $(private apt-cache pkgnames libc6) ]]
+}
+
+private() {
+	(cd "$scratch/apt/archives" && "$1" -c "$scratch/apt/apt.conf" -qq "${@:2}" 2>>"$scratch/log")
+}
+
+unpack_downloads() {
+	local package
+
+	for package in "$scratch"/apt/archives/*.deb; do
+		dpkg-deb -x "$package" "$1"
+	done
+}
+
+# keep DIR NAME moves a finished download into the cache, where nobody must see half of one.
+keep() {
+	mkdir -p "$(dirname "$PERFRING_CACHE/$2")"
+	rm -rf "${PERFRING_CACHE:?}/$2"
+	mv "$1" "$PERFRING_CACHE/$2"
+}
+
+# Newer perfs are stricter, so one is a second judge. It runs on its own libraries and loader.
+fetch_newer_perf() {
+	local root=$scratch/root release loader
+
+	[[ ! -x $PERFRING_CACHE/perf/perf ]] && is_debian || return 0
+	echo "bootstrap: fetching a newer perf" >&2
+	find_mirror
+	for release in sid testing; do
+		use_archive "$mirror" "$release" "$(dpkg --print-architecture)" || continue
+		private apt-get install --download-only --no-install-recommends linux-perf || continue
+		unpack_downloads "$root"
+		loader=$(cd "$root" && find usr/lib/*/ -maxdepth 1 -type f -name 'ld*.so.*' -print -quit)
+		cat >"$root/perf" <<-END
+			#!/bin/sh
+			root=\$(dirname "\$(readlink -f "\$0")")
+			exec "\$root/$loader" --library-path "\$root/${loader%/*}" "\$root/usr/bin/perf" "\$@"
+		END
+		chmod +x "$root/perf"
+		"$root/perf" --version >/dev/null
+		keep "$root" perf
+		return
+	done
+	cat "$scratch/log" >&2
+	echo "bootstrap: no newer perf could be fetched; the tests will use one judge" >&2
+}
+
+# fetch_cross_libraries ARCH PACKAGE... puts them where Debian's cross linkers look. Their headers
+# are the same on every arch, and the cross compilers find the host's.
+fetch_cross_libraries() {
+	local multiarch target package missing=()
+
+	select_arch "$1"
+	multiarch=$("$triplet-gcc" -print-multiarch)
+	target=/usr/local/lib/$multiarch
+	for package in "${@:2}"; do
+		[[ $package == *-dev ]] || continue
+		[[ -e $target/${package%-dev}.a || -e /usr/lib/$multiarch/${package%-dev}.a ]] ||
+			missing+=("$package")
+	done
+	((${#missing[@]} > 0)) || return 0
+
+	echo "bootstrap: installing ${missing[*]} for $debian_arch in $target" >&2
+	find_mirror
+	if ! use_archive "$mirror" "$suite" "$debian_arch"; then
+		if is_debian; then
+			# The first release with riscv64.
+			suite=trixie
+		else
+			# Ubuntu keeps the other arches in a second archive beside the first.
+			mirror=$(sed -E 's|//([a-z0-9.-]+\.)?archive\.|//ports.|; s|/?$|-ports|' <<<"$mirror")
+		fi
+		use_archive "$mirror" "$suite" "$debian_arch"
+	fi
+	private apt-get download "${@:2}"
+	unpack_downloads "$scratch/root"
+	as_root install -d "$target"
+	as_root cp -d "$scratch/root/usr/lib/$multiarch"/lib* "$target"
+}
+
+# A board's image is Debian's kernel, and an initramfs of busybox and a few of its modules.
+fetch_board() {
+	local root=$scratch/root tree=$scratch/tree image=$scratch/image kernel version module
+	local modules=(virtio_pci 9pnet_virtio 9p loop ext4)
+
+	select_board "$1"
+	[[ ! -e $board_image/initramfs ]] && is_debian || return 0
+	echo "bootstrap: fetching a kernel for the $board board" >&2
+	find_mirror
+	use_archive "$mirror" "$suite" "$debian_arch"
+	private apt-get download busybox-static
+	# A mirror may list a kernel that it no longer serves.
+	for kernel in $(private apt-cache pkgnames linux-image- |
+		grep -E "^linux-image-[0-9].*[0-9]-$flavour$" | sort -rV); do
+		! private apt-get download "$kernel" || break
+	done
+	unpack_downloads "$root"
+	version=${kernel#linux-image-}
+	[[ -d $root/lib/modules ]] || root=$root/usr
+
+	PATH=$PATH:/usr/sbin:/sbin
+	depmod -b "$root" "$version"
+	modprobe -C /dev/null -d "$root" -S "$version" --all --show-depends "${modules[@]}" |
+		sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | while read -r module; do
+		install -D -m 644 "$module" "$tree/${module#"$root"/}"
+	done
+	cp "$root/lib/modules/$version"/modules.{order,builtin*} "$tree/lib/modules/$version"
+	depmod -b "$tree" "$version"
+	install -D "$(find "$scratch/root" -type f -path '*/bin/busybox')" "$tree/bin/busybox"
+
+	mkdir "$image"
+	cp "$scratch/root/boot/vmlinu"?"-$version" "$image/kernel"
+	(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$image/initramfs"
+	keep "$image" "boards/$board"
+}
+
+# run_fetch FUNCTION [ARGUMENT...] gives it a scratch folder, and shows apt's errors if it fails.
+run_fetch() {
+	mkdir -p "$PERFRING_CACHE"
+	scratch=$(mktemp -d "$PERFRING_CACHE/scratch.XXXXXX")
+	: >"$scratch/log"
+	(
+		umask 022
+		trap '(($? == 0)) || cat "$scratch/log" >&2; rm -rf "$scratch"' EXIT
+		"$@"
+	)
+}
