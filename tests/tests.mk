@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 # Tests are found by name, so adding one takes no edit here:
 #
-#   tests/unit/NAME_test.c       a Check program; see support/test.h
-#   tests/interop/NAME_test.sh   the command and the examples, judged by perf; see support/test.sh
-#   tests/board/NAME_test.sh     the same, inside a QEMU guest
-#   tests/build/NAME_test.sh     the build itself
-#   tests/programs/NAME.c        a workload, built as O/tests/programs/NAME
-#   tests/programs/sdk_NAME.c    a program that links the archive, built like an example
-#   tests/support/NAME.c         code that any unit test may call
+#   tests/unit/NAME_test.c          a Check program; see support/test.h
+#   tests/unit/NAME_threads_test.c  the same, and run under ThreadSanitizer too
+#   tests/interop/NAME_test.sh      the command and the examples, judged by perf; see support/test.sh
+#   tests/board/NAME_test.sh        the same, inside a QEMU guest; see support/guest.sh
+#   tests/build/NAME_test.sh        the build itself
+#   tests/programs/NAME.c           a workload, built as O/tests/programs/NAME
+#   tests/programs/sdk_NAME.c       a program that links the archive, built like an example
+#   tests/support/NAME.c            code that any unit test may call
 #
 # TESTS=TEXT keeps only the files whose path holds TEXT, or any of several words.
 
@@ -21,11 +22,28 @@ sdk-programs := $(filter $(O)/tests/programs/sdk_%,$(test-programs))
 workloads := $(filter-out $(sdk-programs),$(test-programs))
 test-support := $(O)/tests/libsupport.a
 
-.PHONY: test test-programs
+.PHONY: test test-programs test-boards test-build test-sanitizers
 test: $(unit-tests) $(if $(interop-tests),all test-programs)
 	$(Q)tests/run $(O) $(unit-tests) $(interop-tests)
 
 test-programs: $(test-programs)
+
+test-boards: all test-programs
+	+$(Q)ci/build-boards $(O)/boards
+	$(Q)tests/run $(O) $(call selected,tests/board/*_test.sh)
+
+test-build:
+	$(Q)tests/run $(O) $(call selected,tests/build/*_test.sh)
+
+# $(call sanitized,FOLDER,SANITIZERS) starts a make for a sanitized build of host_defconfig.
+sanitized = $(MAKE) O=$(O)/sanitizers/$1 \
+	CFLAGS='-O1 -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all'
+comma := ,
+threaded-tests := $(call selected,tests/unit/*_threads_test.c)
+
+test-sanitizers:
+	+$(Q)$(call sanitized,address,address$(comma)undefined) test
+	+$(Q)$(if $(threaded-tests),$(call sanitized,thread,thread) test TESTS='$(threaded-tests)')
 
 $(O)/obj/tests/%.o: private cppflags += -Isdk/src -Itests
 
@@ -34,18 +52,18 @@ $(test-support): $(call objects-of,$(wildcard tests/support/*.c)) tests/support
 	$(call say,AR,$@) mkdir -p $(@D) && rm -f $@ && $(AR) rcsD $@ $(filter %.o,$^)
 
 $(unit-tests): private ldlibs += $(shell pkg-config --libs check) -pthread
-$(unit-tests): $(O)/%: $(O)/obj/%.o $(test-support) $(archive)
+$(unit-tests): $(O)/%: $(O)/obj/%.o $(test-support) $(archive) $(O)/obj/linker
 	$(link)
 
 $(sdk-programs): private ldlibs += -pthread
-$(sdk-programs): $(O)/%: $(O)/obj/%.o $(archive)
+$(sdk-programs): $(O)/%: $(O)/obj/%.o $(archive) $(O)/obj/linker
 	$(link)
 
 # Tests know a workload's calls and page faults. A sanitizer adds to both, and only at -O0 does
 # every compiler keep each function, with a frame pointer even in a leaf.
 workload-flags = $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS) $(LDFLAGS)) \
 		 -O0 -g -fno-omit-frame-pointer -pthread -Wl,--build-id,--eh-frame-hdr
-$(workloads): $(O)/%: %.c $(O)/obj/toolchain tests/tests.mk
+$(workloads): $(O)/%: %.c $(O)/obj/toolchain $(O)/obj/linker tests/tests.mk
 	$(call say,CC,$<) mkdir -p $(@D) $(O)/obj/$(*D) && $(CC) $(cppflags) -Itests -std=c11 \
 		$(warnings) $(workload-flags) -MMD -MP -MF $(O)/obj/$*.d -o $@ $<
 
