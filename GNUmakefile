@@ -15,6 +15,10 @@ override O := $(patsubst %/,%,$(O))
 ifneq ($(words $(O)),1)
 $(error O must name one directory, with no space in it)
 endif
+# Here and in sdk/, outputs would mix with sources, and `make clean` would take both.
+ifneq ($(wildcard $(O)/GNUmakefile $(O)/build/kconfig.mk),)
+$(error O=$(O) holds sources; name a directory of its own)
+endif
 
 ifneq ($(filter default undefined,$(origin CC)),)
 CC := $(CROSS_COMPILE)gcc
@@ -51,15 +55,19 @@ include sdk/build/kconfig.mk
 ifneq ($(filter-out %config clean distclean help,$(goals)),)
 include $(O)/config.mk
 include sdk/build/compile.mk
--include tests/tests.mk ci/ci.mk
+include tests/tests.mk ci/ci.mk
 endif
 
 .PHONY: clean distclean help
+# A directory that was never configured holds nothing of ours, whatever the names in it.
+remove = $(if $(wildcard $(O)/kconfig/requested),$(Q)rm -rf $(addprefix $(O)/,$1))
+
 clean:
-	$(Q)rm -rf $(addprefix $(O)/,obj examples tests include libperfring.a perfring config.mk)
+	$(call remove,obj examples tests include libperfring.a perfring config.mk)
+	$(call remove,boards demo lint sanitizers)
 
 distclean: clean
-	$(Q)rm -rf $(addprefix $(O)/,.config .config.old defconfig kconfig)
+	$(call remove,.config .config.old defconfig kconfig)
 
 help:
 	@cat sdk/build/help.txt

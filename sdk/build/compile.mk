@@ -6,13 +6,15 @@ examples-y :=
 libs-y :=
 include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk
 
+quote = '$(subst ','\'',$1)'
+
 warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wformat=2 \
 	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
 cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-Os -fno-asynchronous-unwind-tables,-O2) -g \
 	  -fPIC -fno-semantic-interposition -fno-strict-aliasing -ffunction-sections \
-	  -fdata-sections -ffile-prefix-map=$(abspath $(O))=build -ffile-prefix-map=$(CURDIR)=. \
-	  $(warnings) $(CFLAGS)
+	  -fdata-sections $(call quote,-ffile-prefix-map=$(CURDIR)=.) \
+	  $(call quote,-ffile-prefix-map=$(abspath $(O))=build) $(warnings) $(CFLAGS)
 ldflags := -Wl,--gc-sections,--as-needed,--build-id $(LDFLAGS)
 ldlibs := $(libs-y) $(LDLIBS)
 
@@ -25,17 +27,24 @@ link = $(call say,LD,$@) mkdir -p $(@D) && \
 	$(CC) $(cflags) $(ldflags) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(ldlibs)
 
 .PHONY: all FORCE
-.SECONDARY:
 all: $(archive) $(tool) $(examples)
 
-# Holds the toolchain's command lines and changes with them, so that a new CC or CFLAGS rebuilds.
-toolchain := $(subst ','\'',$(CC) $(AR) $(cppflags) $(cflags) $(ldflags) $(ldlibs))
-$(O)/obj/toolchain: FORCE
+# These files hold the command lines and change with them, so that a new CC or CFLAGS rebuilds and
+# a new LDFLAGS relinks. A tree that has moved has new flags, and so gets a new link to arch/.
+compile-command := $(call quote,$(CC) $(AR) $(cppflags) $(cflags))
+link-command := $(call quote,$(CC) $(cflags) $(ldflags) $(ldlibs))
+
+$(O)/obj/toolchain: FORCE | $(O)/obj/linker
+	$(Q)printf '%s\n' $(compile-command) | cmp -s - $@ || { \
+		ln -sfn $(call quote,$(CURDIR)/arch) $(O)/include/perfring/arch && \
+		printf '%s\n' $(compile-command) >$@; }
+
+$(O)/obj/linker: FORCE
 	$(Q)mkdir -p $(@D)
-	$(Q)printf '%s\n' '$(toolchain)' | cmp -s - $@ || { \
+	$(Q)printf '%s\n' $(CONFIG_ARCH) $(link-command) | cmp -s - $@ || { \
 		sdk/build/check-toolchain $(CONFIG_ARCH) '$(libs-y)' $(@D) \
 			$(CC) $(cppflags) $(CFLAGS) $(LDFLAGS) && \
-		printf '%s\n' '$(toolchain)' >$@; }
+		printf '%s\n' $(CONFIG_ARCH) $(link-command) >$@; }
 
 # Library sources reach each other's private headers as "layer/name.h".
 $(O)/obj/sdk/src/%.o: private cppflags += -Isdk/src
@@ -47,10 +56,10 @@ $(archive): $(call objects-of,$(lib-y)) $(O)/obj/toolchain $(O)/config.mk \
 	    $(wildcard sdk/src/*/build.mk)
 	$(call say,AR,$@) rm -f $@ && $(AR) rcsD $@ $(filter %.o,$^)
 
-$(O)/perfring: $(call objects-of,$(tool-y)) $(archive)
+$(O)/perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker sdk/tool/build.mk
 	$(link)
 
-$(examples): $(O)/examples/%: $(O)/obj/examples/%.o $(archive)
+$(examples): $(O)/examples/%: $(O)/obj/examples/%.o $(archive) $(O)/obj/linker
 	$(link)
 
 -include $(if $(wildcard $(O)/obj),$(shell find $(O)/obj -name '*.d'))

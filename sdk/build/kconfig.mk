@@ -35,7 +35,6 @@ $(O)/.config:
 $(O)/config.mk: $(O)/.config $(kconfig-files) GNUmakefile sdk/build/configure sdk/build/config.awk
 	$(Q)$(configure) olddefconfig
 	$(Q)mkdir -p $(O)/include/perfring
-	$(Q)ln -sfn $(CURDIR)/arch $(O)/include/perfring/arch
 	$(call say,GEN,$(O)/include/perfring/config.h) \
 		awk -v version=$(VERSION) -f sdk/build/config.awk $(O)/.config $(kconfig-files) \
 		>$(O)/kconfig/config.h
