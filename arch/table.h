@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* What each arch's registers.h fills in. Programs use <perfring/arch.h>. */
+#ifndef PERFRING_ARCH_TABLE_H
+#define PERFRING_ARCH_TABLE_H
+
+#include <perfring/compiler.h>
+#include <perfring/config.h>
+
+enum perfring_arch {
+	PERFRING_ARCH_UNKNOWN,
+	PERFRING_ARCH_X86_32,
+	PERFRING_ARCH_X86_64,
+	PERFRING_ARCH_ARM,
+	PERFRING_ARCH_ARM64,
+	PERFRING_ARCH_RISCV64,
+	PERFRING_ARCH_COUNT,
+};
+
+/* Numbers are bits of attr.sample_regs_user. */
+struct perfring_register_table {
+	const char *const *names;
+	uint8_t count;
+	uint8_t sp, ip;
+	uint8_t ip_on_64_bit_kernel;
+	uint64_t mask; /* those that its kernel accepts with any event */
+};
+
+struct perfring_arch_table {
+	const char *name;
+	const char *aliases[3];		     /* patterns for perfring_arch_name_matches() */
+	enum perfring_arch arch_32, arch_64; /* of its tasks of each width */
+	const struct perfring_register_table *registers; /* NULL if configured out */
+};
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFRING_ARCH_TABLES_H
+#define PERFRING_ARCH_TABLES_H
+
+#include <perfring/arch/arm/registers.h>
+#include <perfring/arch/arm64/registers.h>
+#include <perfring/arch/riscv64/registers.h>
+#include <perfring/arch/x86_32/registers.h>
+#include <perfring/arch/x86_64/registers.h>
+
+static inline const struct perfring_arch_table *perfring_arch_table_of(enum perfring_arch arch)
+{
+	static const struct perfring_arch_table unknown = {
+		"unknown", { NULL }, PERFRING_ARCH_UNKNOWN, PERFRING_ARCH_UNKNOWN, NULL,
+	};
+
+	switch (arch) {
+	case PERFRING_ARCH_X86_32:
+		return perfring_x86_32_table();
+	case PERFRING_ARCH_X86_64:
+		return perfring_x86_64_table();
+	case PERFRING_ARCH_ARM:
+		return perfring_arm_table();
+	case PERFRING_ARCH_ARM64:
+		return perfring_arm64_table();
+	case PERFRING_ARCH_RISCV64:
+		return perfring_riscv64_table();
+	default:
+		return &unknown;
+	}
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFRING_ARCH_X86_32_REGISTERS_H
+#define PERFRING_ARCH_X86_32_REGISTERS_H
+
+#include <perfring/arch/table.h>
+
+enum {
+	PERFRING_X86_32_BP = 6,
+	PERFRING_X86_32_SP = 7,
+	PERFRING_X86_32_IP = 8,
+};
+
+static inline const struct perfring_arch_table *perfring_x86_32_table(void)
+{
+	/* A 64-bit kernel numbers them alike. */
+	static const char *const names[] = {
+		"ax", "bx",    "cx", "dx", "si", "di", "bp", "sp",
+		"ip", "flags", "cs", "ss", "ds", "es", "fs", "gs",
+	};
+	static const struct perfring_register_table registers = {
+		names,
+		PERFRING_ARRAY_SIZE(names),
+		PERFRING_X86_32_SP,
+		PERFRING_X86_32_IP,
+		PERFRING_X86_32_IP,
+		0xffff,
+	};
+	static const struct perfring_arch_table table = {
+		"x86_32",
+		{ "i?86", "x86" },
+		PERFRING_ARCH_X86_32,
+		PERFRING_ARCH_X86_64,
+		PERFRING_CONFIG_DECODE_X86_32 ? &registers : NULL,
+	};
+
+	return &table;
+}
+
+#endif

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/* A sample's call stack, innermost frame first. */
+#ifndef PERFRING_CALLCHAIN_H
+#define PERFRING_CALLCHAIN_H
+
+#include <perfring/kernel_record.h>
+
+PERFRING_BEGIN_DECLS
+
+/* A word from PERFRING_CONTEXT_FIRST up is no address, but says whose addresses follow. */
+#define PERFRING_CONTEXT_HYPERVISOR ((uint64_t)-32)
+#define PERFRING_CONTEXT_KERNEL ((uint64_t)-128)
+#define PERFRING_CONTEXT_USER ((uint64_t)-512)
+#define PERFRING_CONTEXT_USER_DEFERRED ((uint64_t)-640) /* a cookie follows */
+#define PERFRING_CONTEXT_GUEST ((uint64_t)-2048)
+#define PERFRING_CONTEXT_GUEST_KERNEL ((uint64_t)-2176)
+#define PERFRING_CONTEXT_GUEST_USER ((uint64_t)-2560)
+#define PERFRING_CONTEXT_FIRST ((uint64_t)-4095)
+
+/* Borrows from its sample. Walk a copy with perfring_callchain_next(). */
+struct perfring_callchain {
+	const perfring_word *words;
+	uint32_t count;		 /* of words, markers included */
+	enum perfring_mode mode; /* of the address that was taken last */
+	uint64_t cookie; /* once walked: the CALLCHAIN_DEFERRED record that holds the rest, or 0 */
+};
+
+static inline enum perfring_mode perfring_context_mode(uint64_t marker)
+{
+	switch (marker) {
+	case PERFRING_CONTEXT_HYPERVISOR:
+		return PERFRING_MODE_HYPERVISOR;
+	case PERFRING_CONTEXT_KERNEL:
+		return PERFRING_MODE_KERNEL;
+	case PERFRING_CONTEXT_USER:
+	case PERFRING_CONTEXT_USER_DEFERRED:
+		return PERFRING_MODE_USER;
+	case PERFRING_CONTEXT_GUEST_KERNEL:
+		return PERFRING_MODE_GUEST_KERNEL;
+	case PERFRING_CONTEXT_GUEST_USER:
+		return PERFRING_MODE_GUEST_USER;
+	default:
+		return PERFRING_MODE_UNKNOWN;
+	}
+}
+
+/* Takes the next address off the chain, stepping over markers. Returns false at its end. */
+static inline bool perfring_callchain_next(struct perfring_callchain *chain, uint64_t *address)
+{
+	while (chain->count) {
+		const uint64_t word = *chain->words++;
+
+		chain->count--;
+		if (word < PERFRING_CONTEXT_FIRST) {
+			*address = word;
+			return true;
+		}
+		chain->mode = perfring_context_mode(word);
+		if (word == PERFRING_CONTEXT_USER_DEFERRED && chain->count) {
+			chain->cookie = *chain->words++;
+			chain->count--;
+		}
+	}
+	return false;
+}
+
+PERFRING_END_DECLS
+
+#endif

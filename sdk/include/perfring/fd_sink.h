@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The two sinks for a descriptor. Neither closes it, or lets SIGPIPE or SIGXFSZ reach the program:
+ * the write fails with -EPIPE or -EFBIG. With `seekable`, the file starts at its offset 0.
+ */
+#ifndef PERFRING_FD_SINK_H
+#define PERFRING_FD_SINK_H
+
+#include <perfring/sink.h>
+
+PERFRING_BEGIN_DECLS
+
+/* Writes with write(), and so waits for storage. It needs no closing. */
+struct perfring_plain_sink {
+	struct perfring_sink sink;
+	int fd;
+};
+
+void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool seekable);
+
+/*
+ * Writes through io_uring, several writes at a time (CONFIG_PERFRING_IO_URING).
+ *
+ * The kernel interrupts the thread that owns a ring when writes complete and when the ring is torn
+ * down. So the ring lives on a thread of its own, "perfring-io", which blocks every signal.
+ * It takes three descriptors, and must not move while it is open.
+ */
+struct perfring_uring_sink {
+	struct perfring_sink sink;
+	int thread_id;	    /* the kernel's */
+	uint64_t state[32]; /* private */
+};
+
+/* Returns 0, or the negative errno with which the kernel refused. It needs Linux 5.6. */
+PERFRING_MUST_CHECK int perfring_uring_sink_open(struct perfring_uring_sink *uring, int fd,
+						 bool seekable);
+
+/* Waits for the writes in flight, and ends the thread. In a forked child, only closes descriptors.
+ */
+void perfring_uring_sink_close(struct perfring_uring_sink *uring);
+
+PERFRING_END_DECLS
+
+#endif

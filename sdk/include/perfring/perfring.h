@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* All that this build is configured with. */
+#ifndef PERFRING_PERFRING_H
+#define PERFRING_PERFRING_H
+
+#include <perfring/config.h>
+#include <perfring/dispatch.h>
+#include <perfring/registers.h>
+#include <perfring/ring.h>
+
+#if PERFRING_CONFIG_WRITER
+#include <perfring/writer.h>
+#endif
+
+#if PERFRING_CONFIG_RECORDER
+#include <perfring/fd_sink.h>
+#include <perfring/recorder.h>
+#endif
+
+#endif

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Samples programs into perf.data (CONFIG_PERFRING_RECORDER).
+ *
+ *	perfring_recorder_start(&recorder, &options, memory, sizeof(memory));
+ *	...  perfring_recorder_step(&recorder) whenever perfring_recorder_fd() is readable ...
+ *	perfring_recorder_finish(&recorder);
+ *
+ * One thread at a time uses a recorder; only perfring_recorder_stop() may come from another.
+ * A call that fails returns a negative errno, and says why in recorder.diagnosis.text.
+ */
+#ifndef PERFRING_RECORDER_H
+#define PERFRING_RECORDER_H
+
+#include <perfring/config.h>
+#include <perfring/diagnosis.h>
+#include <perfring/dispatch.h>
+#include <perfring/sink.h>
+
+PERFRING_BEGIN_DECLS
+
+enum perfring_call_graph {
+	PERFRING_CALL_GRAPH_NONE,
+	PERFRING_CALL_GRAPH_FP,	   /* the kernel follows frame pointers */
+	PERFRING_CALL_GRAPH_DWARF, /* registers and stack, to unwind later (STACK_DUMPS) */
+};
+
+enum perfring_write_method {
+	PERFRING_WRITE_AUTO, /* io_uring, or plain writes where that is off or refused */
+	PERFRING_WRITE_URING,
+	PERFRING_WRITE_PLAIN,
+};
+
+/*
+ * Zero is each field's default. Strings and arrays are not needed after the start. A name in
+ * brackets is the CONFIG_PERFRING_ option that the field needs.
+ */
+struct perfring_recorder_options {
+	/* Where records go: at most one of path, fd and sink, and handlers if you like. */
+
+	/* Created with mode 0600. An earlier file becomes PATH.old. A FIFO gets the pipe form. */
+	const char *path;
+	int fd;			    /* gets the pipe form, and stays open [PIPE_FORM] */
+	struct perfring_sink *sink; /* the caller's own, in use until the finish */
+	enum perfring_write_method write_method; /* for path and fd */
+	size_t buffer_size; /* bytes of `memory` in which records wait for storage */
+	/* Called from start, step and finish, in file order. In use until then. [LIVE_HANDLERS] */
+	const struct perfring_handlers *handlers;
+	void *context;
+
+	/* Whom to sample. By default: every thread of the calling process, present and future. */
+
+	bool follow_forks; /* and its children. Other targets' children are always sampled. */
+	const int *pids;   /* running processes, with all their threads [ATTACH] */
+	uint32_t pid_count;
+	const int *tids; /* running threads [ATTACH] */
+	uint32_t tid_count;
+	bool system_wide; /* [ATTACH] */
+	const char *
+		cpus; /* such as "0,2-3": all that runs there, or just the pids and tids [ATTACH] */
+	/*
+	 * A program to run, as for execvp(). Recording ends with it. It is what is sampled, unless
+	 * a field above says otherwise. [COMMAND]
+	 */
+	char *const *command;
+
+	/* What a sample is. */
+
+	const char *events; /* as for perf's -e; by default "cpu-clock" [EVENTS] */
+	uint32_t frequency; /* samples a second; by default 997, or 199 with stack dumps */
+	uint64_t period;    /* events between samples, instead of a frequency */
+	enum perfring_call_graph call_graph;
+	uint32_t stack_dump_size; /* bytes, with PERFRING_CALL_GRAPH_DWARF; by default 8192 */
+	uint64_t branches;	  /* PERFRING_BRANCH_*: which branches to record [EVENTS] */
+	uint64_t sample_fields;	  /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
+	uint64_t user_registers, intr_registers; /* masks: see perfring_arch_register_mask() */
+
+	/* How. */
+
+	/* Bytes a CPU, rounded up to a power of two; by default 128 KiB, or 512 with stack dumps.
+	 */
+	size_t ring_size;
+	uint32_t duration_ms;	    /* recording ends after this long */
+	uint32_t flush_interval_ms; /* the longest that a record waits in a ring; by default 500 */
+	/* For a process that only records: it may raise its soft limit on descriptors. [ATTACH] */
+	bool raise_fd_limit;
+	const char *const *command_line; /* stored in the file; ends in NULL */
+};
+
+/* What a recording lacks, or does otherwise than asked. */
+enum perfring_note {
+	PERFRING_NOTE_KERNEL_EXCLUDED = 1 << 0,
+	PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN = 1 << 1,
+	PERFRING_NOTE_MAPS_UNREADABLE = 1 << 2,
+	PERFRING_NOTE_RING_SHRUNK = 1 << 3,
+	PERFRING_NOTE_FREQUENCY_LOWERED = 1 << 4,
+	PERFRING_NOTE_IO_URING_REFUSED = 1 << 5,
+	PERFRING_NOTE_LAST_LOSS_UNCOUNTED = 1 << 6,
+	PERFRING_NOTE_NEW_TASKS_EXCLUDED = 1 << 7,
+	PERFRING_NOTES_END = 1 << 8,
+};
+
+/* One line that gives the note's cause and remedy. The text is static. */
+const char *perfring_note_text(enum perfring_note note);
+
+/* Up to date after each call. */
+struct perfring_summary {
+	uint64_t samples;
+	uint64_t lost;	    /* records that were dropped, each counted once */
+	uint64_t throttles; /* times that the kernel paused an event for firing too often */
+	uint64_t bytes;	    /* of output */
+	uint32_t notes;	    /* enum perfring_note bits */
+	uint32_t frequency; /* the first event's, in Hz; 0 with a period */
+	size_t ring_size;   /* bytes a CPU */
+	bool io_uring;	    /* it is what writes */
+
+	/* After the finish: as from waitpid(), or -1 if the program reaped the command itself. */
+	int command_status;
+	bool command_stopped; /* it was still running, so the finish ended it */
+};
+
+/* Read `summary` and `diagnosis`, also after the finish. It must not move while it records. */
+struct perfring_recorder {
+	struct perfring_summary summary;
+	struct perfring_diagnosis diagnosis;
+
+	/* Private. */
+	struct perfring_session *session;
+	int wake_fd;
+	uint32_t stop_state;
+};
+
+/*
+ * Bytes of memory that are enough for that many online CPUs, threads and events. Only threads that
+ * exist at the start count: a command, or the whole system, is one. Add options.buffer_size if you
+ * set it. Pages that a recording does not need are never touched.
+ */
+#define PERFRING_RECORDER_MEMORY(cpus, threads, events)                         \
+	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 80) * 1024 + (size_t)(cpus)*80 + \
+	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*2) +                   \
+	 (size_t)(threads) * (4 + ((size_t)(events) + 1) * (size_t)(cpus)*12))
+
+#define PERFRING_RECORDER_DEFAULT_MEMORY                                                        \
+	PERFRING_RECORDER_MEMORY(PERFRING_CONFIG_DEFAULT_CPUS, PERFRING_CONFIG_DEFAULT_THREADS, \
+				 PERFRING_CONFIG_DEFAULT_EVENTS)
+
+/*
+ * Opens the events and the output, and starts sampling. `memory` needs no alignment or clearing,
+ * and is the recorder's until the finish. This call may wait for the output.
+ *
+ * Returns 0 or a negative errno: -ENOMEM if `memory` is too small, -EOPNOTSUPP if an option is
+ * configured out. After a failure nothing is left to finish, and an earlier file is untouched.
+ */
+PERFRING_MUST_CHECK int perfring_recorder_start(struct perfring_recorder *recorder,
+						const struct perfring_recorder_options *options,
+						void *memory, size_t memory_size);
+
+/* Readable when a step is due. Poll it level-triggered or edge-triggered; do not read or close it.
+ */
+int perfring_recorder_fd(const struct perfring_recorder *recorder);
+
+/*
+ * Moves at most one ring's worth of records from each CPU to the output. With io_uring it never
+ * waits: while storage is stalled, records stay in the rings, and those that do not fit are
+ * counted.
+ *
+ * Returns 1 while recording goes on; 0 once it was stopped, its time is up or its targets have
+ * ended; or a negative errno. After 0 or an error, call perfring_recorder_finish().
+ */
+int perfring_recorder_step(struct perfring_recorder *recorder);
+
+/* For programs with no loop: waits and steps until recording ends, then finishes. */
+PERFRING_MUST_CHECK int perfring_recorder_run(struct perfring_recorder *recorder);
+
+/*
+ * Makes the next step return 0, and wakes the descriptor. Safe in a signal handler and from any
+ * thread, at any time: before the start (on a zeroed recorder) it ends that recording at once, and
+ * after the finish it does nothing.
+ */
+void perfring_recorder_stop(struct perfring_recorder *recorder);
+
+/*
+ * Stops sampling, writes out what is left, completes the file and releases everything. It waits for
+ * the output. A command that still runs gets SIGTERM, and SIGKILL three seconds later.
+ * In a forked child it only closes the child's descriptors, and the parent's recording goes on.
+ *
+ * Returns 0, or the recording's first error. A second call returns 0.
+ */
+int perfring_recorder_finish(struct perfring_recorder *recorder);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT */
+/* What a perf.data file says besides its records. */
+#ifndef PERFRING_RECORDING_H
+#define PERFRING_RECORDING_H
+
+#include <perfring/event.h>
+
+/* perf's feature sections. */
+enum perfring_feature {
+	PERFRING_FEATURE_TRACING_DATA = 1,
+	PERFRING_FEATURE_BUILD_ID = 2,
+	PERFRING_FEATURE_HOSTNAME = 3,
+	PERFRING_FEATURE_OSRELEASE = 4,
+	PERFRING_FEATURE_VERSION = 5,
+	PERFRING_FEATURE_ARCH = 6,
+	PERFRING_FEATURE_NRCPUS = 7,
+	PERFRING_FEATURE_CPUDESC = 8,
+	PERFRING_FEATURE_CPUID = 9,
+	PERFRING_FEATURE_TOTAL_MEM = 10,
+	PERFRING_FEATURE_CMDLINE = 11,
+	PERFRING_FEATURE_EVENT_DESC = 12,
+	PERFRING_FEATURE_CPU_TOPOLOGY = 13,
+	PERFRING_FEATURE_NUMA_TOPOLOGY = 14,
+	PERFRING_FEATURE_BRANCH_STACK = 15,
+	PERFRING_FEATURE_PMU_MAPPINGS = 16,
+	PERFRING_FEATURE_GROUP_DESC = 17,
+	PERFRING_FEATURE_AUXTRACE = 18,
+	PERFRING_FEATURE_STAT = 19,
+	PERFRING_FEATURE_CACHE = 20,
+	PERFRING_FEATURE_SAMPLE_TIME = 21,
+	PERFRING_FEATURE_MEM_TOPOLOGY = 22,
+	PERFRING_FEATURE_CLOCKID = 23,
+	PERFRING_FEATURE_DIR_FORMAT = 24,
+	PERFRING_FEATURE_BPF_PROG_INFO = 25,
+	PERFRING_FEATURE_BPF_BTF = 26,
+	PERFRING_FEATURE_COMPRESSED = 27,
+	PERFRING_FEATURE_CPU_PMU_CAPS = 28,
+	PERFRING_FEATURE_CLOCK_DATA = 29,
+	PERFRING_FEATURE_HYBRID_TOPOLOGY = 30,
+	PERFRING_FEATURE_PMU_CAPS = 31,
+	PERFRING_FEATURE_CPU_DOMAIN_INFO = 32,
+	PERFRING_FEATURE_E_MACHINE = 33,
+	PERFRING_FEATURE_CLN_SIZE = 34,
+};
+
+/* Only the events are needed. What is NULL or 0 is left out of the file. */
+struct perfring_recording {
+	const struct perfring_event *events;
+	uint32_t event_count;
+
+	const char *hostname;
+	const char *os_release;
+	const char *arch;	 /* uname's machine */
+	const char *version;	 /* of the program that recorded */
+	uint32_t cpus_available; /* the highest CPU number, plus one */
+	uint32_t cpus_online;
+	const char *const *command_line; /* ends in NULL */
+};
+
+#endif

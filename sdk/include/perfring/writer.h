@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writes standard perf.data to a sink, in the caller's buffer (CONFIG_PERFRING_WRITER).
+ * One thread at a time uses a writer. After an error of the sink, each call returns that error.
+ */
+#ifndef PERFRING_WRITER_H
+#define PERFRING_WRITER_H
+
+#include <perfring/record.h>
+#include <perfring/recording.h>
+#include <perfring/sink.h>
+
+PERFRING_BEGIN_DECLS
+
+/* One part being filled, and one being written. More keeps more writes in flight. */
+#define PERFRING_WRITER_BUFFER_MIN (2UL * PERFRING_RECORD_MAX)
+
+/* A range of a perf.data file. */
+struct perfring_section {
+	uint64_t offset, size;
+};
+
+/* All private. It must not move between open and close. */
+struct perfring_writer {
+	struct perfring_sink *sink;
+	int error;
+
+	/* The buffer is a circle of slots. Each goes out as one write, and holds whole records. */
+	uint8_t *buffer;
+	uint32_t slot_size, slot_count;
+	uint32_t oldest, in_flight; /* the slot behind those in flight is being filled */
+	uint32_t filled;	    /* bytes in that slot */
+	uint8_t *slot;
+	struct perfring_write writes[PERFRING_SINK_DEPTH];
+	uint64_t offset; /* of that slot in the file */
+	uint64_t stored; /* the file is right up to here */
+
+	struct perfring_section attrs;
+	uint64_t attr_size, data_offset;
+	uint32_t feature_mask;
+	struct perfring_section features[32];
+};
+
+/*
+ * Starts a recording, and writes what comes before its records; `recording` is not needed after.
+ * `buffer` is aligned to 8, and is the writer's until the close. May wait for the sink.
+ *
+ * Returns 0; -EINVAL for a small buffer or no events; -E2BIG if the pipe form cannot hold the ids;
+ * -ESPIPE if that form is configured out; or the sink's error. After an error, do not close.
+ */
+PERFRING_MUST_CHECK int perfring_writer_open(struct perfring_writer *writer,
+					     struct perfring_sink *sink,
+					     const struct perfring_recording *recording,
+					     void *buffer, size_t buffer_size);
+
+/*
+ * Copies a record into the buffer, and cuts a sample's stack dump to its valid part.
+ * It waits only as long as the sink's submit() does.
+ *
+ * Returns 0; -EAGAIN if the buffer is full, until the sink's poll_fd is readable; -EMSGSIZE for a
+ * record of over 65,528 bytes; -EINVAL for one that is not a multiple of 8; or the sink's error.
+ * A refused record leaves the file as it was.
+ */
+PERFRING_MUST_CHECK int perfring_writer_try_add(struct perfring_writer *writer,
+						const struct perfring_record *record);
+
+/* The same, but waits for room instead of returning -EAGAIN. */
+PERFRING_MUST_CHECK int perfring_writer_add(struct perfring_writer *writer,
+					    const struct perfring_record *record);
+
+/* Starts writing what the buffer holds, unless the sink is still busy. Returns 0 or its error. */
+PERFRING_MUST_CHECK int perfring_writer_flush(struct perfring_writer *writer);
+
+/*
+ * Completes the file, and waits until the sink has it all. Returns 0 or the sink's error. After
+ * one, the file's header claims just the whole records that were stored.
+ */
+PERFRING_MUST_CHECK int perfring_writer_close(struct perfring_writer *writer);
+
+/* Bytes of the file so far; after the close, those that were stored. */
+static inline uint64_t perfring_writer_size(const struct perfring_writer *writer)
+{
+	return writer->error ? writer->stored : writer->offset + writer->filled;
+}
+
+PERFRING_END_DECLS
+
+#endif
