@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/arena.h"
+
+#include <string.h>
+
+struct perfring_arena perfring_arena_over(void *memory, size_t size)
+{
+	const size_t padding = -(uintptr_t)memory % 8;
+
+	if (!memory || size < padding)
+		return (struct perfring_arena){ 0 };
+	return (struct perfring_arena){ (uint8_t *)memory + padding, (size - padding) / 8 * 8 };
+}
+
+void *perfring_arena_take(struct perfring_arena *arena, size_t count, size_t size)
+{
+	void *taken = arena->next;
+	size_t bytes;
+
+	if (!taken || __builtin_mul_overflow(count, size, &bytes) || bytes > arena->left)
+		return NULL;
+	arena->next += perfring_align8(bytes);
+	arena->left -= perfring_align8(bytes);
+	return taken;
+}
+
+char *perfring_arena_string(struct perfring_arena *arena, const char *text, size_t length)
+{
+	char *copy = perfring_arena_take(arena, length + 1, 1);
+
+	if (copy) {
+		memcpy(copy, text, length);
+		copy[length] = '\0';
+	}
+	return copy;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns perf's -e syntax into events. */
+#ifndef PERFRING_LINUX_EVENT_SYNTAX_H
+#define PERFRING_LINUX_EVENT_SYNTAX_H
+
+#include <perfring/diagnosis.h>
+#include <perfring/event.h>
+
+#include "base/arena.h"
+
+#define PERFRING_EVENTS_MAX 64U
+#define PERFRING_PMU_ROOT "/sys/bus/event_source/devices"
+
+struct perfring_event_list {
+	struct perfring_event *events; /* with room for one more */
+	uint32_t count;
+	uint64_t most_precise; /* a bit for each event whose precise_ip may be lowered (:P) */
+};
+
+/*
+ * Fills in each event's name, unit, scale, CPUs and group size, and of its attr only what the text
+ * asks for: type and config, exclude bits, precise_ip, pinned, exclusive, a period or frequency of
+ * its own, and PERFRING_SAMPLE_READ. An event takes at most 768 bytes of the arena, and its CPUs.
+ *
+ * Returns 0; -EINVAL with the diagnosis, for a text that names no event; or -ENOMEM without one.
+ */
+int perfring_events_parse(struct perfring_event_list *list, const char *text, const char *pmu_root,
+			  struct perfring_arena *arena, struct perfring_diagnosis *diagnosis);
+
+#endif

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT */
+#include "linux/procfs.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The kernel's linux_dirent64, which no header exports. */
+struct directory_entry {
+	uint64_t inode, offset;
+	uint16_t size;
+	uint8_t type;
+	char name[];
+};
+
+int perfring_open_path(const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+	int length, fd;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (length >= (int)sizeof(path))
+		return -ENAMETOOLONG;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return fd < 0 ? -errno : fd;
+}
+
+int perfring_read_all(int fd, char *buffer, size_t size)
+{
+	size_t length = 0;
+	ssize_t got;
+	int result;
+
+	buffer[0] = '\0';
+	if (fd < 0)
+		return fd;
+	while ((got = read(fd, buffer + length, size - 1 - length)) > 0)
+		length += (size_t)got;
+	buffer[length] = '\0';
+	result = got < 0 ? -errno : (int)length;
+	close(fd);
+	return result;
+}
+
+int perfring_read_line(int fd, char *buffer, size_t size)
+{
+	int length = perfring_read_all(fd, buffer, size);
+
+	if (length > 0 && buffer[length - 1] == '\n')
+		buffer[--length] = '\0';
+	return length;
+}
+
+long perfring_sysctl(const char *name, long missing)
+{
+	char text[24];
+
+	if (perfring_read_all(perfring_open_path("/proc/sys/kernel/%s", name), text,
+			      sizeof(text)) <= 0)
+		return missing;
+	return strtol(text, NULL, 10);
+}
+
+struct perfring_scan perfring_scan_open(int fd, void *buffer, size_t size)
+{
+	return (struct perfring_scan){
+		.fd = fd,
+		.error = fd < 0 ? fd : 0,
+		.buffer = buffer,
+		.size = size,
+	};
+}
+
+char *perfring_scan_line(struct perfring_scan *scan)
+{
+	while (!scan->error) {
+		char *line = scan->buffer + scan->start;
+		const size_t length = scan->end - scan->start;
+		char *newline = memchr(line, '\n', length);
+		ssize_t got;
+
+		if (newline) {
+			*newline = '\0';
+			scan->start += (size_t)(newline - line) + 1;
+			return line;
+		}
+		memmove(scan->buffer, line, length);
+		got = read(scan->fd, scan->buffer + length, scan->size - 1 - length);
+		if (got < 0) {
+			scan->error = -errno;
+			break;
+		}
+		scan->start = 0;
+		scan->end = length + (size_t)got;
+		if (!scan->end)
+			break;
+		if (!got)
+			scan->buffer[scan->end++] = '\n';
+	}
+	return NULL;
+}
+
+const char *perfring_scan_name(struct perfring_scan *scan)
+{
+	const struct directory_entry *entry;
+
+	if (scan->error)
+		return NULL;
+	if (scan->start == scan->end) {
+		const long got = syscall(SYS_getdents64, scan->fd, scan->buffer, scan->size);
+
+		if (got <= 0) {
+			scan->error = got ? -errno : 0;
+			return NULL;
+		}
+		scan->start = 0;
+		scan->end = (size_t)got;
+	}
+	entry = (const void *)(scan->buffer + scan->start);
+	scan->start += entry->size;
+	return entry->name;
+}
+
+int perfring_scan_id(struct perfring_scan *scan)
+{
+	const char *name;
+
+	while ((name = perfring_scan_name(scan)))
+		if (name[0] >= '1' && name[0] <= '9')
+			return (int)strtol(name, NULL, 10);
+	return 0;
+}
+
+int perfring_scan_close(struct perfring_scan *scan)
+{
+	if (scan->fd >= 0)
+		close(scan->fd);
+	return scan->error;
+}
