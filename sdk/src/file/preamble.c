@@ -1,0 +1,253 @@
+/* SPDX-License-Identifier: MIT */
+#include "file/preamble.h"
+
+#include <string.h>
+
+#include "base/arena.h"
+#include "file/layout.h"
+#include "file/slots.h"
+
+/* perf cannot read a feature table that lies in the file's first page. */
+#define DATA_OFFSET_MIN 8192U
+
+/* With no writer, it only measures. */
+struct encoder {
+	struct perfring_writer *writer;
+	const struct perfring_recording *recording;
+	uint32_t attr_size;
+	bool pipe;
+	uint64_t size;
+};
+
+static void put(struct encoder *out, const void *data, size_t size)
+{
+	if (out->writer)
+		perfring_slots_append(out->writer, data, size);
+	out->size += size;
+}
+
+static void put_u32(struct encoder *out, uint32_t value)
+{
+	put(out, &value, sizeof(value));
+}
+
+static void put_string(struct encoder *out, const char *text)
+{
+	const size_t length = strlen(text), padding = 64 - length % 64;
+
+	put_u32(out, (uint32_t)(length + padding));
+	put(out, text, length);
+	put(out, NULL, padding);
+}
+
+static void put_attr(struct encoder *out, const struct perfring_event *event)
+{
+	struct perfring_attr attr = event->attr;
+
+	attr.size = out->attr_size;
+	put(out, &attr, attr.size);
+}
+
+/* perf refuses an attr that is larger than its own, so leave out the new fields that are 0. */
+static uint32_t attr_size(const struct perfring_recording *recording)
+{
+	uint64_t config3 = 0, config4 = 0;
+
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		config3 |= recording->events[i].attr.config3;
+		config4 |= recording->events[i].attr.config4;
+	}
+	if (config4)
+		return sizeof(struct perfring_attr);
+	return config3 ? offsetof(struct perfring_attr, config4)
+		       : offsetof(struct perfring_attr, config3);
+}
+
+static void put_command_line(struct encoder *out, const char *const *words)
+{
+	uint32_t count = 0;
+
+	while (words[count])
+		count++;
+	put_u32(out, count);
+	while (*words)
+		put_string(out, *words++);
+}
+
+static void put_event_names(struct encoder *out)
+{
+	put_u32(out, out->recording->event_count);
+	put_u32(out, out->attr_size);
+	for (uint32_t i = 0; i < out->recording->event_count; i++) {
+		const struct perfring_event *event = &out->recording->events[i];
+		/* In a pipe this must fit one record, and the ATTR records have all the ids. */
+		const uint32_t id_count = out->pipe ? event->id_count > 0 : event->id_count;
+
+		put_attr(out, event);
+		put_u32(out, id_count);
+		put_string(out, event->name ? event->name : "unknown");
+		put(out, event->ids, id_count * sizeof(*event->ids));
+	}
+}
+
+static bool put_groups(struct encoder *out)
+{
+	const struct perfring_recording *recording = out->recording;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < recording->event_count; i++)
+		count += recording->events[i].group_size > 1;
+	if (!count)
+		return false;
+	put_u32(out, count);
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		if (recording->events[i].group_size > 1) {
+			put_string(out, "{anon_group}");
+			put_u32(out, i);
+			put_u32(out, recording->events[i].group_size);
+		}
+	}
+	return true;
+}
+
+static bool has_branch_stacks(const struct perfring_recording *recording)
+{
+	for (uint32_t i = 0; i < recording->event_count; i++)
+		if (recording->events[i].attr.sample_type & PERFRING_SAMPLE_BRANCH_STACK)
+			return true;
+	return false;
+}
+
+static bool put_optional_string(struct encoder *out, const char *text)
+{
+	if (text)
+		put_string(out, text);
+	return text;
+}
+
+/* Returns false, with nothing put, for a feature that the recording does not have. */
+static bool put_feature(struct encoder *out, uint32_t feature)
+{
+	const struct perfring_recording *recording = out->recording;
+
+	switch (feature) {
+	case PERFRING_FEATURE_HOSTNAME:
+		/* perf learns the word size of a big-endian bitmap from this one's bit. */
+		return put_optional_string(out, recording->hostname ? recording->hostname : "");
+	case PERFRING_FEATURE_OSRELEASE:
+		return put_optional_string(out, recording->os_release);
+	case PERFRING_FEATURE_VERSION:
+		return put_optional_string(out, recording->version);
+	case PERFRING_FEATURE_ARCH:
+		return put_optional_string(out, recording->arch);
+	case PERFRING_FEATURE_NRCPUS:
+		if (recording->cpus_available) {
+			put_u32(out, recording->cpus_available);
+			put_u32(out, recording->cpus_online);
+		}
+		return recording->cpus_available;
+	case PERFRING_FEATURE_CMDLINE:
+		if (recording->command_line)
+			put_command_line(out, recording->command_line);
+		return recording->command_line;
+	case PERFRING_FEATURE_EVENT_DESC:
+		put_event_names(out);
+		return true;
+	case PERFRING_FEATURE_BRANCH_STACK:
+		return has_branch_stacks(recording);
+	case PERFRING_FEATURE_GROUP_DESC:
+		return put_groups(out);
+	default:
+		return false;
+	}
+}
+
+void perfring_file_preamble(struct perfring_writer *writer,
+			    const struct perfring_recording *recording)
+{
+	struct encoder out = { writer, recording, attr_size(recording), false, writer->offset };
+	struct perfring_section ids = { .offset = out.size };
+
+	for (uint32_t i = 0; i < recording->event_count; i++)
+		put(&out, recording->events[i].ids,
+		    recording->events[i].id_count * sizeof(uint64_t));
+
+	writer->attr_size = out.attr_size + sizeof(ids);
+	writer->attrs.offset = out.size;
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		ids.offset += ids.size;
+		ids.size = recording->events[i].id_count * sizeof(uint64_t);
+		put_attr(&out, &recording->events[i]);
+		put(&out, &ids, sizeof(ids));
+	}
+	writer->attrs.size = out.size - writer->attrs.offset;
+
+	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->features); feature++) {
+		const uint64_t start = out.size;
+
+		if (put_feature(&out, feature))
+			writer->feature_mask |= 1U << feature;
+		writer->features[feature] = (struct perfring_section){ start, out.size - start };
+	}
+
+	put(&out, NULL,
+	    (size_t)(out.size < DATA_OFFSET_MIN ? DATA_OFFSET_MIN - out.size : -out.size % 8));
+	writer->data_offset = out.size;
+}
+
+static void put_header(struct encoder *out, uint32_t type, size_t body_size)
+{
+	const struct perfring_header header = { type, 0, (uint16_t)(sizeof(header) + body_size) };
+
+	put(out, &header, sizeof(header));
+}
+
+static void put_feature_record(struct encoder *out, uint32_t feature)
+{
+	const uint64_t number = feature;
+	struct encoder measure = *out;
+	size_t size;
+
+	measure.writer = NULL;
+	measure.size = 0;
+	/* What outgrows a record is a very long command line, which no reader needs. */
+	if (!put_feature(&measure, feature) ||
+	    measure.size > PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_record_feature))
+		return;
+	size = (size_t)measure.size;
+	put_header(out, PERFRING_RECORD_FEATURE, sizeof(number) + perfring_align8(size));
+	put(out, &number, sizeof(number));
+	put_feature(out, feature);
+	put(out, NULL, perfring_align8(size) - size);
+}
+
+int perfring_pipe_preamble(struct perfring_writer *writer,
+			   const struct perfring_recording *recording)
+{
+	const struct perfring_file_header header = {
+		.magic = PERFRING_FILE_MAGIC,
+		.size = PERFRING_PIPE_HEADER_SIZE,
+	};
+	struct encoder out = { writer, recording, attr_size(recording), true, 0 };
+	const size_t ids_max =
+		(PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_header) - out.attr_size) / 8;
+
+	/* A lone event needs no ids to be told apart. */
+	for (uint32_t i = 0; i < recording->event_count; i++)
+		if (recording->events[i].id_count > ids_max && recording->event_count > 1)
+			return -E2BIG;
+
+	put(&out, &header, PERFRING_PIPE_HEADER_SIZE);
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		const struct perfring_event *event = &recording->events[i];
+		const size_t ids_size = 8 * (event->id_count < ids_max ? event->id_count : ids_max);
+
+		put_header(&out, PERFRING_RECORD_ATTR, out.attr_size + ids_size);
+		put_attr(&out, event);
+		put(&out, event->ids, ids_size);
+	}
+	/* No record marks the features' end: each version of perf wants another number in it. */
+	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->features); feature++)
+		put_feature_record(&out, feature);
+	return 0;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* What comes before a recording's records: its events and features. */
+#ifndef PERFRING_FILE_PREAMBLE_H
+#define PERFRING_FILE_PREAMBLE_H
+
+#include <perfring/writer.h>
+
+/* Appends all that lies between the file's header and its data, and notes where in the writer. */
+void perfring_file_preamble(struct perfring_writer *writer,
+			    const struct perfring_recording *recording);
+
+/* Appends the pipe form's header and first records. Returns 0, or -E2BIG with nothing written. */
+int perfring_pipe_preamble(struct perfring_writer *writer,
+			   const struct perfring_recording *recording);
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+#include "file/slots.h"
+
+#include <string.h>
+
+/* Slots beyond this size would only make a write take longer to free its room. */
+#define SLOT_SIZE_MAX (1U << 28)
+
+void perfring_slots_init(struct perfring_writer *writer, void *buffer, size_t size)
+{
+	size_t count = size / PERFRING_RECORD_MAX;
+
+	if (count > PERFRING_SINK_DEPTH)
+		count = PERFRING_SINK_DEPTH;
+	size = size / count / 8 * 8;
+	writer->slot_count = (uint32_t)count;
+	writer->slot_size = size < SLOT_SIZE_MAX ? (uint32_t)size : SLOT_SIZE_MAX;
+	writer->buffer = buffer;
+	writer->slot = buffer;
+}
+
+static uint32_t current_slot(const struct perfring_writer *writer)
+{
+	return (writer->oldest + writer->in_flight) % writer->slot_count;
+}
+
+void perfring_slots_submit(struct perfring_writer *writer)
+{
+	struct perfring_write *write = &writer->writes[current_slot(writer)];
+
+	if (!writer->filled || writer->error)
+		return;
+	*write = (struct perfring_write){
+		.data = writer->slot,
+		.size = writer->filled,
+		.offset = writer->offset,
+	};
+	writer->offset += writer->filled;
+	writer->filled = 0;
+	writer->in_flight++;
+	writer->slot = NULL;
+	writer->sink->submit(writer->sink, write);
+}
+
+/* Of a write that failed half way, the bytes that are whole records. */
+static uint32_t whole_records(const struct perfring_write *write)
+{
+	uint32_t whole = 0;
+
+	while (write->written - whole >= sizeof(struct perfring_header)) {
+		const struct perfring_header *header =
+			(const void *)((const uint8_t *)write->data + whole);
+
+		if (!header->size || header->size % 8 || header->size > write->written - whole)
+			break;
+		whole += header->size;
+	}
+	return whole;
+}
+
+void perfring_slots_reclaim(struct perfring_writer *writer, uint32_t in_flight)
+{
+	struct perfring_sink *sink = writer->sink;
+
+	while (writer->in_flight) {
+		struct perfring_write *write = &writer->writes[writer->oldest];
+
+		if (sink->ended && !sink->ended(sink, write, writer->in_flight > in_flight))
+			break;
+		/* What was written behind a failed write lies behind a hole. */
+		if (!writer->error) {
+			writer->error = write->error;
+			writer->stored = write->offset + (write->error && sink->seekable
+								  ? whole_records(write)
+								  : write->written);
+		}
+		writer->oldest = (writer->oldest + 1) % writer->slot_count;
+		writer->in_flight--;
+	}
+	/* Start over when idle: a recording that storage keeps up with touches few pages. */
+	if (!writer->in_flight && !writer->filled)
+		writer->oldest = 0;
+	if (writer->in_flight < writer->slot_count)
+		writer->slot = writer->buffer + (size_t)current_slot(writer) * writer->slot_size;
+}
+
+int perfring_slots_make_room(struct perfring_writer *writer, uint32_t size, bool wait)
+{
+	if (writer->slot && size > writer->slot_size - writer->filled)
+		perfring_slots_submit(writer);
+	if (!writer->slot)
+		perfring_slots_reclaim(writer, writer->slot_count - wait);
+	if (writer->error)
+		return writer->error;
+	return writer->slot ? 0 : -EAGAIN;
+}
+
+void perfring_slots_append(struct perfring_writer *writer, const void *data, size_t size)
+{
+	while (size && !perfring_slots_make_room(writer, 1, true)) {
+		const uint32_t room = writer->slot_size - writer->filled;
+		const uint32_t part = size < room ? (uint32_t)size : room;
+
+		if (data) {
+			memcpy(writer->slot + writer->filled, data, part);
+			data = (const uint8_t *)data + part;
+		} else {
+			memset(writer->slot + writer->filled, 0, part);
+		}
+		writer->filled += part;
+		size -= part;
+	}
+}

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The file form is laid out so that only its header ever changes:
+ *
+ *	header | ids | attrs | feature payloads | padding | records ... | feature table
+ */
+#include <perfring/config.h>
+#include <perfring/sample.h>
+#include <perfring/writer.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "file/layout.h"
+#include "file/preamble.h"
+#include "file/slots.h"
+
+/* Call it with nothing in flight. Returns the sink's error. */
+static int write_header(struct perfring_writer *writer, uint64_t data_size, uint32_t features)
+{
+	const struct perfring_file_header header = {
+		.magic = PERFRING_FILE_MAGIC,
+		.size = sizeof(header),
+		.attr_size = writer->attr_size,
+		.attrs = writer->attrs,
+		.data = { writer->data_offset, data_size },
+		.features = { features },
+	};
+	struct perfring_write write = { .data = &header, .size = sizeof(header) };
+	struct perfring_sink *sink = writer->sink;
+
+	sink->submit(sink, &write);
+	if (sink->ended)
+		sink->ended(sink, &write, true);
+	return write.error;
+}
+
+static int write_out(struct perfring_writer *writer)
+{
+	perfring_slots_submit(writer);
+	perfring_slots_reclaim(writer, 0);
+	return writer->error;
+}
+
+static int open_pipe_form(struct perfring_writer *writer,
+			  const struct perfring_recording *recording)
+{
+	int error;
+
+	if (!PERFRING_CONFIG_PIPE_FORM)
+		return -ESPIPE;
+	error = perfring_pipe_preamble(writer, recording);
+	return writer->error ? write_out(writer) : error;
+}
+
+int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
+			 const struct perfring_recording *recording, void *buffer,
+			 size_t buffer_size)
+{
+	*writer = (struct perfring_writer){ .sink = sink };
+	if (buffer_size < PERFRING_WRITER_BUFFER_MIN || (uintptr_t)buffer % 8 ||
+	    !recording->event_count)
+		return -EINVAL;
+	perfring_slots_init(writer, buffer, buffer_size);
+	if (!sink->seekable)
+		return open_pipe_form(writer, recording);
+
+	writer->offset = sizeof(struct perfring_file_header);
+	perfring_file_preamble(writer, recording);
+	if (!write_out(writer))
+		writer->error = write_header(writer, 0, 0);
+	return writer->error;
+}
+
+/* Copies a sample without the unused part of its stack dump. Returns its new size. */
+static uint32_t copy_trimmed(uint8_t *copy, const struct perfring_record *record,
+			     const struct perfring_sample *sample)
+{
+	const uint8_t *source = record->data;
+	const uint32_t start = (uint32_t)(sample->stack.data - source);
+	const uint32_t valid = sample->stack.size, room = (uint32_t)perfring_align8(valid);
+	/* An empty dump has no word for its valid size. */
+	const uint32_t rest =
+		start + (uint32_t)perfring_align8(sample->stack_room) + (room ? 0 : 8);
+
+	memcpy(copy, source, start + valid);
+	((perfring_word *)(void *)(copy + start))[-1] = room;
+	memset(copy + start + valid, 0, room - valid);
+	memcpy(copy + start + room, source + rest, record->size - rest);
+	return start + room + record->size - rest;
+}
+
+static bool has_stack_dump(const struct perfring_record *record, struct perfring_sample *sample)
+{
+	return record->type == PERFRING_RECORD_SAMPLE && record->event &&
+	       record->event->attr.sample_type & PERFRING_SAMPLE_STACK_USER &&
+	       !perfring_sample_decode(record, sample) && sample->stack_room;
+}
+
+static int add(struct perfring_writer *writer, const struct perfring_record *record, bool wait)
+{
+	struct perfring_sample sample;
+	uint32_t size = record->size;
+	uint8_t *copy;
+
+	if (size > PERFRING_RECORD_SIZE_LIMIT)
+		return -EMSGSIZE;
+	if (!size || size % 8)
+		return -EINVAL;
+	if (!writer->slot || size > writer->slot_size - writer->filled || writer->error) {
+		const int error = perfring_slots_make_room(writer, size, wait);
+
+		if (error)
+			return error;
+	}
+
+	copy = writer->slot + writer->filled;
+	if (PERFRING_CONFIG_STACK_DUMPS && has_stack_dump(record, &sample))
+		size = copy_trimmed(copy, record, &sample);
+	else
+		memcpy(copy, record->data, size);
+	*(struct perfring_header *)(void *)copy =
+		(struct perfring_header){ record->type, record->misc, (uint16_t)size };
+	writer->filled += size;
+	return 0;
+}
+
+int perfring_writer_try_add(struct perfring_writer *writer, const struct perfring_record *record)
+{
+	return add(writer, record, false);
+}
+
+int perfring_writer_add(struct perfring_writer *writer, const struct perfring_record *record)
+{
+	return add(writer, record, true);
+}
+
+int perfring_writer_flush(struct perfring_writer *writer)
+{
+	/* While storage is stalled, slots that go out nearly empty would waste the buffer. */
+	perfring_slots_reclaim(writer, writer->slot_count);
+	if (!writer->in_flight) {
+		perfring_slots_submit(writer);
+		perfring_slots_reclaim(writer, writer->slot_count);
+	}
+	return writer->error;
+}
+
+int perfring_writer_close(struct perfring_writer *writer)
+{
+	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
+	uint64_t data_end;
+
+	if (!writer->sink->seekable)
+		return write_out(writer);
+
+	/* perf takes an empty data section for an unfinished one. */
+	if (perfring_writer_size(writer) == writer->data_offset)
+		perfring_slots_append(writer, &round, sizeof(round));
+	data_end = writer->offset + writer->filled;
+	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->features); feature++)
+		if (writer->feature_mask >> feature & 1)
+			perfring_slots_append(writer, &writer->features[feature],
+					      sizeof(writer->features[feature]));
+
+	if (!write_out(writer)) {
+		writer->error =
+			write_header(writer, data_end - writer->data_offset, writer->feature_mask);
+		return writer->error;
+	}
+	/* The header's room exists already, so even a full disk takes it. */
+	if (writer->stored > data_end)
+		writer->stored = data_end;
+	(void)write_header(writer, writer->stored - writer->data_offset, 0);
+	return writer->error;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+#include <perfring/fd_sink.h>
+#include <poll.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+static int write_fully(const struct perfring_plain_sink *plain, struct perfring_write *request)
+{
+	while (request->written < request->size) {
+		const uint8_t *data = (const uint8_t *)request->data + request->written;
+		const size_t size = request->size - request->written;
+		const off_t offset = (off_t)(request->offset + request->written);
+		const ssize_t written = plain->sink.seekable ? pwrite(plain->fd, data, size, offset)
+							     : write(plain->fd, data, size);
+
+		if (written > 0)
+			request->written += (uint32_t)written;
+		else if (!written)
+			return -EIO;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = plain->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+/* Takes back the signal that came with an error, unless it merged with one of the program's. */
+static void discard_signal(int signal, const sigset_t *was_pending)
+{
+	sigset_t just_this;
+
+	if (sigismember(was_pending, signal))
+		return;
+	sigemptyset(&just_this);
+	sigaddset(&just_this, signal);
+	sigtimedwait(&just_this, NULL, &(struct timespec){ 0 });
+}
+
+static void submit(struct perfring_sink *sink, struct perfring_write *request)
+{
+	sigset_t write_signals, mask, pending;
+
+	sigemptyset(&write_signals);
+	sigaddset(&write_signals, SIGPIPE);
+	sigaddset(&write_signals, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &write_signals, &mask);
+	sigpending(&pending);
+
+	request->error = write_fully((struct perfring_plain_sink *)sink, request);
+
+	if (request->error == -EPIPE || request->error == -EFBIG)
+		discard_signal(request->error == -EPIPE ? SIGPIPE : SIGXFSZ, &pending);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool seekable)
+{
+	*plain = (struct perfring_plain_sink){
+		.sink = { .submit = submit, .poll_fd = -1, .seekable = seekable },
+		.fd = fd,
+	};
+}
