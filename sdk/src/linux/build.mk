@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 linux-y :=
-linux-$(CONFIG_RECORDER) += cpus.c plain_sink.c procfs.c
+linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c drain.c output_file.c plain_sink.c plan.c \
+			    procfs.c recorder.c refusal.c sampler.c snapshot.c start.c stop.c
 linux-$(CONFIG_IO_URING) += uring_sink.c
+linux-$(CONFIG_COMMAND) += command.c
 linux-$(CONFIG_EVENTS) += event_names.c event_syntax.c pmu.c
-lib-y += $(wildcard $(addprefix sdk/src/linux/,$(linux-y)))
+lib-y += $(addprefix sdk/src/linux/,$(linux-y))
 libs-$(CONFIG_IO_URING) += -luring -lpthread

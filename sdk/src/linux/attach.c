@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: MIT */
+/* Opens the events on the target. After each change to an attr it starts over, so that all agree.
+ */
+#include <poll.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/diagnose.h"
+#include "linux/procfs.h"
+#include "linux/session.h"
+
+/*
+ * Once a thread has our events, so have all that it starts. Only a relay of short-lived threads can
+ * outrun this many scans.
+ */
+#define SCANS_MAX 8
+
+/* For a thread that was half made when its creator got our events to show up in /proc. */
+#define FORK_SETTLE_MS 2
+
+/* A positive result, beside 0 and the negative errnos. */
+#define START_OVER 1
+
+#define for_each_attr(attr, list)                           \
+	for (struct perfring_event *event = (list)->events; \
+	     event < (list)->events + (list)->count && ((attr) = &event->attr); event++)
+
+static bool exclude_kernel(struct perfring_session *session)
+{
+	struct perfring_attr *attr;
+	bool changed = false;
+
+	/* An event with modifiers of its own asks for just what it names. */
+	for_each_attr(attr, &session->sampler.list) {
+		if (!attr->exclude_user && !attr->exclude_kernel && !attr->exclude_hv) {
+			attr->exclude_kernel = true;
+			changed = true;
+		}
+	}
+	if (changed)
+		session->summary->notes |= PERFRING_NOTE_KERNEL_EXCLUDED;
+	return changed;
+}
+
+static bool lower_frequency(struct perfring_session *session, struct perfring_attr *attr)
+{
+	const long limit = attr->freq ? perfring_sysctl("perf_event_max_sample_rate", 0) : 0;
+
+	if (limit <= 0 || attr->sample_freq <= (uint64_t)limit)
+		return false;
+	attr->sample_freq = (uint64_t)limit;
+	session->summary->notes |= PERFRING_NOTE_FREQUENCY_LOWERED;
+	return true;
+}
+
+static bool lower_precision(struct perfring_event_list *list, struct perfring_event *event)
+{
+	if (!(list->most_precise >> (event - list->events) % 64 & 1) || !event->attr.precise_ip)
+		return false;
+	event->attr.precise_ip = (event->attr.precise_ip - 1U) & 3;
+	return true;
+}
+
+/* An older kernel says only EINVAL, so give up the newest feature that is still asked for. */
+static bool drop_newest_feature(struct perfring_session *session)
+{
+	const struct perfring_attr refused = session->sampler.refused->attr;
+	struct perfring_event_list *list = &session->sampler.list;
+	struct perfring_attr *attr;
+
+	if (refused.inherit && refused.sample_type & PERFRING_SAMPLE_READ) { /* Linux 6.12 */
+		for_each_attr(attr, list)
+			attr->inherit = attr->inherit_thread = false;
+		session->summary->notes |= PERFRING_NOTE_NEW_TASKS_EXCLUDED;
+	} else if (refused.read_format & PERFRING_FORMAT_LOST) { /* 6.0 */
+		for_each_attr(attr, list)
+			attr->read_format &= ~PERFRING_FORMAT_LOST;
+	} else if (refused.inherit_thread) { /* 5.13 */
+		for_each_attr(attr, list)
+			attr->inherit_thread = false;
+		session->drops_children = true;
+	} else if (refused.build_id) { /* 5.12 */
+		session->sampler.refused->attr.build_id = false;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static bool shrink_rings(struct perfring_session *session)
+{
+	struct perfring_sampler *sampler = &session->sampler;
+
+	if (sampler->ring_size <= (size_t)sysconf(_SC_PAGESIZE))
+		return false;
+	perfring_sampler_close(sampler, true);
+	sampler->ring_size /= 2;
+	session->summary->notes |= PERFRING_NOTE_RING_SHRUNK;
+	return true;
+}
+
+static bool ask_for_less(struct perfring_session *session, int error)
+{
+	struct perfring_sampler *sampler = &session->sampler;
+
+	if (sampler->ring_refused)
+		return (error == -EPERM || error == -ENOMEM || error == -EAGAIN) &&
+		       shrink_rings(session);
+	if (!sampler->refused)
+		return false;
+	if (error == -EACCES || error == -EPERM)
+		return exclude_kernel(session);
+	if (error == -EINVAL && lower_frequency(session, &sampler->refused->attr))
+		return true;
+	if (PERFRING_CONFIG_EVENTS && lower_precision(&sampler->list, sampler->refused))
+		return true;
+	return error == -EINVAL && drop_newest_feature(session);
+}
+
+/* Returns 0, START_OVER, -ESRCH for a thread that has ended, or an error with its diagnosis. */
+static int attach_thread(struct perfring_session *session, int thread)
+{
+	const int error = perfring_sampler_add_thread(&session->sampler, thread);
+
+	if (!error || error == -ESRCH)
+		return error;
+	return ask_for_less(session, error) ? START_OVER
+					    : perfring_explain_refusal(session, thread, error);
+}
+
+/* Returns -ESRCH if no thread of the process is left. */
+static int attach_listed_threads(struct perfring_session *session, int pid)
+{
+	struct perfring_scan scan =
+		perfring_scan_open(perfring_open_path("/proc/%d/task", pid),
+				   session->sampler.scratch, PERFRING_RECORD_MAX);
+	int outcome = -ESRCH, thread;
+
+	while ((thread = perfring_scan_id(&scan))) {
+		/* The sink's thread and the workers that it starts do our work, not the program's.
+		 */
+		const int result = thread == session->uring.thread_id
+					   ? -ESRCH
+					   : attach_thread(session, thread);
+
+		if (result != -ESRCH)
+			outcome = result;
+		if (result != -ESRCH && result)
+			break;
+	}
+	/* With no /proc, or a process that hides there, one thread is all that we know of. */
+	if (perfring_scan_close(&scan) && outcome == -ESRCH)
+		return attach_thread(session,
+				     pid == session->owner ? (int)syscall(SYS_gettid) : pid);
+	return outcome;
+}
+
+/* Telling twins apart needs ids in the samples. Most recordings are smaller without. */
+static int expect_twins(struct perfring_session *session)
+{
+	struct perfring_attr *attr = &session->sampler.list.events[0].attr;
+
+	if (!(attr->sample_type & PERFRING_SAMPLE_IDENTIFIER)) {
+		attr->sample_type |= PERFRING_SAMPLE_IDENTIFIER;
+		return START_OVER;
+	}
+	memset(&session->twins, 0, sizeof(session->twins));
+	session->drops_twins = true;
+	return 0;
+}
+
+static int attach_process(struct perfring_session *session, int pid)
+{
+	const struct perfring_sampler *sampler = &session->sampler;
+	int result = attach_listed_threads(session, pid);
+
+	if (pid == session->owner && sampler->thread_count == 1)
+		return result;
+	for (int scans = 1; !result && scans < SCANS_MAX; scans++) {
+		const uint32_t known = sampler->thread_count;
+
+		poll(NULL, 0, FORK_SETTLE_MS);
+		result = attach_listed_threads(session, pid);
+		if (result == -ESRCH || (!result && sampler->thread_count == known))
+			return 0;
+		if (!result)
+			result = expect_twins(session);
+	}
+	return result;
+}
+
+static int attach_tasks(struct perfring_session *session,
+			const struct perfring_recorder_options *options)
+{
+	for (uint32_t i = 0; i < options->pid_count + options->tid_count; i++) {
+		const bool process = i < options->pid_count;
+		const int id = process ? options->pids[i] : options->tids[i - options->pid_count];
+		const int result =
+			process ? attach_process(session, id) : attach_thread(session, id);
+
+		if (result == -ESRCH)
+			return perfring_fail(session->diagnosis, result,
+					     "no such %s: %d is gone, or never ran",
+					     process ? "process" : "thread", id);
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static int attach_target(struct perfring_session *session,
+			 const struct perfring_recorder_options *options)
+{
+	if (PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_TASKS)
+		return attach_tasks(session, options);
+	if (PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_CPUS)
+		return attach_thread(session, PERFRING_ANY_THREAD);
+	if (PERFRING_CONFIG_COMMAND && session->target == PERFRING_TARGET_COMMAND)
+		return attach_thread(session, session->command.pid);
+	return attach_process(session, session->owner);
+}
+
+int perfring_attach(struct perfring_session *session,
+		    const struct perfring_recorder_options *options)
+{
+	struct perfring_sampler *sampler = &session->sampler;
+	const struct perfring_event *first = sampler->list.events;
+	int result;
+
+	while ((result = attach_target(session, options)) == START_OVER)
+		perfring_sampler_close(sampler, true);
+	if (result)
+		return perfring_fail_errno(session->diagnosis, result, "cannot open the events");
+
+	for (uint32_t i = 0; PERFRING_CONFIG_EVENTS && i < sampler->list.count; i++)
+		if (!first[i].id_count)
+			return perfring_fail(session->diagnosis, -ENODEV,
+					     "none of the chosen CPUs has the event %s",
+					     first[i].name);
+	session->summary->ring_size = sampler->ring_size;
+	session->summary->frequency = first->attr.freq ? (uint32_t)first->attr.sample_freq : 0;
+	return 0;
+}

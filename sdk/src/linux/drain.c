@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT */
+/* Moves records from the rings to the writer and the handlers, and counts them on the way. */
+#include <string.h>
+
+#include "base/diagnose.h"
+#include "linux/build_id.h"
+#include "linux/session.h"
+
+static void count(struct perfring_session *session, const struct perfring_record *record)
+{
+	struct perfring_summary *summary = session->summary;
+
+	if (record->type == PERFRING_RECORD_SAMPLE) {
+		summary->samples++;
+	} else if (record->type == PERFRING_RECORD_LOST) {
+		summary->lost += record->lost->lost;
+		session->lost_in_rings += record->lost->lost;
+	} else if (record->type == PERFRING_RECORD_LOST_SAMPLES) {
+		summary->lost += record->lost_samples->lost;
+	} else if (record->type == PERFRING_RECORD_THROTTLE) {
+		summary->throttles++;
+	}
+}
+
+static bool lacks_build_id(const struct perfring_record *record)
+{
+	const unsigned int needs_none = PERFRING_MISC_MMAP_BUILD_ID | PERFRING_MISC_MMAP_DATA;
+
+	return record->type == PERFRING_RECORD_MMAP2 && !(record->misc & needs_none) &&
+	       perfring_record_mode(record) == PERFRING_MODE_USER;
+}
+
+/* With -EAGAIN, nothing has happened to the record. */
+static int emit(struct perfring_session *session, struct perfring_record record, bool wait)
+{
+	int error;
+
+	if (lacks_build_id(&record) && record.size <= sizeof(session->draft)) {
+		memmove(session->draft, record.data, record.size);
+		perfring_build_id_from_file((void *)session->draft);
+		record = perfring_record_at(session->draft, record.event);
+	}
+	if (session->sink) {
+		error = wait ? perfring_writer_add(&session->writer, &record)
+			     : perfring_writer_try_add(&session->writer, &record);
+		if (error)
+			return error;
+	}
+	count(session, &record);
+	if (!PERFRING_CONFIG_LIVE_HANDLERS || !session->handlers)
+		return 0;
+
+	error = perfring_dispatch(session->handlers, &record, session->context);
+	if (error >= 0)
+		return 0;
+	/* The last drain still completes the file, but calls no handler. */
+	session->handlers = NULL;
+	session->error = perfring_fail_errno(session->diagnosis, error, "a handler failed");
+	return 0;
+}
+
+int perfring_emit_draft(struct perfring_session *session, size_t size, const char *name)
+{
+	const struct perfring_event *event = session->sampler.list.events;
+	struct perfring_header *header = (void *)session->draft;
+	char *tail = (char *)session->draft + size;
+	const size_t length = name ? strnlen(name, PATH_MAX - 1) : 0;
+	/* A trailer of zeros belongs to the first event, and sorts before all else. */
+	const size_t tail_size =
+		perfring_align8(length + !!name) + perfring_trailer_size(&event->attr);
+
+	memset(tail, 0, tail_size);
+	if (name)
+		memcpy(tail, name, length);
+	header->size = (uint16_t)(size + tail_size);
+	return emit(session, perfring_record_at(header, event), true);
+}
+
+/* Every record has the task that caused it, behind the sample's id and ip or first in the trailer.
+ */
+static uint64_t task_of(const struct perfring_record *record)
+{
+	const perfring_word *words = record->data;
+
+	if (record->type == PERFRING_RECORD_SAMPLE)
+		return words[record->event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER ? 3 : 2];
+	return words[perfring_record_body_size(record) / 8];
+}
+
+static bool is_unwanted(struct perfring_session *session, const struct perfring_record *record)
+{
+	const uint64_t task = task_of(record);
+	const uint32_t event = (uint32_t)(record->event - session->sampler.list.events);
+
+	if (session->drops_children && record->type != PERFRING_RECORD_LOST &&
+	    perfring_first_half(task) != (uint32_t)session->owner)
+		return true;
+	if (session->drops_twins && record->type == PERFRING_RECORD_FORK)
+		perfring_twins_forget(&session->twins, record->task->tid);
+	return session->drops_twins && record->type == PERFRING_RECORD_SAMPLE &&
+	       perfring_twins_repeat(&session->twins, perfring_second_half(task),
+				     session->next_ring * session->sampler.list.count + event,
+				     record->sample->words[0]);
+}
+
+static int drain_ring(struct perfring_session *session, struct perfring_ring *ring, bool wait)
+{
+	const bool several_events = session->sampler.list.count > 1;
+	const bool filters = session->drops_children || session->drops_twins;
+	struct perfring_record record;
+	int result;
+
+	/* Finish a batch before the next, or a busy CPU would keep a slow output to itself. */
+	if (ring->position == ring->end)
+		perfring_ring_acquire(ring);
+	while ((result = perfring_ring_peek(ring, &record)) > 0) {
+		if (several_events)
+			record.event = perfring_sampler_event_of(&session->sampler, &record);
+		result = filters && is_unwanted(session, &record) ? 0 : emit(session, record, wait);
+		if (result)
+			break;
+		perfring_ring_advance(ring, &record);
+		session->round_has_records = true;
+	}
+	perfring_ring_release(ring);
+	return result;
+}
+
+/* Readers sort by time up to the last round's end, so a round ends only when each ring has had it.
+ */
+static int drain_round(struct perfring_session *session, bool wait)
+{
+	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
+	int error;
+
+	for (; session->next_ring < session->sampler.ring_count; session->next_ring++) {
+		struct perfring_cpu_ring *cpu = &session->sampler.rings[session->next_ring];
+
+		error = cpu->mapping ? drain_ring(session, &cpu->ring, wait) : 0;
+		if (error)
+			return error;
+	}
+	error = session->round_has_records ? emit(session, perfring_record_at(&round, NULL), wait)
+					   : 0;
+	if (error)
+		return error;
+	session->round_has_records = false;
+	session->next_ring = 0;
+	return 0;
+}
+
+int perfring_drain(struct perfring_session *session, bool wait)
+{
+	/* Rings that filled up during a stall will wake nobody, so they get a round at once. */
+	int error = session->stalled ? drain_round(session, wait) : 0;
+
+	if (!error)
+		error = drain_round(session, wait);
+	session->stalled = error == -EAGAIN;
+	return error;
+}
+
+static bool has_full_ring(const struct perfring_sampler *sampler)
+{
+	for (uint32_t i = 0; i < sampler->ring_count; i++) {
+		struct perfring_ring look = sampler->rings[i].ring;
+
+		if (sampler->rings[i].mapping && perfring_ring_acquire(&look) > look.size / 8 * 7)
+			return true;
+	}
+	return false;
+}
+
+/* The kernel tells of drops only ahead of the next record that fits. At the end there is none. */
+int perfring_drain_last(struct perfring_session *session)
+{
+	const struct perfring_sampler *sampler = &session->sampler;
+	const struct perfring_event *first = sampler->list.events;
+	uint64_t lost;
+	int error;
+
+	perfring_sampler_disable(sampler);
+	if (!(first->attr.read_format & PERFRING_FORMAT_LOST) && has_full_ring(sampler))
+		session->summary->notes |= PERFRING_NOTE_LAST_LOSS_UNCOUNTED;
+	error = perfring_drain(session, true);
+	lost = perfring_sampler_lost(sampler);
+	if (error || lost <= session->lost_in_rings)
+		return error;
+
+	*(struct perfring_record_lost *)(void *)session->draft = (struct perfring_record_lost){
+		.header.type = PERFRING_RECORD_LOST,
+		.id = first->ids[0],
+		.lost = lost - session->lost_in_rings,
+	};
+	return perfring_emit_draft(session, sizeof(struct perfring_record_lost), NULL);
+}

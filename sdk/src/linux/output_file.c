@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+#include "linux/output_file.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/diagnose.h"
+
+/* Recordings hold addresses and stack memory. */
+#define FILE_MODE 0600
+
+/* Such as /dev/stdout, which leads to a file that the shell has opened. It must not be renamed. */
+static bool is_device_link(const char *path)
+{
+	struct stat link;
+
+	return (!strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6)) && !lstat(path, &link) &&
+	       S_ISLNK(link.st_mode);
+}
+
+/* Returns a descriptor, or -1 with errno set. */
+static int open_or_create(struct perfring_output_file *file)
+{
+	const int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
+	struct stat earlier;
+	int fd;
+
+	fd = open(file->path, flags | O_CREAT | O_EXCL, FILE_MODE);
+	if (fd >= 0)
+		file->created = file->path;
+	if (fd >= 0 || errno != EEXIST)
+		return fd;
+
+	/* With nothing to keep, write in place: it may be a FIFO, or a file that someone holds. */
+	if (stat(file->path, &earlier))
+		return open(file->path, flags | O_CREAT, FILE_MODE);
+	if (!S_ISREG(earlier.st_mode))
+		return open(file->path, flags);
+	if (!earlier.st_size || is_device_link(file->path)) {
+		fd = open(file->path, flags | O_TRUNC);
+		if (fd >= 0)
+			fchmod(fd, FILE_MODE);
+		return fd;
+	}
+
+	/* A path that is cut short loses its X's, and mkostemp() refuses it. */
+	(void)snprintf(file->stand_in, sizeof(file->stand_in), "%s.XXXXXX", file->path);
+	fd = mkostemp(file->stand_in, O_CLOEXEC);
+	if (fd >= 0)
+		file->created = file->stand_in;
+	return fd;
+}
+
+int perfring_output_file_open(struct perfring_output_file *file, const char *path,
+			      struct perfring_diagnosis *diagnosis)
+{
+	int fd;
+
+	file->path = path;
+	file->created = NULL;
+	fd = open_or_create(file);
+	return fd < 0 ? perfring_fail_errno(diagnosis, -errno, "cannot write %s", path) : fd;
+}
+
+int perfring_output_file_commit(struct perfring_output_file *file,
+				struct perfring_diagnosis *diagnosis)
+{
+	char old[PATH_MAX];
+
+	if (file->created != file->stand_in)
+		return 0;
+	(void)snprintf(old, sizeof(old), "%s.old", file->path);
+	if (rename(file->path, old) || rename(file->stand_in, file->path))
+		return perfring_fail_errno(diagnosis, -errno, "cannot keep the earlier file as %s",
+					   old);
+	return 0;
+}
+
+void perfring_output_file_discard(const struct perfring_output_file *file, int fd)
+{
+	/* A file that was there was empty. On anything but a file this fails, harmlessly. */
+	(void)!(file->created ? unlink(file->created) : ftruncate(fd, 0));
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* A file that takes an earlier one's place only once the recording has started. */
+#ifndef PERFRING_LINUX_OUTPUT_FILE_H
+#define PERFRING_LINUX_OUTPUT_FILE_H
+
+#include <limits.h>
+#include <perfring/diagnosis.h>
+
+struct perfring_output_file {
+	const char *path;
+	const char *created; /* `path` or `stand_in`, if we made it */
+	char stand_in[PATH_MAX];
+};
+
+/* Returns a descriptor, or a negative errno with the diagnosis. */
+int perfring_output_file_open(struct perfring_output_file *file, const char *path,
+			      struct perfring_diagnosis *diagnosis);
+
+/* Moves the earlier file to PATH.old, and this one to its place. */
+int perfring_output_file_commit(struct perfring_output_file *file,
+				struct perfring_diagnosis *diagnosis);
+
+/* Undoes the open, but leaves the descriptor. */
+void perfring_output_file_discard(const struct perfring_output_file *file, int fd);
+
+#endif

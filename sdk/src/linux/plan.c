@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: MIT */
+/* From the caller's options to the events' attrs and the list of CPUs. Nothing is opened here. */
+#include <unistd.h>
+
+#include "base/diagnose.h"
+#include "linux/cpus.h"
+#include "linux/session.h"
+
+/* Off the timer tick's beat. A sample with a stack dump is two hundred times as large. */
+#define DEFAULT_FREQUENCY 997U
+#define DEFAULT_DUMP_FREQUENCY 199U
+#define DEFAULT_RING_SIZE (128UL * 1024)
+#define DEFAULT_DUMP_RING_SIZE (512UL * 1024)
+#define DEFAULT_STACK_DUMP_SIZE 8192U
+#define STACK_DUMP_SIZE_MAX 65528U
+
+static bool dumps_stacks(const struct perfring_recorder_options *options)
+{
+	return PERFRING_CONFIG_STACK_DUMPS && options->call_graph == PERFRING_CALL_GRAPH_DWARF;
+}
+
+enum perfring_target perfring_target_of(const struct perfring_recorder_options *options)
+{
+	if (PERFRING_CONFIG_ATTACH && (options->pid_count || options->tid_count))
+		return PERFRING_TARGET_TASKS;
+	if (PERFRING_CONFIG_ATTACH && (options->system_wide || options->cpus))
+		return PERFRING_TARGET_CPUS;
+	return PERFRING_CONFIG_COMMAND && options->command ? PERFRING_TARGET_COMMAND
+							   : PERFRING_TARGET_SELF;
+}
+
+static const char *missing_option(const struct perfring_recorder_options *options)
+{
+	if (!PERFRING_CONFIG_PIPE_FORM && options->fd)
+		return "PIPE_FORM";
+	if (!PERFRING_CONFIG_IO_URING && options->write_method == PERFRING_WRITE_URING)
+		return "IO_URING";
+	if (!PERFRING_CONFIG_LIVE_HANDLERS && options->handlers)
+		return "LIVE_HANDLERS";
+	if (!PERFRING_CONFIG_ATTACH &&
+	    (options->pid_count || options->tid_count || options->system_wide || options->cpus))
+		return "ATTACH";
+	if (!PERFRING_CONFIG_COMMAND && options->command)
+		return "COMMAND";
+	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches))
+		return "EVENTS";
+	if (!PERFRING_CONFIG_STACK_DUMPS && options->call_graph == PERFRING_CALL_GRAPH_DWARF)
+		return "STACK_DUMPS";
+	return NULL;
+}
+
+static bool all_positive(const int *ids, uint32_t count)
+{
+	while (count)
+		if (!ids || ids[--count] <= 0)
+			return false;
+	return true;
+}
+
+static const char *contradiction(const struct perfring_recorder_options *options)
+{
+	const int outputs = !!options->path + !!options->fd + !!options->sink;
+
+	if (outputs > 1 || (!outputs && !options->handlers))
+		return "give one of path, fd and sink";
+	if (options->buffer_size && options->buffer_size < PERFRING_WRITER_BUFFER_MIN)
+		return "the write buffer needs at least 128 KiB";
+	if (options->ring_size > PERFRING_RING_SIZE_MAX)
+		return "a ring holds at most 1 GiB";
+	if (options->frequency && options->period)
+		return "give a frequency or a period, not both";
+	if (PERFRING_CONFIG_COMMAND && options->command && !options->command[0])
+		return "the command is empty";
+	if (perfring_target_of(options) == PERFRING_TARGET_TASKS) {
+		if (options->system_wide)
+			return "give the whole system or some of its processes, not both";
+		if (!all_positive(options->pids, options->pid_count) ||
+		    !all_positive(options->tids, options->tid_count))
+			return "process and thread ids are positive";
+	}
+	if (dumps_stacks(options) && options->stack_dump_size > STACK_DUMP_SIZE_MAX)
+		return "a stack dump holds at most 65528 bytes";
+	return NULL;
+}
+
+int perfring_check_options(const struct perfring_recorder_options *options,
+			   struct perfring_diagnosis *diagnosis)
+{
+	const char *cause = missing_option(options);
+
+	if (cause)
+		return perfring_fail_configured_out(diagnosis, cause);
+	cause = contradiction(options);
+	if (cause)
+		return perfring_reject(diagnosis, "%s", cause);
+	if (dumps_stacks(options) && !PERFRING_TARGET_DUMP_REGISTERS && !options->user_registers)
+		return perfring_fail(diagnosis, -EOPNOTSUPP,
+				     "stack dumps need a register table, and this CPU has none");
+	return 0;
+}
+
+static int plan_cpus(struct perfring_session *session, const char *chosen_text,
+		     struct perfring_arena *arena)
+{
+	struct perfring_sampler *sampler = &session->sampler;
+	struct perfring_cpus online, chosen;
+
+	perfring_cpus_online(&online);
+	chosen = online;
+	if (PERFRING_CONFIG_ATTACH && chosen_text) {
+		if (!perfring_cpus_parse(&chosen, chosen_text))
+			return perfring_reject(session->diagnosis,
+					       "'%s' is no list of CPUs, such as 0,2-3",
+					       chosen_text);
+		for (uint32_t cpu = 0; cpu < chosen.end; cpu++)
+			if (perfring_cpus_has(&chosen, cpu) && !perfring_cpus_has(&online, cpu))
+				return perfring_fail(session->diagnosis, -ENODEV,
+						     "CPU %u is not online", cpu);
+	}
+	if (!online.count)
+		return perfring_fail(session->diagnosis, -ENODEV,
+				     "cannot list the CPUs: mount /sys");
+
+	sampler->rings = perfring_arena_take(arena, online.count, sizeof(*sampler->rings));
+	if (!sampler->rings)
+		return -ENOMEM;
+	for (uint32_t cpu = 0; cpu < online.end; cpu++)
+		if (perfring_cpus_has(&online, cpu))
+			sampler->rings[sampler->ring_count++] = (struct perfring_cpu_ring){
+				.cpu = (uint16_t)cpu,
+				.sampled = perfring_cpus_has(&chosen, cpu),
+			};
+	session->cpus_available = online.end;
+	return 0;
+}
+
+static int list_events(struct perfring_session *session, const char *text,
+		       struct perfring_arena *arena)
+{
+	struct perfring_event_list *list = &session->sampler.list;
+
+	if (PERFRING_CONFIG_EVENTS && text) {
+		struct perfring_event_list parsed;
+		const int error = perfring_events_parse(&parsed, text, PERFRING_PMU_ROOT, arena,
+							session->diagnosis);
+
+		if (!error)
+			*list = parsed;
+		return error;
+	}
+	list->events = perfring_arena_take(arena, 2, sizeof(*list->events));
+	if (!list->events)
+		return -ENOMEM;
+	list->events[list->count++] = (struct perfring_event){
+		.name = "cpu-clock",
+		.attr = { .type = PERFRING_TYPE_SOFTWARE, .config = PERFRING_SW_CPU_CLOCK },
+	};
+	return 0;
+}
+
+static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_options *options)
+{
+	if (!attr->sample_period) {
+		attr->freq = !options->period;
+		attr->sample_period = options->period ? options->period : options->frequency;
+	}
+	if (!attr->sample_period)
+		attr->sample_freq =
+			dumps_stacks(options) ? DEFAULT_DUMP_FREQUENCY : DEFAULT_FREQUENCY;
+	/* With a PERIOD field, a software event would ignore a fixed period and sample each time.
+	 */
+	attr->sample_type &= ~PERFRING_SAMPLE_PERIOD;
+	if (attr->freq)
+		attr->sample_type |= PERFRING_SAMPLE_PERIOD;
+}
+
+static void set_sample_fields(struct perfring_attr *attr,
+			      const struct perfring_recorder_options *options)
+{
+	attr->sample_type |= options->sample_fields;
+	attr->sample_regs_user = options->user_registers;
+	attr->sample_regs_intr = options->intr_registers;
+	attr->branch_sample_type = options->branches;
+	if (options->call_graph != PERFRING_CALL_GRAPH_NONE)
+		attr->sample_type |= PERFRING_SAMPLE_CALLCHAIN;
+	if (dumps_stacks(options)) {
+		attr->sample_type |= PERFRING_SAMPLE_STACK_USER;
+		attr->sample_regs_user |= PERFRING_TARGET_DUMP_REGISTERS;
+		attr->sample_stack_user =
+			options->stack_dump_size
+				? (uint32_t)perfring_align8(options->stack_dump_size)
+				: DEFAULT_STACK_DUMP_SIZE;
+		attr->exclude_callchain_user = true;
+	}
+	if (attr->sample_regs_user)
+		attr->sample_type |= PERFRING_SAMPLE_REGS_USER;
+	if (attr->sample_regs_intr)
+		attr->sample_type |= PERFRING_SAMPLE_REGS_INTR;
+	if (attr->branch_sample_type)
+		attr->sample_type |= PERFRING_SAMPLE_BRANCH_STACK;
+}
+
+/* In a group whose leader's samples read all its counts (:S), the members only count. */
+static void plan_group(struct perfring_event *leader, uint32_t size,
+		       const struct perfring_recorder_options *options)
+{
+	const bool leader_reads = size > 1 && leader->attr.sample_type & PERFRING_SAMPLE_READ;
+
+	for (uint32_t i = 0; i < size; i++) {
+		struct perfring_attr *attr = &leader[i].attr;
+
+		set_sample_fields(attr, options);
+		set_rate(attr, options);
+		if (leader_reads) {
+			attr->read_format |= PERFRING_FORMAT_GROUP;
+			attr->sample_type = leader->attr.sample_type;
+		}
+		if (leader_reads && i) {
+			attr->freq = false;
+			attr->sample_period = 0;
+		}
+	}
+	/*
+	 * Events on running tasks are opened enabled: a later ioctl can miss a thread that is being
+	 * forked, which then stays silent for good.
+	 */
+	leader->attr.disabled = perfring_target_of(options) == PERFRING_TARGET_COMMAND;
+	leader->attr.enable_on_exec = leader->attr.disabled;
+}
+
+/* Maps and names must come from every CPU. If the first event is not on all, add one that is. */
+static void plan_tracker(struct perfring_sampler *sampler,
+			 const struct perfring_recorder_options *options)
+{
+	struct perfring_event *tracker = &sampler->list.events[0];
+
+	if ((PERFRING_CONFIG_EVENTS && tracker->cpu_count) ||
+	    (PERFRING_CONFIG_ATTACH && options->cpus)) {
+		tracker = &sampler->list.events[sampler->list.count++];
+		*tracker = (struct perfring_event){
+			.name = "dummy:u",
+			.attr = { .type = PERFRING_TYPE_SOFTWARE,
+				  .config = PERFRING_SW_DUMMY,
+				  .sample_period = 1,
+				  .exclude_kernel = true,
+				  .exclude_hv = true },
+		};
+	}
+	tracker->attr.mmap = true;
+	tracker->attr.mmap2 = true;
+	tracker->attr.mmap_data = !!(options->sample_fields & PERFRING_SAMPLE_ADDR);
+	tracker->attr.build_id = true;
+	tracker->attr.comm = true;
+	tracker->attr.comm_exec = true;
+	tracker->attr.task = true;
+	sampler->tracker = tracker;
+}
+
+static void plan_events(struct perfring_session *session,
+			const struct perfring_recorder_options *options)
+{
+	struct perfring_event_list *list = &session->sampler.list;
+	uint64_t fields = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_TIME;
+
+	plan_tracker(&session->sampler, options);
+	if (list->count > 1)
+		fields |= PERFRING_SAMPLE_IDENTIFIER;
+	if (session->target == PERFRING_TARGET_CPUS || options->cpus)
+		fields |= PERFRING_SAMPLE_CPU;
+
+	for (uint32_t i = 0; i < list->count; i++) {
+		struct perfring_attr *attr = &list->events[i].attr;
+
+		attr->size = sizeof(*attr);
+		attr->sample_type |= fields;
+		attr->read_format = PERFRING_FORMAT_ID | PERFRING_FORMAT_LOST;
+		attr->sample_id_all = true;
+		attr->inherit = session->target != PERFRING_TARGET_CPUS;
+		attr->inherit_thread =
+			session->target == PERFRING_TARGET_SELF && !options->follow_forks;
+	}
+	for (uint32_t i = 0, size; i < list->count; i += size) {
+		size = PERFRING_CONFIG_EVENTS && list->events[i].group_size
+			       ? list->events[i].group_size
+			       : 1;
+		plan_group(&list->events[i], size, options);
+	}
+}
+
+int perfring_plan(struct perfring_session *session, const struct perfring_recorder_options *options,
+		  struct perfring_arena *arena)
+{
+	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+	size_t ring_size = options->ring_size;
+	int error;
+
+	if (!ring_size)
+		ring_size = dumps_stacks(options) ? DEFAULT_DUMP_RING_SIZE : DEFAULT_RING_SIZE;
+	session->sampler.ring_size = perfring_ring_mapping_size(ring_size, page_size) - page_size;
+
+	error = plan_cpus(session, options->cpus, arena);
+	if (!error)
+		error = list_events(session, options->events, arena);
+	if (!error)
+		plan_events(session, options);
+	return error;
+}

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: MIT */
+/* A recorder that runs: its steps and its end. */
+#include <poll.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "base/diagnose.h"
+#include "linux/session.h"
+#include "linux/stop.h"
+
+/* Less than this waits for the next tick, so that frequent steps do not mean tiny writes. */
+#define EAGER_FLUSH_SIZE (32U * 1024)
+
+#define READY_BATCH 32
+
+int perfring_recorder_fd(const struct perfring_recorder *recorder)
+{
+	return recorder->session ? recorder->session->sampler.epoll_fd : -EBADF;
+}
+
+/*
+ * Readiness says nothing about which rings hold data: polling consumes it, and data below the
+ * watermark gives none. So this only deals with what would stay ready. Returns the ticks passed.
+ */
+static uint64_t take_wakeups(struct perfring_session *session)
+{
+	struct epoll_event ready[READY_BATCH];
+	uint64_t ticks = 0;
+	uint32_t polled;
+	int count;
+
+	do {
+		polled = session->sampler.polled;
+		count = epoll_wait(session->sampler.epoll_fd, ready, READY_BATCH, 0);
+		for (int i = 0; i < count; i++) {
+			const int fd = ready[i].data.fd;
+
+			if (fd == session->timer_fd)
+				(void)!read(fd, &ticks, sizeof(ticks));
+			else if (ready[i].events & (EPOLLHUP | EPOLLERR) &&
+				 fd != session->command.exit_fd)
+				perfring_sampler_hang_up(&session->sampler, fd);
+		}
+	} while (count == READY_BATCH && session->sampler.polled < polled);
+	return ticks;
+}
+
+static bool targets_ended(struct perfring_session *session)
+{
+	if (PERFRING_CONFIG_COMMAND && session->runs_command &&
+	    perfring_command_ended(&session->command))
+		return true;
+	/* A command's events hang up before it can be reaped, and when it runs a setuid program. */
+	return session->target == PERFRING_TARGET_TASKS && !session->sampler.polled;
+}
+
+static int move_records(struct perfring_session *session, bool ticked)
+{
+	struct perfring_sink *sink = session->sink;
+	const int error = perfring_drain(session, false);
+
+	if (error == -EAGAIN) {
+		struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .fd = sink->poll_fd } };
+
+		return epoll_ctl(session->sampler.epoll_fd, EPOLL_CTL_MOD, sink->poll_fd, &once)
+			       ? -errno
+			       : 0;
+	}
+	if (!error && sink && (ticked || session->writer.filled >= EAGER_FLUSH_SIZE))
+		return perfring_writer_flush(&session->writer);
+	return error;
+}
+
+static void account(struct perfring_session *session, int error)
+{
+	if (error && !session->error)
+		session->error = perfring_explain_output(session, error);
+	session->summary->bytes = perfring_writer_size(&session->writer);
+}
+
+int perfring_recorder_step(struct perfring_recorder *recorder)
+{
+	struct perfring_session *session = recorder->session;
+	uint64_t ticks;
+
+	/* A forked child has no rings, and must leave the parent's wake-ups alone. */
+	if (!session || session->owner != getpid())
+		return 0;
+
+	ticks = take_wakeups(session);
+	if (session->ticks_left && ticks >= session->ticks_left)
+		perfring_recorder_stop(recorder);
+	else if (session->ticks_left)
+		session->ticks_left -= (uint32_t)ticks;
+
+	account(session, move_records(session, ticks));
+	if (session->error)
+		return session->error;
+	return !perfring_stop_requested(recorder) && !targets_ended(session);
+}
+
+int perfring_recorder_run(struct perfring_recorder *recorder)
+{
+	struct pollfd due = { .fd = perfring_recorder_fd(recorder), .events = POLLIN };
+
+	while (perfring_recorder_step(recorder) > 0)
+		poll(&due, 1, -1);
+	return perfring_recorder_finish(recorder);
+}
+
+static void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+void perfring_release(struct perfring_recorder *recorder)
+{
+	struct perfring_session *session = recorder->session;
+	const bool forked = session && session->owner != getpid();
+
+	perfring_stop_disarm(recorder, forked);
+	if (!session)
+		return;
+	recorder->session = NULL;
+
+	close_if_open(session->sampler.epoll_fd);
+	close_if_open(session->timer_fd);
+	close_if_open(recorder->wake_fd);
+	perfring_sampler_close(&session->sampler, !forked);
+	if (PERFRING_CONFIG_IO_URING && session->sink == &session->uring.sink)
+		perfring_uring_sink_close(&session->uring);
+	/* Some file systems report a failed write only now. */
+	if (session->file_fd >= 0 && close(session->file_fd) && errno != EINTR && !forked)
+		account(session, -errno);
+
+	if (PERFRING_CONFIG_COMMAND && session->runs_command) {
+		recorder->summary.command_stopped =
+			!forked && perfring_command_end(&session->command);
+		recorder->summary.command_status = session->command.status;
+		perfring_command_close(&session->command);
+	}
+}
+
+int perfring_recorder_finish(struct perfring_recorder *recorder)
+{
+	struct perfring_session *session = recorder->session;
+
+	if (!session)
+		return 0;
+	if (session->owner == getpid()) {
+		account(session, perfring_drain_last(session));
+		if (session->sink)
+			account(session, perfring_writer_close(&session->writer));
+	}
+	perfring_release(recorder);
+	return session->error;
+}

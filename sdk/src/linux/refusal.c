@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+/* The causes behind the errnos of perf_event_open() and its rings, and what a recording lacks. */
+#include <unistd.h>
+
+#include "base/diagnose.h"
+#include "linux/procfs.h"
+#include "linux/session.h"
+
+int perfring_explain_fd_limit(struct perfring_diagnosis *diagnosis)
+{
+	return perfring_fail(diagnosis, -EMFILE,
+			     "too few file descriptors: each event takes one a thread and CPU, "
+			     "and RLIMIT_NOFILE (ulimit -n) is %ld",
+			     sysconf(_SC_OPEN_MAX));
+}
+
+int perfring_explain_memory(struct perfring_diagnosis *diagnosis)
+{
+	return perfring_fail(
+		diagnosis, -ENOMEM,
+		"the recorder's memory is too small for these CPUs, threads and events: "
+		"see PERFRING_RECORDER_MEMORY()");
+}
+
+int perfring_explain_output(const struct perfring_session *session, int error)
+{
+	return perfring_fail_errno(session->diagnosis, error, "cannot write the recording");
+}
+
+static int explain_denial(const struct perfring_session *session, int thread, int error)
+{
+	const struct perfring_event *event = session->sampler.refused;
+	const long highest = thread == PERFRING_ANY_THREAD ? 0 : 1 + event->attr.exclude_kernel;
+	const long paranoid = perfring_sysctl("perf_event_paranoid", highest);
+
+	if (paranoid > highest)
+		return perfring_fail(
+			session->diagnosis, error,
+			"no permission to sample %s: kernel.perf_event_paranoid is %ld; "
+			"allow it with: sudo sysctl kernel.perf_event_paranoid=%ld",
+			event->name, paranoid, highest);
+	if (PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_TASKS && error == -EACCES)
+		return perfring_fail(session->diagnosis, error,
+				     "no permission to sample task %d: it is another user's, or "
+				     "protected; that needs CAP_PERFMON or root",
+				     thread);
+	return perfring_fail(
+		session->diagnosis, error,
+		"no permission for perf_event_open, though perf_event_paranoid allows it: "
+		"a seccomp filter or security module refuses");
+}
+
+static const char *missing_ability(const struct perfring_attr *attr, int error)
+{
+	if (error != -ENOENT && error != -ENODEV && error != -EOPNOTSUPP && error != -EINVAL)
+		return NULL;
+	if (attr->branch_sample_type && attr->type == PERFRING_TYPE_SOFTWARE)
+		return "branch stacks need a hardware event, on a CPU that records branches";
+	if (error == -ENOENT || error == -ENODEV)
+		return "this machine's PMU does not have it, or has no driver; cpu-clock always works";
+	if (attr->branch_sample_type)
+		return "this CPU or kernel does not record such branch stacks";
+	if (attr->precise_ip)
+		return "its PMU is not that precise";
+	if (error == -EOPNOTSUPP)
+		return "its PMU can count it, but not sample it like this";
+	return NULL;
+}
+
+int perfring_explain_refusal(const struct perfring_session *session, int thread, int error)
+{
+	const struct perfring_event *event = session->sampler.refused;
+	struct perfring_diagnosis *diagnosis = session->diagnosis;
+	const char *cause;
+
+	if (error == -EMFILE)
+		return perfring_explain_fd_limit(diagnosis);
+	if (error == -ENOBUFS)
+		return perfring_explain_memory(diagnosis);
+	if (session->sampler.ring_refused && error == -EPERM)
+		return perfring_fail(diagnosis, error,
+				     "no locked memory is left for the rings: raise "
+				     "kernel.perf_event_mlock_kb or ulimit -l");
+	if (!event)
+		return perfring_fail_errno(diagnosis, error, "cannot set up a ring");
+	if (error == -EACCES || error == -EPERM)
+		return explain_denial(session, thread, error);
+	if (error == -ENOSYS)
+		return perfring_fail(
+			diagnosis, error,
+			"there is no perf_event_open: the kernel needs CONFIG_PERF_EVENTS");
+
+	cause = PERFRING_CONFIG_EVENTS ? missing_ability(&event->attr, error) : NULL;
+	if (cause)
+		return perfring_fail(diagnosis, error, "cannot sample %s: %s", event->name, cause);
+	return perfring_fail_errno(diagnosis, error, "the kernel refuses to sample %s like this",
+				   event->name);
+}
+
+const char *perfring_note_text(enum perfring_note note)
+{
+	switch (note) {
+	case PERFRING_NOTE_KERNEL_EXCLUDED:
+		return "kernel time is missing, as only user mode is permitted; "
+		       "kernel.perf_event_paranoid=1 or CAP_PERFMON includes it";
+	case PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN:
+		return "kernel functions will have no names, as /proc/kallsyms gives no addresses; "
+		       "kernel.kptr_restrict=0 or CAP_SYSLOG shows them";
+	case PERFRING_NOTE_MAPS_UNREADABLE:
+		return "some running processes will have no names, as their maps in /proc cannot be read";
+	case PERFRING_NOTE_RING_SHRUNK:
+		return "the rings were shrunk to fit the locked-memory limit; "
+		       "kernel.perf_event_mlock_kb or ulimit -l raises it";
+	case PERFRING_NOTE_FREQUENCY_LOWERED:
+		return "the frequency was lowered to kernel.perf_event_max_sample_rate";
+	case PERFRING_NOTE_IO_URING_REFUSED:
+		return "io_uring was refused, so the output was written with plain writes";
+	case PERFRING_NOTE_LAST_LOSS_UNCOUNTED:
+		return "a ring was full at the end, and before Linux 6.0 what it dropped then is not counted";
+	case PERFRING_NOTE_NEW_TASKS_EXCLUDED:
+		return "new threads and children are missing: before Linux 6.12, :S does not follow them";
+	default:
+		return "";
+	}
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/* A recorder's state, at the start of the caller's memory, and the parts that work on it. */
+#ifndef PERFRING_LINUX_SESSION_H
+#define PERFRING_LINUX_SESSION_H
+
+#include <limits.h>
+#include <perfring/fd_sink.h>
+#include <perfring/recorder.h>
+#include <perfring/writer.h>
+
+#include "linux/command.h"
+#include "linux/sampler.h"
+#include "linux/twins.h"
+
+enum perfring_target {
+	PERFRING_TARGET_SELF,
+	PERFRING_TARGET_COMMAND,
+	PERFRING_TARGET_TASKS, /* options.pids and options.tids */
+	PERFRING_TARGET_CPUS,
+};
+
+struct perfring_session {
+	struct perfring_summary *summary;
+	struct perfring_diagnosis *diagnosis;
+	int owner; /* the process that started it */
+	int error; /* the first one of a step */
+	enum perfring_target target;
+	struct perfring_sampler sampler;
+	uint32_t cpus_available;
+
+	bool runs_command;
+	struct perfring_command command;
+
+	int timer_fd;
+	uint32_t ticks_left; /* until the duration is over; 0 if there is none */
+
+	struct perfring_sink *sink; /* NULL with handlers alone */
+	struct perfring_plain_sink plain;
+	struct perfring_uring_sink uring;
+	int file_fd; /* -1 unless we opened it */
+	struct perfring_writer writer;
+	const struct perfring_handlers *handlers;
+	void *context;
+
+	/* A pass over the rings stops where the output is full, and goes on from there. */
+	bool stalled;
+	bool round_has_records;
+	uint32_t next_ring;
+	uint64_t lost_in_rings;
+
+	bool drops_children; /* the kernel cannot keep forked children out */
+	bool drops_twins;
+	struct perfring_twins twins;
+
+	/* Where we make a record of our own: at most a map with its path and trailer. */
+	uint64_t draft[(sizeof(struct perfring_record_mmap2) + PATH_MAX + 64) / 8];
+};
+
+/* plan.c: checks the options, and lays out the events, the CPUs and the memory. */
+enum perfring_target perfring_target_of(const struct perfring_recorder_options *options);
+int perfring_check_options(const struct perfring_recorder_options *options,
+			   struct perfring_diagnosis *diagnosis);
+int perfring_plan(struct perfring_session *session, const struct perfring_recorder_options *options,
+		  struct perfring_arena *arena);
+
+/* attach.c: opens the events on the target, asking less of a kernel that refuses. */
+int perfring_attach(struct perfring_session *session,
+		    const struct perfring_recorder_options *options);
+
+/* refusal.c: these fill in the diagnosis, and return the error. */
+int perfring_explain_refusal(const struct perfring_session *session, int thread, int error);
+int perfring_explain_fd_limit(struct perfring_diagnosis *diagnosis);
+int perfring_explain_memory(struct perfring_diagnosis *diagnosis);
+int perfring_explain_output(const struct perfring_session *session, int error);
+
+/* snapshot.c: emits the maps and names that were there before the events. */
+int perfring_snapshot(struct perfring_session *session,
+		      const struct perfring_recorder_options *options);
+
+/* drain.c: empties the rings into the output. Without `wait` it may stop short with -EAGAIN. */
+int perfring_drain(struct perfring_session *session, bool wait);
+int perfring_drain_last(struct perfring_session *session);
+
+/* Emits session->draft, whose fixed part of `size` bytes is filled in, with `name` behind it. */
+int perfring_emit_draft(struct perfring_session *session, size_t size, const char *name);
+
+/* recorder.c: ends the command, and closes all that is open. The session may be half made. */
+void perfring_release(struct perfring_recorder *recorder);
+
+#endif

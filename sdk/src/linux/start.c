@@ -1,0 +1,289 @@
+/* SPDX-License-Identifier: MIT */
+/* Sets a recorder up, in an order that leaves nothing behind when a step of it fails. */
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/diagnose.h"
+#include "linux/output_file.h"
+#include "linux/session.h"
+#include "linux/stop.h"
+
+#define DEFAULT_FLUSH_INTERVAL_MS 500U
+
+/* All but the events: epoll, timer, wake-up, the output, io_uring's three, the command's two. */
+#define OWN_FDS 9U
+
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_session) + PERFRING_RECORD_MAX +
+			       PERFRING_CONFIG_BUFFER_KIB * 1024UL + 64 <=
+		       PERFRING_RECORDER_MEMORY(0, 0, 0) - 1024);
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_cpu_ring) <=
+		       PERFRING_RECORDER_MEMORY(1, 0, 0) - PERFRING_RECORDER_MEMORY(0, 0, 0));
+
+/* What only the start needs. */
+struct start {
+	struct perfring_recorder *recorder;
+	struct perfring_session *session;
+	const struct perfring_recorder_options *options;
+	struct perfring_arena arena;
+	void *buffer;
+	size_t buffer_size;
+	struct perfring_output_file file;
+};
+
+static bool has_output(const struct perfring_recorder_options *options)
+{
+	return options->path || options->fd || options->sink;
+}
+
+static int create_session(struct start *start)
+{
+	const struct perfring_recorder_options *options = start->options;
+	struct perfring_session *session = perfring_arena_take(&start->arena, 1, sizeof(*session));
+
+	if (!session)
+		return perfring_explain_memory(&start->recorder->diagnosis);
+	memset(session, 0, offsetof(struct perfring_session, twins));
+	session->summary = &start->recorder->summary;
+	session->diagnosis = &start->recorder->diagnosis;
+	session->owner = getpid();
+	session->target = perfring_target_of(options);
+	session->runs_command = options->command;
+	session->handlers = options->handlers;
+	session->context = options->context;
+	session->command = (struct perfring_command){ .socket = -1, .exit_fd = -1, .status = -1 };
+	session->sampler.keeps_spare_fds = !options->raise_fd_limit;
+	session->sampler.epoll_fd = -1;
+	session->timer_fd = -1;
+	session->file_fd = -1;
+	start->session = session;
+	start->recorder->session = session;
+	return 0;
+}
+
+static int lay_out_memory(struct start *start)
+{
+	struct perfring_session *session = start->session;
+	int error = perfring_plan(session, start->options, &start->arena);
+
+	if (has_output(start->options))
+		start->buffer_size = start->options->buffer_size
+					     ? start->options->buffer_size
+					     : PERFRING_CONFIG_BUFFER_KIB * 1024UL;
+	session->sampler.scratch = perfring_arena_take(&start->arena, 1, PERFRING_RECORD_MAX);
+	start->buffer = perfring_arena_take(&start->arena, 1, start->buffer_size);
+	if (!error && (!session->sampler.scratch || !start->buffer ||
+		       !perfring_sampler_take_memory(&session->sampler, &start->arena)))
+		error = -ENOMEM;
+	return error == -ENOMEM ? perfring_explain_memory(session->diagnosis) : error;
+}
+
+/* The command is forked first, so that it has neither our descriptors nor our raised limit. */
+static int prepare_process(struct start *start)
+{
+	struct perfring_session *session = start->session;
+	struct rlimit limit;
+
+	if (!start->options->raise_fd_limit && !perfring_can_spare_fds(OWN_FDS))
+		return perfring_explain_fd_limit(session->diagnosis);
+	if (PERFRING_CONFIG_COMMAND && session->runs_command) {
+		const int error = perfring_command_fork(&session->command, start->options->command);
+
+		if (error)
+			return perfring_fail_errno(session->diagnosis, error, "cannot fork");
+	}
+	if (PERFRING_CONFIG_ATTACH && start->options->raise_fd_limit &&
+	    !getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+	return 0;
+}
+
+/* This comes before the events, so that the sink's thread does not inherit them. */
+static int open_sink(struct start *start)
+{
+	const struct perfring_recorder_options *options = start->options;
+	struct perfring_session *session = start->session;
+	bool seekable = false;
+	int fd = options->fd;
+
+	session->sink = options->sink;
+	if (!options->path && !options->fd)
+		return 0;
+	if (options->path) {
+		fd = perfring_output_file_open(&start->file, options->path, session->diagnosis);
+		if (fd < 0)
+			return fd;
+		session->file_fd = fd;
+		seekable = lseek(fd, 0, SEEK_CUR) == 0;
+	}
+	if (PERFRING_CONFIG_IO_URING && options->write_method != PERFRING_WRITE_PLAIN) {
+		const int error = perfring_uring_sink_open(&session->uring, fd, seekable);
+
+		session->summary->io_uring = !error;
+		if (!error) {
+			session->sink = &session->uring.sink;
+			return 0;
+		}
+		if (options->write_method == PERFRING_WRITE_URING)
+			return perfring_fail_errno(session->diagnosis, error,
+						   "io_uring is refused");
+		session->summary->notes |= PERFRING_NOTE_IO_URING_REFUSED;
+	}
+	perfring_plain_sink_init(&session->plain, fd, seekable);
+	session->sink = &session->plain.sink;
+	return 0;
+}
+
+/* Takes the result of the call that made the descriptor, and so its errno. */
+static bool watch(const struct perfring_session *session, int fd, uint32_t events)
+{
+	struct epoll_event event = { .events = events, .data.fd = fd };
+
+	return fd >= 0 && !epoll_ctl(session->sampler.epoll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+static int open_poll_set(struct start *start)
+{
+	struct perfring_session *session = start->session;
+	const struct perfring_sink *sink = session->sink;
+
+	session->sampler.epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (session->sampler.epoll_fd < 0)
+		goto failed;
+	start->recorder->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (!watch(session, start->recorder->wake_fd, EPOLLIN))
+		goto failed;
+	session->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (!watch(session, session->timer_fd, EPOLLIN))
+		goto failed;
+	/* The sink wakes us only while we are stalled. With no exit_fd, the next tick has to do. */
+	if ((sink && sink->ended && !watch(session, sink->poll_fd, EPOLLONESHOT)) ||
+	    (session->command.exit_fd >= 0 && !watch(session, session->command.exit_fd, EPOLLIN)))
+		goto failed;
+	return 0;
+failed:
+	return errno == EMFILE ? perfring_explain_fd_limit(session->diagnosis)
+			       : perfring_fail_errno(session->diagnosis, -errno, "cannot poll");
+}
+
+static int open_events(struct start *start)
+{
+	return perfring_attach(start->session, start->options);
+}
+
+static int write_preamble(struct start *start)
+{
+	struct perfring_session *session = start->session;
+	struct utsname machine;
+	const struct perfring_recording recording = {
+		.events = session->sampler.list.events,
+		.event_count = session->sampler.list.count,
+		.hostname = machine.nodename,
+		.os_release = machine.release,
+		.arch = machine.machine,
+		.version = "perfring " PERFRING_VERSION,
+		.cpus_available = session->cpus_available,
+		.cpus_online = session->sampler.ring_count,
+		.command_line = start->options->command_line,
+	};
+	int error = 0;
+
+	uname(&machine);
+	if (session->sink)
+		error = perfring_writer_open(&session->writer, session->sink, &recording,
+					     start->buffer, start->buffer_size);
+	if (!PERFRING_CONFIG_PIPE_FORM && error == -ESPIPE)
+		return perfring_fail_configured_out(session->diagnosis, "PIPE_FORM");
+	if (PERFRING_CONFIG_PIPE_FORM && error == -E2BIG)
+		return perfring_fail(session->diagnosis, error,
+				     "with several events, a pipe allows 8174 threads times CPUs: "
+				     "write to a file");
+	if (!error)
+		error = perfring_snapshot(session, start->options);
+	if (!error && session->sink)
+		error = perfring_writer_flush(&session->writer);
+	return error ? perfring_explain_output(session, error) : session->error;
+}
+
+static struct timespec timespec_of(uint32_t ms)
+{
+	return (struct timespec){ (time_t)(ms / 1000), (long)(ms % 1000) * 1000000 };
+}
+
+/* The first tick comes early by as much as puts the last one at the duration's end. */
+static void start_timer(struct perfring_session *session, uint32_t interval_ms,
+			uint32_t duration_ms)
+{
+	const uint32_t interval = interval_ms ? interval_ms : DEFAULT_FLUSH_INTERVAL_MS;
+	const struct itimerspec ticks = {
+		.it_value = timespec_of(duration_ms ? (duration_ms - 1) % interval + 1 : interval),
+		.it_interval = timespec_of(interval),
+	};
+
+	session->ticks_left = duration_ms ? (duration_ms - 1) / interval + 1 : 0;
+	timerfd_settime(session->timer_fd, 0, &ticks, NULL);
+}
+
+static int begin(struct start *start)
+{
+	const struct perfring_recorder_options *options = start->options;
+	struct perfring_session *session = start->session;
+
+	if (PERFRING_CONFIG_COMMAND && session->runs_command) {
+		const int error = perfring_command_exec(&session->command);
+
+		if (error)
+			return perfring_fail_errno(session->diagnosis, error, "cannot run %s",
+						   options->command[0]);
+	}
+	start_timer(session, options->flush_interval_ms, options->duration_ms);
+	return options->path ? perfring_output_file_commit(&start->file, session->diagnosis) : 0;
+}
+
+static void undo(struct start *start)
+{
+	struct perfring_session *session = start->session;
+
+	/* No write may be in flight when the file is emptied, or the memory is the caller's again.
+	 */
+	if (session && session->writer.in_flight)
+		(void)!perfring_writer_close(&session->writer);
+	if (session && session->file_fd >= 0)
+		perfring_output_file_discard(&start->file, session->file_fd);
+	perfring_release(start->recorder);
+}
+
+int perfring_recorder_start(struct perfring_recorder *recorder,
+			    const struct perfring_recorder_options *options, void *memory,
+			    size_t memory_size)
+{
+	static int (*const stages[])(struct start *) = {
+		create_session, lay_out_memory, prepare_process, open_sink,
+		open_poll_set,	open_events,	write_preamble,	 begin,
+	};
+	struct start start = {
+		.recorder = recorder,
+		.options = options,
+		.arena = perfring_arena_over(memory, memory_size),
+	};
+	int error;
+
+	perfring_stop_prepare(recorder);
+	memset(recorder, 0, offsetof(struct perfring_recorder, stop_state));
+	recorder->wake_fd = -1;
+
+	error = perfring_check_options(options, &recorder->diagnosis);
+	for (size_t i = 0; !error && i < PERFRING_ARRAY_SIZE(stages); i++)
+		error = stages[i](&start);
+	if (error)
+		undo(&start);
+	else
+		perfring_stop_arm(recorder);
+	return error;
+}
