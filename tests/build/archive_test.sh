@@ -1,0 +1,52 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# What firmware takes on by linking the archive.
+. tests/support/build.sh
+
+# The allocator, and the parts of libc that call it.
+allocating='(m|c|re|v|pv)alloc|reallocarray|free|aligned_alloc|(posix_)?memalign|strn?dup'
+allocating+='|v?asprintf|f(d|re|mem)?open|open_memstream|popen|tmpfile|(fd)?opendir|scandir(at)?'
+allocating+='|n?ftw|glob|qsort(_r)?|getline|getdelim|realpath|setenv|dlopen|regcomp|getpw(nam|uid)'
+allocating+='|getaddrinfo|posix_spawn_file_actions_add.*|sched_cpualloc|localtime(_r)?'
+intruding='v?[fd]?printf|f?puts|f?putc|putchar|perror|v?(err|warn)x?|syslog|std(out|err)'
+intruding+='|exit|abort|assert_fail'
+
+use_archive() {
+	out=$SHARED/$1
+	[[ -e $out/libperfring.a ]] || build "$1_defconfig" "$out/libperfring.a"
+	nm --portability "$out/libperfring.a" | grep -v ':$' >symbols
+	assert_contains symbols '^perfring_recorder_[a-z_]+ T '
+}
+
+never_allocates() {
+	use_archive "$1"
+	assert_lacks symbols "^(__)?($allocating)(64)?(_chk)? U"
+}
+
+never_prints_or_exits() {
+	use_archive "$1"
+	assert_lacks symbols "^(__)?($intruding)(_chk)? U"
+}
+
+exports_only_its_own_names() {
+	use_archive "$1"
+	awk '$2 ~ /[A-TV-Z]/' symbols >exported
+	sed '/^perfring_/d' exported >foreign
+	assert_empty foreign
+}
+
+# .data.rel.ro holds constant tables of pointers, which are read-only once loaded.
+has_no_writable_data() {
+	use_archive "$1"
+	size -A "$out/libperfring.a" >sections
+	assert_contains sections '^\.text'
+	awk '$1 ~ /^\.[st]?(data|bss)/ && $1 !~ /^\.data\.rel\.ro/ && $2 > 0' sections >writable
+	assert_empty writable
+}
+
+for config in minimal host; do
+	run_case never_allocates "$config"
+	run_case never_prints_or_exits "$config"
+	run_case exports_only_its_own_names "$config"
+	run_case has_no_writable_data "$config"
+done

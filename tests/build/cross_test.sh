@@ -1,0 +1,33 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Every arch's defconfig builds and links with its own compiler and no more flags.
+. tests/support/build.sh
+
+# builds_for ARCH MACHINE [BARRIER]: readelf's name for it, and what orders memory there.
+builds_for() {
+	select_arch "$1"
+	need_tool "$triplet-gcc"
+	build "${arch}_defconfig"
+
+	build CROSS_COMPILE="$triplet-"
+	readelf -hd out/perfring >elf
+	assert_contains elf "Machine: +$2"
+	assert_contains elf 'NEEDED.*liburing'
+
+	build CROSS_COMPILE="$triplet-" LDFLAGS=-static 2>warnings
+	assert_empty warnings
+	readelf -d out/perfring >elf
+	assert_lacks elf NEEDED
+
+	# One barrier acquires the ring's head and one releases its tail. The object has no libc.
+	[[ -n ${3:-} ]] || return 0
+	"$triplet-objdump" -d out/obj/examples/ring_only.o >code
+	assert_between "$(grep -cE "\s($3)\s" code)" 2 99 "the number of barriers"
+}
+
+run_case builds_for x86_32 'Intel 80386'
+run_case builds_for x86_64 '.*X86-64'
+run_case builds_for arm ARM dmb
+run_case builds_for arm64 AArch64 'ldar|stlr'
+run_case builds_for riscv64 RISC-V fence
+run_case builds_for generic 'IBM S/390'
