@@ -21,13 +21,14 @@ struct perfring_register_table {
 	const char *const *names;
 	uint8_t count;
 	uint8_t sp, ip;
-	uint8_t ip_on_64_bit_kernel;
 	uint64_t mask; /* those that its kernel accepts with any event */
+	/* For each register, a second slot in which a 64-bit kernel gives it, or 0. May be NULL. */
+	const uint8_t *copies;
 };
 
 struct perfring_arch_table {
 	const char *name;
-	const char *aliases[3];		     /* patterns for perfring_arch_name_matches() */
+	const char *aliases[2];		     /* patterns for perfring_arch_name_matches() */
 	enum perfring_arch arch_32, arch_64; /* of its tasks of each width */
 	const struct perfring_register_table *registers; /* NULL if configured out */
 };

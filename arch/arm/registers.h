@@ -9,8 +9,6 @@ enum {
 	PERFRING_ARM_SP = 13,
 	PERFRING_ARM_LR = 14,
 	PERFRING_ARM_PC = 15,
-	/* Not every arm64 kernel copies the pc to slot 15. */
-	PERFRING_ARM_PC_ON_ARM64 = 32,
 };
 
 static inline const struct perfring_arch_table *perfring_arm_table(void)
@@ -20,13 +18,14 @@ static inline const struct perfring_arch_table *perfring_arm_table(void)
 		"r0", "r1", "r2",  "r3", "r4", "r5", "r6", "r7",
 		"r8", "r9", "r10", "fp", "ip", "sp", "lr", "pc",
 	};
+	/* arm64 has sp, lr and pc in its own slots too, and not every release has the pc in 15. */
+	static const uint8_t copies[] = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 31, 30, 32 };
 	static const struct perfring_register_table registers = {
-		names,		 PERFRING_ARRAY_SIZE(names), PERFRING_ARM_SP,
-		PERFRING_ARM_PC, PERFRING_ARM_PC_ON_ARM64,   0xffff,
+		names, PERFRING_ARRAY_SIZE(names), PERFRING_ARM_SP, PERFRING_ARM_PC, 0xffff, copies,
 	};
 	static const struct perfring_arch_table table = {
 		"arm",
-		{ "armv*", "armeb", "armhf" },
+		{ "arm*" },
 		PERFRING_ARCH_ARM,
 		PERFRING_ARCH_ARM64,
 		PERFRING_CONFIG_DECODE_ARM ? &registers : NULL,

@@ -25,8 +25,8 @@ static inline const struct perfring_arch_table *perfring_arm64_table(void)
 		PERFRING_ARRAY_SIZE(names),
 		PERFRING_ARM64_SP,
 		PERFRING_ARM64_PC,
-		PERFRING_ARM64_PC,
 		0x1ffffffff,
+		NULL,
 	};
 	static const struct perfring_arch_table table = {
 		"arm64",

@@ -24,8 +24,8 @@ static inline const struct perfring_arch_table *perfring_riscv64_table(void)
 		PERFRING_ARRAY_SIZE(names),
 		PERFRING_RISCV64_SP,
 		PERFRING_RISCV64_PC,
-		PERFRING_RISCV64_PC,
 		0xffffffff,
+		NULL,
 	};
 	static const struct perfring_arch_table table = {
 		"riscv64",

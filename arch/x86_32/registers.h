@@ -18,12 +18,8 @@ static inline const struct perfring_arch_table *perfring_x86_32_table(void)
 		"ip", "flags", "cs", "ss", "ds", "es", "fs", "gs",
 	};
 	static const struct perfring_register_table registers = {
-		names,
-		PERFRING_ARRAY_SIZE(names),
-		PERFRING_X86_32_SP,
-		PERFRING_X86_32_IP,
-		PERFRING_X86_32_IP,
-		0xffff,
+		names, PERFRING_ARRAY_SIZE(names), PERFRING_X86_32_SP, PERFRING_X86_32_IP, 0xffff,
+		NULL,
 	};
 	static const struct perfring_arch_table table = {
 		"x86_32",

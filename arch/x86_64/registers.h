@@ -26,12 +26,8 @@ static inline const struct perfring_arch_table *perfring_x86_64_table(void)
 		"xmm15_hi",
 	};
 	static const struct perfring_register_table registers = {
-		names,
-		PERFRING_ARRAY_SIZE(names),
-		PERFRING_X86_64_SP,
-		PERFRING_X86_64_IP,
-		PERFRING_X86_64_IP,
-		0xff0fff,
+		names, PERFRING_ARRAY_SIZE(names), PERFRING_X86_64_SP, PERFRING_X86_64_IP, 0xff0fff,
+		NULL,
 	};
 	static const struct perfring_arch_table table = {
 		"x86_64",

@@ -28,7 +28,8 @@ static inline bool perfring_arch_name_matches(const char *pattern, const char *n
  */
 static inline enum perfring_arch perfring_arch_from_name(const char *name)
 {
-	for (int arch = PERFRING_ARCH_UNKNOWN + 1; arch < PERFRING_ARCH_COUNT; arch++) {
+	/* Backwards, so that "arm64" is tried before "arm*". */
+	for (int arch = PERFRING_ARCH_COUNT - 1; arch > PERFRING_ARCH_UNKNOWN; arch--) {
 		const struct perfring_arch_table *table =
 			perfring_arch_table_of((enum perfring_arch)arch);
 

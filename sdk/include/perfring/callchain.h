@@ -11,7 +11,7 @@ PERFRING_BEGIN_DECLS
 #define PERFRING_CONTEXT_HYPERVISOR ((uint64_t)-32)
 #define PERFRING_CONTEXT_KERNEL ((uint64_t)-128)
 #define PERFRING_CONTEXT_USER ((uint64_t)-512)
-#define PERFRING_CONTEXT_USER_DEFERRED ((uint64_t)-640) /* a cookie follows */
+#define PERFRING_CONTEXT_USER_DEFERRED ((uint64_t)-640) /* a cookie may follow */
 #define PERFRING_CONTEXT_GUEST ((uint64_t)-2048)
 #define PERFRING_CONTEXT_GUEST_KERNEL ((uint64_t)-2176)
 #define PERFRING_CONTEXT_GUEST_USER ((uint64_t)-2560)
@@ -56,7 +56,8 @@ static inline bool perfring_callchain_next(struct perfring_callchain *chain, uin
 			return true;
 		}
 		chain->mode = perfring_context_mode(word);
-		if (word == PERFRING_CONTEXT_USER_DEFERRED && chain->count) {
+		/* A cookie ends its chain. Where the frames were merged in, the marker stays. */
+		if (word == PERFRING_CONTEXT_USER_DEFERRED && chain->count == 1) {
 			chain->cookie = *chain->words++;
 			chain->count--;
 		}

@@ -24,8 +24,7 @@ struct perfring_event {
 
 	/* On a group's leader, the number of events in the group. Its members follow it. */
 	uint32_t group_size;
-	/* Some event of its group has PERFRING_BRANCH_COUNTERS, which changes every one's samples.
-	 */
+	/* One of its group has PERFRING_BRANCH_COUNTERS, which changes the samples of all. */
 	bool group_counts_branches;
 };
 

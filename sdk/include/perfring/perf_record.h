@@ -97,7 +97,7 @@ struct perfring_record_auxtrace {
 PERFRING_ASSERT_OFFSET(perfring_record_auxtrace, index, 32);
 PERFRING_ASSERT_SIZE(perfring_record_auxtrace, 48);
 
-/* Format 0 has its message in place of `time`. Only format 2 is sure to be whole. */
+/* Format 0 has its message in place of `time`. Formats 0 and 1 end with the message. */
 struct perfring_record_auxtrace_error {
 	struct perfring_header header;
 	uint32_t type, code, cpu, pid, tid, format;
@@ -111,7 +111,7 @@ PERFRING_ASSERT_SIZE(perfring_record_auxtrace_error, 120);
 
 struct perfring_thread_map_entry {
 	uint64_t tid;
-	char comm[16];
+	char comm[16]; /* its end may stand in for the NUL */
 } PERFRING_WIRE;
 
 struct perfring_record_thread_map {

@@ -71,8 +71,7 @@ static inline const struct perfring_record_type *perfring_record_type_of(uint32_
 		{ "COMPRESSED", sizeof(struct perfring_record_compressed), 0 },
 		{ "FINISHED_INIT", sizeof(struct perfring_header), 0 },
 		{ "COMPRESSED2", sizeof(struct perfring_record_compressed2), 1 },
-		{ "BPF_METADATA", sizeof(struct perfring_record_bpf_metadata),
-		  sizeof(struct perfring_bpf_metadata_entry) },
+		{ "BPF_METADATA", sizeof(struct perfring_record_bpf_metadata), 0 },
 		{ "SCHEDSTAT_CPU", sizeof(struct perfring_record_schedstat_cpu), 0 },
 		{ "SCHEDSTAT_DOMAIN", sizeof(struct perfring_record_schedstat_domain) + 36 * 4UL,
 		  0 },
@@ -141,6 +140,32 @@ static inline bool perfring_update_is_whole(const struct perfring_record_event_u
 	}
 }
 
+/* `room` counts from `time`, where the formats part. */
+static inline bool
+perfring_auxtrace_error_is_whole(const struct perfring_record_auxtrace_error *error, uint32_t room)
+{
+	if (error->format == 0)
+		return perfring_string_is_whole((const char *)&error->time, room);
+	if (error->format == 1)
+		return room > 8 && perfring_string_is_whole(error->message, room - 8);
+	return room >= sizeof(*error) - offsetof(struct perfring_record_auxtrace_error, time) &&
+	       perfring_string_is_whole(error->message, sizeof(error->message));
+}
+
+static inline bool
+perfring_bpf_metadata_is_whole(const struct perfring_record_bpf_metadata *metadata, uint32_t room)
+{
+	const struct perfring_bpf_metadata_entry *entry = metadata->entries;
+
+	if (metadata->count > room / sizeof(*entry))
+		return false;
+	for (; entry < metadata->entries + metadata->count; entry++)
+		if (!perfring_string_is_whole(entry->key, sizeof(entry->key)) ||
+		    !perfring_string_is_whole(entry->value, sizeof(entry->value)))
+			return false;
+	return perfring_string_is_whole(metadata->program, sizeof(metadata->program));
+}
+
 /*
  * Whether the record's struct, with its string or array, lies within the record. An unknown type
  * promises nothing, and passes. A short MMAP2 fails, for it is no struct perfring_record_mmap2.
@@ -173,11 +198,16 @@ static inline bool perfring_record_is_whole(const struct perfring_record *record
 	case PERFRING_RECORD_TEXT_POKE:
 		return (uint32_t)record->text_poke->old_len + record->text_poke->new_len <= room;
 	case PERFRING_RECORD_ATTR:
-		return record->attr->attr.size <= PERFRING_ATTR_SIZE_MIN + room;
+		return !record->attr->attr.size ||
+		       record->attr->attr.size - PERFRING_ATTR_SIZE_MIN <= room;
+	case PERFRING_RECORD_AUXTRACE_ERROR:
+		return perfring_auxtrace_error_is_whole(record->auxtrace_error, room);
 	case PERFRING_RECORD_CPU_MAP:
 		return perfring_cpu_map_is_whole(tail, room);
 	case PERFRING_RECORD_EVENT_UPDATE:
 		return perfring_update_is_whole(record->event_update, room);
+	case PERFRING_RECORD_BPF_METADATA:
+		return perfring_bpf_metadata_is_whole(record->bpf_metadata, room);
 	case PERFRING_RECORD_SCHEDSTAT_DOMAIN:
 		return record->schedstat_domain->version < 17 || room >= (45 - 36) * 4;
 	default:

@@ -30,8 +30,9 @@ static inline bool perfring_registers_get(const struct perfring_registers *regis
 		perfring_arch_table_of(registers->arch)->registers;
 	const uint64_t mask = registers->dump.mask;
 
-	if (table && number == table->ip && (mask >> table->ip_on_64_bit_kernel & 1))
-		number = table->ip_on_64_bit_kernel;
+	if (table && table->copies && number < table->count && table->copies[number] &&
+	    (mask >> table->copies[number] & 1))
+		number = table->copies[number];
 	if (number >= 64 || !(mask >> number & 1))
 		return false;
 	*value = registers->dump.values[__builtin_popcountll(mask & ((1ULL << number) - 1))];

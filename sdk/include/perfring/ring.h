@@ -117,8 +117,7 @@ static inline uint32_t perfring_ring_acquire(struct perfring_ring *ring)
 
 /*
  * Shows the batch's next record without taking it.
- * Returns 1; 0 at the batch's end; or -EBADMSG if the ring is damaged, which drops the batch's
- * rest.
+ * Returns 1; 0 at the batch's end; or -EBADMSG for damage, which drops the batch's rest.
  */
 PERFRING_MUST_CHECK static inline int perfring_ring_peek(struct perfring_ring *ring,
 							 struct perfring_record *record)

@@ -246,8 +246,7 @@ static inline void perfring_decode_branches(struct perfring_cursor *cursor,
 	branches->counters = counted && !sparse ? perfring_cursor_take(cursor, count, 1) : NULL;
 }
 
-/* Takes the reading that ends at the record's end. With spare bytes none does: take the full one.
- */
+/* Takes the reading that ends with the record, or the full one if spare bytes let none. */
 static inline void perfring_decode_from_branches(struct perfring_cursor *cursor,
 						 const struct perfring_event *event,
 						 struct perfring_sample *sample)
