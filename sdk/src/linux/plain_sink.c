@@ -26,16 +26,20 @@ static int write_fully(const struct perfring_plain_sink *plain, struct perfring_
 	return 0;
 }
 
-/* Takes back the signal that came with an error, unless it merged with one of the program's. */
+/*
+ * Takes back the signal that came with an error. It is this thread's, so it goes before one that
+ * waits for the whole process, but merges with one that waited for this thread: raise that again.
+ */
 static void discard_signal(int signal, const sigset_t *was_pending)
 {
-	sigset_t just_this;
+	sigset_t just_this, pending;
 
-	if (sigismember(was_pending, signal))
-		return;
 	sigemptyset(&just_this);
 	sigaddset(&just_this, signal);
 	sigtimedwait(&just_this, NULL, &(struct timespec){ 0 });
+	sigpending(&pending);
+	if (sigismember(was_pending, signal) && !sigismember(&pending, signal))
+		raise(signal);
 }
 
 static void submit(struct perfring_sink *sink, struct perfring_write *request)
