@@ -12,6 +12,9 @@ every-source := $(shell find sdk arch examples tests -name '*.c')
 every-object: $(call objects-of,$(every-source))
 tidy: $(every-source:%.c=$(O)/obj/%.tidy)
 
-$(O)/obj/%.tidy: %.c $(O)/obj/%.o $(wildcard .clang-tidy tests/.clang-tidy)
+# Every assertion is a branch. At full depth the analyzer would spend minutes on the tests.
+$(O)/obj/tests/%.tidy: private tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=10000
+
+$(O)/obj/%.tidy: %.c $(O)/obj/%.o .clang-tidy
 	$(call say,TIDY,$<) clang-tidy --quiet $< -- $(cppflags) -Isdk/src -Itests -std=c11 \
-		-fno-caret-diagnostics && touch $@
+		-fno-caret-diagnostics $(tidy-flags) && touch $@
