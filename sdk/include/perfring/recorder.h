@@ -56,8 +56,8 @@ struct perfring_recorder_options {
 	const int *tids; /* running threads [ATTACH] */
 	uint32_t tid_count;
 	bool system_wide; /* [ATTACH] */
-	const char *
-		cpus; /* such as "0,2-3": all that runs there, or just the pids and tids [ATTACH] */
+	/* Such as "0,2-3": all that runs there, or just the pids and tids. [ATTACH] */
+	const char *cpus;
 	/*
 	 * A program to run, as for execvp(). Recording ends with it. It is what is sampled, unless
 	 * a field above says otherwise. [COMMAND]
@@ -77,7 +77,9 @@ struct perfring_recorder_options {
 
 	/* How. */
 
-	/* Bytes a CPU, rounded up to a power of two; by default 128 KiB, or 512 with stack dumps.
+	/*
+	 * Bytes a CPU, rounded up to a power of two and to four stack dumps. By default 128 KiB, or
+	 * 512 with stack dumps.
 	 */
 	size_t ring_size;
 	uint32_t duration_ms;	    /* recording ends after this long */
@@ -132,8 +134,8 @@ struct perfring_recorder {
 
 /*
  * Bytes of memory that are enough for that many online CPUs, threads and events. Only threads that
- * exist at the start count: a command, or the whole system, is one. Add options.buffer_size if you
- * set it. Pages that a recording does not need are never touched.
+ * run during the start count, however briefly: a command, or the whole system, is one. Add
+ * options.buffer_size if you set it. Pages that a recording does not need are never touched.
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                         \
 	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 80) * 1024 + (size_t)(cpus)*80 + \
@@ -155,8 +157,7 @@ PERFRING_MUST_CHECK int perfring_recorder_start(struct perfring_recorder *record
 						const struct perfring_recorder_options *options,
 						void *memory, size_t memory_size);
 
-/* Readable when a step is due. Poll it level-triggered or edge-triggered; do not read or close it.
- */
+/* Readable when a step is due. Poll it level- or edge-triggered; do not read or close it. */
 int perfring_recorder_fd(const struct perfring_recorder *recorder);
 
 /*

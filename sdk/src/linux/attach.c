@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Opens the events on the target. After each change to an attr it starts over, so that all agree.
- */
+/* Opens the events on the target. A change to an attr starts it over, so that all agree. */
 #include <poll.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -18,6 +17,9 @@
 
 /* For a thread that was half made when its creator got our events to show up in /proc. */
 #define FORK_SETTLE_MS 2
+
+/* A fork between the opens of a leader and a member can hand the leader to the new thread. */
+#define GROUP_RETRIES_MAX 32
 
 /* A positive result, beside 0 and the negative errnos. */
 #define START_OVER 1
@@ -92,7 +94,8 @@ static bool shrink_rings(struct perfring_session *session)
 {
 	struct perfring_sampler *sampler = &session->sampler;
 
-	if (sampler->ring_size <= (size_t)sysconf(_SC_PAGESIZE))
+	if (sampler->ring_size <= (size_t)sysconf(_SC_PAGESIZE) ||
+	    sampler->ring_size / 2 < perfring_ring_size_min(sampler))
 		return false;
 	perfring_sampler_close(sampler, true);
 	sampler->ring_size /= 2;
@@ -111,6 +114,9 @@ static bool ask_for_less(struct perfring_session *session, int error)
 		return false;
 	if (error == -EACCES || error == -EPERM)
 		return exclude_kernel(session);
+	if (PERFRING_CONFIG_EVENTS && error == -EINVAL && sampler->member_refused &&
+	    session->group_retries++ < GROUP_RETRIES_MAX)
+		return true;
 	if (error == -EINVAL && lower_frequency(session, &sampler->refused->attr))
 		return true;
 	if (PERFRING_CONFIG_EVENTS && lower_precision(&sampler->list, sampler->refused))
@@ -129,8 +135,29 @@ static int attach_thread(struct perfring_session *session, int thread)
 					    : perfring_explain_refusal(session, thread, error);
 }
 
+/* For a thread that is younger than our events, and so may have inherited them. */
+static int attach_late_thread(struct perfring_session *session, int thread)
+{
+	struct perfring_attr *attr = &session->sampler.list.events[0].attr;
+	const uint32_t known = session->sampler.thread_count;
+	const int result = attach_thread(session, thread);
+
+	/* Even if it has ended by now, a thread that it started may have both sets. */
+	if ((result && result != -ESRCH) || session->sampler.thread_count == known ||
+	    session->drops_twins)
+		return result;
+	memset(&session->twins, 0, sizeof(session->twins));
+	session->drops_twins = true;
+
+	/* Telling twins apart needs ids in the samples. Most recordings are smaller without. */
+	if (attr->sample_type & PERFRING_SAMPLE_IDENTIFIER)
+		return result;
+	attr->sample_type |= PERFRING_SAMPLE_IDENTIFIER;
+	return START_OVER;
+}
+
 /* Returns -ESRCH if no thread of the process is left. */
-static int attach_listed_threads(struct perfring_session *session, int pid)
+static int attach_listed_threads(struct perfring_session *session, int pid, bool late)
 {
 	struct perfring_scan scan =
 		perfring_scan_open(perfring_open_path("/proc/%d/task", pid),
@@ -138,16 +165,18 @@ static int attach_listed_threads(struct perfring_session *session, int pid)
 	int outcome = -ESRCH, thread;
 
 	while ((thread = perfring_scan_id(&scan))) {
-		/* The sink's thread and the workers that it starts do our work, not the program's.
-		 */
-		const int result = thread == session->uring.thread_id
-					   ? -ESRCH
-					   : attach_thread(session, thread);
+		int result = -ESRCH;
 
+		/* The sink's thread and its workers do our work, not the program's. */
+		if (thread != session->uring.thread_id)
+			result = late ? attach_late_thread(session, thread)
+				      : attach_thread(session, thread);
 		if (result != -ESRCH)
 			outcome = result;
 		if (result != -ESRCH && result)
 			break;
+		/* Only the first read of the folder came before our events. */
+		late = late || scan.start == scan.end;
 	}
 	/* With no /proc, or a process that hides there, one thread is all that we know of. */
 	if (perfring_scan_close(&scan) && outcome == -ESRCH)
@@ -156,24 +185,10 @@ static int attach_listed_threads(struct perfring_session *session, int pid)
 	return outcome;
 }
 
-/* Telling twins apart needs ids in the samples. Most recordings are smaller without. */
-static int expect_twins(struct perfring_session *session)
-{
-	struct perfring_attr *attr = &session->sampler.list.events[0].attr;
-
-	if (!(attr->sample_type & PERFRING_SAMPLE_IDENTIFIER)) {
-		attr->sample_type |= PERFRING_SAMPLE_IDENTIFIER;
-		return START_OVER;
-	}
-	memset(&session->twins, 0, sizeof(session->twins));
-	session->drops_twins = true;
-	return 0;
-}
-
 static int attach_process(struct perfring_session *session, int pid)
 {
 	const struct perfring_sampler *sampler = &session->sampler;
-	int result = attach_listed_threads(session, pid);
+	int result = attach_listed_threads(session, pid, false);
 
 	if (pid == session->owner && sampler->thread_count == 1)
 		return result;
@@ -181,11 +196,9 @@ static int attach_process(struct perfring_session *session, int pid)
 		const uint32_t known = sampler->thread_count;
 
 		poll(NULL, 0, FORK_SETTLE_MS);
-		result = attach_listed_threads(session, pid);
+		result = attach_listed_threads(session, pid, true);
 		if (result == -ESRCH || (!result && sampler->thread_count == known))
 			return 0;
-		if (!result)
-			result = expect_twins(session);
 	}
 	return result;
 }

@@ -101,10 +101,20 @@ out:
 static bool take_from_path(struct perfring_record_mmap2 *map, const char *path)
 {
 	struct stat file;
+	int fd;
 
+	/* Look first, as opening a device can have effects; and again, as it may just be replaced.
+	 */
 	if (stat(path, &file) || !S_ISREG(file.st_mode) || file.st_ino != map->inode.number)
 		return false;
-	take_from_elf(map, perfring_open_path("%s", path), 0);
+	fd = perfring_open_path("%s", path);
+	if (fd < 0)
+		return false;
+	if (fstat(fd, &file) || file.st_ino != map->inode.number) {
+		close(fd);
+		return false;
+	}
+	take_from_elf(map, fd, 0);
 	return true;
 }
 

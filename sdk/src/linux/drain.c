@@ -76,31 +76,45 @@ int perfring_emit_draft(struct perfring_session *session, size_t size, const cha
 	return emit(session, perfring_record_at(header, event), true);
 }
 
-/* Every record has the task that caused it, behind the sample's id and ip or first in the trailer.
- */
-static uint64_t task_of(const struct perfring_record *record)
+/* Every record has its task and then its time: behind a sample's id and ip, or as its trailer. */
+static const perfring_word *origin_of(const struct perfring_record *record)
 {
 	const perfring_word *words = record->data;
 
 	if (record->type == PERFRING_RECORD_SAMPLE)
-		return words[record->event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER ? 3 : 2];
-	return words[perfring_record_body_size(record) / 8];
+		return words +
+		       (record->event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER ? 3 : 2);
+	return words + perfring_record_body_size(record) / 8;
+}
+
+static bool is_twin(struct perfring_session *session, const struct perfring_record *record,
+		    const perfring_word *origin)
+{
+	const struct perfring_event_list *list = &session->sampler.list;
+	const struct perfring_twin twin = {
+		.thread = perfring_second_half(origin[0]),
+		.source =
+			session->next_ring * list->count + (uint32_t)(record->event - list->events),
+		.id = (uint32_t)perfring_identifier_of(record),
+		.since = perfring_twin_time(origin[1]),
+	};
+
+	if (record->type == PERFRING_RECORD_FORK)
+		perfring_twins_forget(&session->twins, record->task->tid, twin.since);
+	return perfring_twins_repeat(&session->twins, twin,
+				     session->sampler.ring_count * list->count);
 }
 
 static bool is_unwanted(struct perfring_session *session, const struct perfring_record *record)
 {
-	const uint64_t task = task_of(record);
-	const uint32_t event = (uint32_t)(record->event - session->sampler.list.events);
+	const perfring_word *origin = origin_of(record);
 
-	if (session->drops_children && record->type != PERFRING_RECORD_LOST &&
-	    perfring_first_half(task) != (uint32_t)session->owner)
+	/* It counts for the whole ring, whichever task came next. */
+	if (record->type == PERFRING_RECORD_LOST)
+		return false;
+	if (session->drops_children && perfring_first_half(origin[0]) != (uint32_t)session->owner)
 		return true;
-	if (session->drops_twins && record->type == PERFRING_RECORD_FORK)
-		perfring_twins_forget(&session->twins, record->task->tid);
-	return session->drops_twins && record->type == PERFRING_RECORD_SAMPLE &&
-	       perfring_twins_repeat(&session->twins, perfring_second_half(task),
-				     session->next_ring * session->sampler.list.count + event,
-				     record->sample->words[0]);
+	return session->drops_twins && is_twin(session, record, origin);
 }
 
 static int drain_ring(struct perfring_session *session, struct perfring_ring *ring, bool wait)
@@ -126,8 +140,7 @@ static int drain_ring(struct perfring_session *session, struct perfring_ring *ri
 	return result;
 }
 
-/* Readers sort by time up to the last round's end, so a round ends only when each ring has had it.
- */
+/* Readers sort by time up to the last round's end, so a round takes in every ring. */
 static int drain_round(struct perfring_session *session, bool wait)
 {
 	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
@@ -171,6 +184,16 @@ static bool has_full_ring(const struct perfring_sampler *sampler)
 	return false;
 }
 
+/* While a group has inherited copies, a read of it gives the last copy's drops, which are none. */
+static bool reads_give_all_drops(const struct perfring_event_list *list)
+{
+	for (uint32_t i = 0; PERFRING_CONFIG_EVENTS && i < list->count; i++)
+		if (list->events[i].attr.inherit &&
+		    list->events[i].attr.read_format & PERFRING_FORMAT_GROUP)
+			return false;
+	return list->events->attr.read_format & PERFRING_FORMAT_LOST;
+}
+
 /* The kernel tells of drops only ahead of the next record that fits. At the end there is none. */
 int perfring_drain_last(struct perfring_session *session)
 {
@@ -180,7 +203,7 @@ int perfring_drain_last(struct perfring_session *session)
 	int error;
 
 	perfring_sampler_disable(sampler);
-	if (!(first->attr.read_format & PERFRING_FORMAT_LOST) && has_full_ring(sampler))
+	if (!reads_give_all_drops(&sampler->list) && has_full_ring(sampler))
 		session->summary->notes |= PERFRING_NOTE_LAST_LOSS_UNCOUNTED;
 	error = perfring_drain(session, true);
 	lost = perfring_sampler_lost(sampler);

@@ -14,12 +14,10 @@
 #define FILE_MODE 0600
 
 /* Such as /dev/stdout, which leads to a file that the shell has opened. It must not be renamed. */
-static bool is_device_link(const char *path)
+static bool names_descriptor(const char *path)
 {
-	struct stat link;
-
-	return (!strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6)) && !lstat(path, &link) &&
-	       S_ISLNK(link.st_mode);
+	return !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) ||
+	       !strncmp(path, "/proc/", 6);
 }
 
 /* Returns a descriptor, or -1 with errno set. */
@@ -40,7 +38,7 @@ static int open_or_create(struct perfring_output_file *file)
 		return open(file->path, flags | O_CREAT, FILE_MODE);
 	if (!S_ISREG(earlier.st_mode))
 		return open(file->path, flags);
-	if (!earlier.st_size || is_device_link(file->path)) {
+	if (!earlier.st_size || names_descriptor(file->path)) {
 		fd = open(file->path, flags | O_TRUNC);
 		if (fd >= 0)
 			fchmod(fd, FILE_MODE);

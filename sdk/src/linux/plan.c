@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* From the caller's options to the events' attrs and the list of CPUs. Nothing is opened here. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/diagnose.h"
@@ -63,6 +64,9 @@ static const char *contradiction(const struct perfring_recorder_options *options
 
 	if (outputs > 1 || (!outputs && !options->handlers))
 		return "give one of path, fd and sink";
+	/* One of our own descriptors would take its number, and get the recording. */
+	if (PERFRING_CONFIG_PIPE_FORM && options->fd && fcntl(options->fd, F_GETFD) < 0)
+		return "the output's descriptor is not open";
 	if (options->buffer_size && options->buffer_size < PERFRING_WRITER_BUFFER_MIN)
 		return "the write buffer needs at least 128 KiB";
 	if (options->ring_size > PERFRING_RING_SIZE_MAX)
@@ -167,8 +171,7 @@ static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_
 	if (!attr->sample_period)
 		attr->sample_freq =
 			dumps_stacks(options) ? DEFAULT_DUMP_FREQUENCY : DEFAULT_FREQUENCY;
-	/* With a PERIOD field, a software event would ignore a fixed period and sample each time.
-	 */
+	/* With a PERIOD field, a software event ignores a fixed period and samples each time. */
 	attr->sample_type &= ~PERFRING_SAMPLE_PERIOD;
 	if (attr->freq)
 		attr->sample_type |= PERFRING_SAMPLE_PERIOD;
@@ -287,21 +290,29 @@ static void plan_events(struct perfring_session *session,
 	}
 }
 
+static void plan_rings(struct perfring_sampler *sampler,
+		       const struct perfring_recorder_options *options)
+{
+	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+	size_t size = options->ring_size;
+
+	if (!size)
+		size = dumps_stacks(options) ? DEFAULT_DUMP_RING_SIZE : DEFAULT_RING_SIZE;
+	if (size < perfring_ring_size_min(sampler))
+		size = perfring_ring_size_min(sampler);
+	sampler->ring_size = perfring_ring_mapping_size(size, page_size) - page_size;
+}
+
 int perfring_plan(struct perfring_session *session, const struct perfring_recorder_options *options,
 		  struct perfring_arena *arena)
 {
-	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
-	size_t ring_size = options->ring_size;
-	int error;
+	int error = plan_cpus(session, options->cpus, arena);
 
-	if (!ring_size)
-		ring_size = dumps_stacks(options) ? DEFAULT_DUMP_RING_SIZE : DEFAULT_RING_SIZE;
-	session->sampler.ring_size = perfring_ring_mapping_size(ring_size, page_size) - page_size;
-
-	error = plan_cpus(session, options->cpus, arena);
 	if (!error)
 		error = list_events(session, options->events, arena);
-	if (!error)
-		plan_events(session, options);
-	return error;
+	if (error)
+		return error;
+	plan_events(session, options);
+	plan_rings(&session->sampler, options);
+	return 0;
 }

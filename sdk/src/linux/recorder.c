@@ -26,11 +26,11 @@ static uint64_t take_wakeups(struct perfring_session *session)
 {
 	struct epoll_event ready[READY_BATCH];
 	uint64_t ticks = 0;
-	uint32_t polled;
-	int count;
+	int count = READY_BATCH;
 
-	do {
-		polled = session->sampler.polled;
+	/* An edge-triggered caller is not told again, so look at all: the events, and our four. */
+	for (uint32_t seen = 0, all = session->sampler.polled + 4;
+	     count == READY_BATCH && seen < all; seen += READY_BATCH) {
 		count = epoll_wait(session->sampler.epoll_fd, ready, READY_BATCH, 0);
 		for (int i = 0; i < count; i++) {
 			const int fd = ready[i].data.fd;
@@ -38,10 +38,10 @@ static uint64_t take_wakeups(struct perfring_session *session)
 			if (fd == session->timer_fd)
 				(void)!read(fd, &ticks, sizeof(ticks));
 			else if (ready[i].events & (EPOLLHUP | EPOLLERR) &&
-				 fd != session->command.exit_fd)
+				 fd != PERFRING_JUST_WAKES)
 				perfring_sampler_hang_up(&session->sampler, fd);
 		}
-	} while (count == READY_BATCH && session->sampler.polled < polled);
+	}
 	return ticks;
 }
 
@@ -60,7 +60,7 @@ static int move_records(struct perfring_session *session, bool ticked)
 	const int error = perfring_drain(session, false);
 
 	if (error == -EAGAIN) {
-		struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .fd = sink->poll_fd } };
+		struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .fd = PERFRING_JUST_WAKES } };
 
 		return epoll_ctl(session->sampler.epoll_fd, EPOLL_CTL_MOD, sink->poll_fd, &once)
 			       ? -errno

@@ -116,7 +116,7 @@ const char *perfring_note_text(enum perfring_note note)
 	case PERFRING_NOTE_IO_URING_REFUSED:
 		return "io_uring was refused, so the output was written with plain writes";
 	case PERFRING_NOTE_LAST_LOSS_UNCOUNTED:
-		return "a ring was full at the end, and before Linux 6.0 what it dropped then is not counted";
+		return "a ring was full at the end; with :S, or before Linux 6.0, its last drops may be uncounted";
 	case PERFRING_NOTE_NEW_TASKS_EXCLUDED:
 		return "new threads and children are missing: before Linux 6.12, :S does not follow them";
 	default:

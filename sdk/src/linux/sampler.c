@@ -90,6 +90,7 @@ static int open_event(struct perfring_sampler *sampler, uint32_t index, int thre
 			  PERF_FLAG_FD_CLOEXEC);
 	if (fd < 0) {
 		sampler->refused = event;
+		sampler->member_refused = leader_fd >= 0;
 		return -errno;
 	}
 	sampler->fds[place] = fd;
@@ -202,9 +203,7 @@ static bool has_id(const struct perfring_event *event, uint64_t id)
 const struct perfring_event *perfring_sampler_event_of(const struct perfring_sampler *sampler,
 						       const struct perfring_record *record)
 {
-	const perfring_word *words = record->data;
-	const uint64_t id =
-		words[record->type == PERFRING_RECORD_SAMPLE ? 1 : record->size / 8 - 1];
+	const uint64_t id = perfring_identifier_of(record);
 	uint32_t index = sampler->list.count - 1;
 
 	while (index && !has_id(&sampler->list.events[index], id))

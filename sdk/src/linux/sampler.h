@@ -3,6 +3,7 @@
 #ifndef PERFRING_LINUX_SAMPLER_H
 #define PERFRING_LINUX_SAMPLER_H
 
+#include <perfring/config.h>
 #include <perfring/ring.h>
 
 #include "linux/event_syntax.h"
@@ -37,8 +38,15 @@ struct perfring_sampler {
 
 	/* What the last failure was about: an event that did not open, or else a ring. */
 	struct perfring_event *refused;
+	bool member_refused; /* that event was to join a group */
 	bool ring_refused;
 };
+
+/* A smaller ring would drop every sample that has a stack dump, or all but one a step. */
+static inline size_t perfring_ring_size_min(const struct perfring_sampler *sampler)
+{
+	return PERFRING_CONFIG_STACK_DUMPS ? 4UL * sampler->list.events->attr.sample_stack_user : 0;
+}
 
 /* Takes the rest of the arena for the threads. Returns false if it has no room for one. */
 bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfring_arena *arena);
@@ -51,6 +59,14 @@ int perfring_sampler_add_thread(struct perfring_sampler *sampler, int thread);
 
 /* Stops polling a descriptor whose task has ended. Its ring may still be fed by others. */
 void perfring_sampler_hang_up(struct perfring_sampler *sampler, int fd);
+
+/* For a record of the ring, where events have PERFRING_SAMPLE_IDENTIFIER. */
+static inline uint64_t perfring_identifier_of(const struct perfring_record *record)
+{
+	const perfring_word *words = record->data;
+
+	return words[record->type == PERFRING_RECORD_SAMPLE ? 1 : record->size / 8 - 1];
+}
 
 /* The event that wrote a record of the ring. */
 const struct perfring_event *perfring_sampler_event_of(const struct perfring_sampler *sampler,

@@ -19,6 +19,9 @@ enum perfring_target {
 	PERFRING_TARGET_CPUS,
 };
 
+/* In the poll set, in place of a descriptor that a step need not touch. */
+#define PERFRING_JUST_WAKES (-1)
+
 struct perfring_session {
 	struct perfring_summary *summary;
 	struct perfring_diagnosis *diagnosis;
@@ -27,6 +30,7 @@ struct perfring_session {
 	enum perfring_target target;
 	struct perfring_sampler sampler;
 	uint32_t cpus_available;
+	uint32_t group_retries;
 
 	bool runs_command;
 	struct perfring_command command;

@@ -143,7 +143,10 @@ static int open_sink(struct start *start)
 /* Takes the result of the call that made the descriptor, and so its errno. */
 static bool watch(const struct perfring_session *session, int fd, uint32_t events)
 {
-	struct epoll_event event = { .events = events, .data.fd = fd };
+	struct epoll_event event = {
+		.events = events,
+		.data.fd = fd == session->timer_fd ? fd : PERFRING_JUST_WAKES,
+	};
 
 	return fd >= 0 && !epoll_ctl(session->sampler.epoll_fd, EPOLL_CTL_ADD, fd, &event);
 }
@@ -157,7 +160,8 @@ static int open_poll_set(struct start *start)
 	if (session->sampler.epoll_fd < 0)
 		goto failed;
 	start->recorder->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (!watch(session, start->recorder->wake_fd, EPOLLIN))
+	/* A forked child's stop rings it too, which must not keep it ready for good. */
+	if (!watch(session, start->recorder->wake_fd, EPOLLIN | EPOLLET))
 		goto failed;
 	session->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (!watch(session, session->timer_fd, EPOLLIN))
@@ -208,6 +212,7 @@ static int write_preamble(struct start *start)
 		error = perfring_snapshot(session, start->options);
 	if (!error && session->sink)
 		error = perfring_writer_flush(&session->writer);
+	session->summary->bytes = perfring_writer_size(&session->writer);
 	return error ? perfring_explain_output(session, error) : session->error;
 }
 
@@ -250,8 +255,7 @@ static void undo(struct start *start)
 {
 	struct perfring_session *session = start->session;
 
-	/* No write may be in flight when the file is emptied, or the memory is the caller's again.
-	 */
+	/* No write may be in flight once the file is emptied, or the memory is given back. */
 	if (session && session->writer.in_flight)
 		(void)!perfring_writer_close(&session->writer);
 	if (session && session->file_fd >= 0)

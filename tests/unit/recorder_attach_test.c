@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/* Attaching to a process that keeps starting threads. TEST_ROUNDS=N makes it a stress test. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "linux/twins.h"
+#include "support/live.h"
+
+#define SPAWNERS 3
+#define THREADS_EACH 40
+#define PAGES_EACH 8U
+#define PAGES (SPAWNERS * THREADS_EACH * 2 * PAGES_EACH)
+
+/* Shared with the target, which may be another process. */
+static struct {
+	atomic_uint threads, next_page;
+	atomic_bool done;
+	int gate[2];
+} * crowd;
+
+static void *touch_pages(void *unused)
+{
+	live_touch(atomic_fetch_add(&crowd->next_page, PAGES_EACH), PAGES_EACH);
+	return unused;
+}
+
+static pthread_t spawn(void *(*function)(void *))
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 256UL * 1024);
+	if (pthread_create(&thread, &attributes, function, NULL))
+		abort();
+	pthread_attr_destroy(&attributes);
+	return thread;
+}
+
+/* Once the gate closes it faults, and so does a thread that inherits from it. */
+static void *wait_then_touch(void *unused)
+{
+	char nothing;
+
+	(void)!read(crowd->gate[0], &nothing, 1);
+	touch_pages(NULL);
+	pthread_join(spawn(touch_pages), NULL);
+	return unused;
+}
+
+static void *do_nothing(void *unused)
+{
+	return unused;
+}
+
+static void *keep_spawning(void *unused)
+{
+	pthread_t threads[THREADS_EACH];
+
+	for (int i = 0; i < THREADS_EACH; i++) {
+		threads[i] = spawn(wait_then_touch);
+		crowd->threads++;
+		pthread_join(spawn(do_nothing), NULL);
+		usleep(50);
+	}
+	for (int i = 0; i < THREADS_EACH; i++)
+		pthread_join(threads[i], NULL);
+	return unused;
+}
+
+static void *run_crowd(void *unused)
+{
+	pthread_t spawners[SPAWNERS];
+
+	for (int i = 0; i < SPAWNERS; i++)
+		spawners[i] = spawn(keep_spawning);
+	for (int i = 0; i < SPAWNERS; i++)
+		pthread_join(spawners[i], NULL);
+	crowd->done = true;
+	return unused;
+}
+
+static void attach_to_crowd(bool self, const char *events, uint32_t hits)
+{
+	const uint64_t head_start = test_random_below(SPAWNERS * THREADS_EACH);
+	struct perfring_recorder_options options = live_fault_options();
+	pthread_t thread = 0;
+	int pid = 0;
+
+	crowd->threads = 0;
+	crowd->next_page = 0;
+	crowd->done = false;
+	ck_assert_int_eq(pipe(crowd->gate), 0);
+	if (self) {
+		thread = spawn(run_crowd);
+	} else if (!(pid = live_fork())) {
+		close(crowd->gate[1]);
+		run_crowd(NULL);
+		_exit(0);
+	}
+	options.events = events;
+	options.pids = &pid;
+	options.pid_count = !self;
+	options.raise_fd_limit = true;
+	options.ring_size = 2UL << 20;
+	while (crowd->threads < head_start)
+		usleep(20);
+	live_start(&options);
+	close(crowd->gate[1]);
+	/* Steps at no pause, so that batches end between twins. */
+	while (!crowd->done && perfring_recorder_step(&live) > 0)
+		;
+	if (self)
+		pthread_join(thread, NULL);
+	else
+		live_assert_exits_well(pid);
+	live_finish();
+	close(crowd->gate[0]);
+	ck_assert_uint_eq(crowd->next_page, PAGES);
+	live_assert_hits(0, PAGES, hits);
+}
+
+static void attach_repeatedly(bool self, const char *events, uint32_t hits)
+{
+	const char *rounds = getenv("TEST_ROUNDS");
+
+	crowd = mmap(NULL, sizeof(*crowd), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	ck_assert_ptr_ne(crowd, MAP_FAILED);
+	for (long left = rounds ? strtol(rounds, NULL, 10) : 4; left > 0; left--)
+		attach_to_crowd(self, events, hits);
+}
+
+START_TEST(each_fault_of_another_process_is_there_once)
+{
+	attach_repeatedly(false, "page-faults:u", 1);
+}
+END_TEST
+
+START_TEST(each_fault_of_our_own_is_there_once)
+{
+	attach_repeatedly(true, "page-faults:u", 1);
+}
+END_TEST
+
+START_TEST(each_fault_is_there_once_for_each_event_of_a_group)
+{
+	attach_repeatedly(false, "{page-faults,minor-faults}:u", 2);
+}
+END_TEST
+
+static struct perfring_twins twins;
+
+static bool repeats(uint32_t thread, uint32_t source, uint32_t id, uint32_t time)
+{
+	return perfring_twins_repeat(&twins, (struct perfring_twin){ thread, source, id, time }, 4);
+}
+
+START_TEST(other_rings_and_a_late_fork_do_not_part_twins)
+{
+	ck_assert(!repeats(7, 0, 100, 50));
+	for (uint32_t thread = 1; thread < 5000; thread++)
+		repeats(thread, 1 + thread % 3, 1, 50);
+	perfring_twins_forget(&twins, 7, 50);
+	ck_assert(repeats(7, 0, 101, 50));
+
+	/* The number is used again. */
+	perfring_twins_forget(&twins, 7, 900);
+	ck_assert(!repeats(7, 0, 101, 900));
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	return SUITE_OF("recorder_attach", each_fault_of_another_process_is_there_once,
+			each_fault_of_our_own_is_there_once,
+			each_fault_is_there_once_for_each_event_of_a_group,
+			other_rings_and_a_late_fork_do_not_part_twins);
+}

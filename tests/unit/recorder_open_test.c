@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: MIT */
+/* Opening events: CPUs, limits, permissions, and simulated older kernels. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <sys/select.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "linux/cpus.h"
+#include "linux/procfs.h"
+#include "linux/session.h"
+#include "support/live.h"
+
+/* What the syscall() below pretends. Whatever it lets pass goes to the real kernel. */
+static struct {
+	int version; /* 512 is Linux 5.12; 0 is the running one */
+	bool refuses_exclusion;
+	bool has_any_cpu;
+	int error;
+} kernel;
+
+static int simulated_error(const struct perfring_attr *attr)
+{
+	const int version = kernel.version ? kernel.version : INT_MAX;
+
+	if ((version < 612 && attr->inherit && attr->sample_type & PERFRING_SAMPLE_READ) ||
+	    (version < 600 && attr->read_format & PERFRING_FORMAT_LOST) ||
+	    (version < 513 && attr->inherit_thread) || (version < 512 && attr->build_id))
+		return EINVAL;
+	if (kernel.refuses_exclusion &&
+	    (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv || attr->exclude_idle ||
+	     attr->exclude_host || attr->exclude_guest))
+		return EINVAL;
+	return kernel.error;
+}
+
+/* Takes the C library's place for the archive. Like that one, it passes six words on blindly. */
+__attribute__((no_sanitize("address"))) long syscall(long number, ...)
+{
+	long (*real)(long, ...);
+	va_list arguments;
+	void *first;
+	long rest[5];
+
+	va_start(arguments, number);
+	first = va_arg(arguments, void *);
+	for (int i = 0; i < 5; i++)
+		rest[i] = va_arg(arguments, long);
+	va_end(arguments);
+	if (number == SYS_perf_event_open && ((struct perfring_attr *)first)->sample_id_all) {
+		errno = simulated_error(first);
+		if (errno)
+			return -1;
+		if (kernel.has_any_cpu)
+			rest[1] = sched_getcpu();
+	}
+	*(void **)&real = dlsym(RTLD_NEXT, "syscall");
+	return real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+}
+
+START_TEST(cpu_lists_are_parsed_strictly)
+{
+	static const char *const bad[] = {
+		"",   ",",   "0,",  ",0", "1-",	  "-1",	   "3-2",
+		"0 ", "0;1", "0x1", "+1", "8192", "1-2-3", "99999999999999999999"
+	};
+	struct perfring_cpus cpus;
+
+	ck_assert(perfring_cpus_parse(&cpus, "0,2-3,3,8191"));
+	ck_assert_uint_eq(cpus.count, 4);
+	ck_assert_uint_eq(cpus.end, 8192);
+	ck_assert_uint_eq(cpus.bits[0], 0xd);
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(bad); i++)
+		ck_assert_msg(!perfring_cpus_parse(&cpus, bad[i]), "'%s' passes", bad[i]);
+}
+END_TEST
+
+static void write_file(const char *path, const char *text)
+{
+	FILE *file = fopen(path, "w");
+
+	ck_assert_ptr_nonnull(file);
+	ck_assert_int_ge(fputs(text, file), 0);
+	ck_assert_int_eq(fclose(file), 0);
+}
+
+START_TEST(only_online_cpus_get_a_ring)
+{
+	const struct perfring_recorder_options options = { .handlers = &live_handlers };
+	const struct perfring_sampler *sampler;
+
+	if (unshare(CLONE_NEWNS) || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) ||
+	    mount("none", "/sys/devices/system/cpu", "tmpfs", 0, NULL))
+		test_skip_optional("no mount namespace: %s", strerror(errno));
+	write_file("/sys/devices/system/cpu/possible", "0-127\n");
+	write_file("/sys/devices/system/cpu/online", "0,2-3\n");
+	kernel.has_any_cpu = true;
+	live_start(&options);
+	sampler = &live.session->sampler;
+	ck_assert_uint_eq(sampler->ring_count, 3);
+	for (uint32_t i = 0; i < 3; i++) {
+		ck_assert_uint_eq(sampler->rings[i].cpu, i + !!i);
+		ck_assert_ptr_nonnull(sampler->rings[i].mapping);
+	}
+	live_finish();
+}
+END_TEST
+
+START_TEST(rings_over_the_quota_shrink_evenly)
+{
+	struct perfring_recorder_options options = live_fault_options();
+
+	if (perfring_sysctl("perf_event_paranoid", 2) < 0)
+		test_skip_optional("there is no quota");
+	live_become_nobody();
+	live_set_limit(RLIMIT_MEMLOCK, 0);
+	options.ring_size = (size_t)perfring_sysctl("perf_event_mlock_kb", 516) * 1024 * 4;
+	live_start(&options);
+	ck_assert(live.summary.notes & PERFRING_NOTE_RING_SHRUNK);
+	ck_assert_ptr_nonnull(strstr(perfring_note_text(PERFRING_NOTE_RING_SHRUNK), "mlock_kb"));
+	ck_assert_uint_lt(live.summary.ring_size, options.ring_size);
+	for (uint32_t i = 0; i < live.session->sampler.ring_count; i++)
+		ck_assert_uint_eq(live.session->sampler.rings[i].ring.size, live.summary.ring_size);
+	live_touch(0, 20);
+	live_finish();
+	live_assert_hits(0, 20, 1);
+}
+END_TEST
+
+START_TEST(no_exclude_bit_is_set_unless_needed)
+{
+	const struct perfring_recorder_options options = { .handlers = &live_handlers };
+
+	live_start(&options);
+	live_finish();
+	if (live.summary.notes & PERFRING_NOTE_KERNEL_EXCLUDED)
+		test_skip_optional("only user mode is permitted");
+	kernel.refuses_exclusion = true;
+	live_start(&options);
+	live_finish();
+}
+END_TEST
+
+START_TEST(user_mode_alone_is_noted)
+{
+	struct perfring_recorder_options options = live_fault_options();
+
+	if (perfring_sysctl("perf_event_paranoid", 2) < 2)
+		test_skip_optional("everyone may sample the kernel");
+	live_become_nobody();
+	options.events = "page-faults";
+	live_start(&options);
+	live_touch(0, 20);
+	live_finish();
+	ck_assert_uint_eq(live.summary.notes, PERFRING_NOTE_KERNEL_EXCLUDED);
+	live_assert_hits(0, 20, 1);
+
+	options.events = "page-faults:u";
+	live_start(&options);
+	live_finish();
+	ck_assert_uint_eq(live.summary.notes, 0);
+
+	options.events = "page-faults:k";
+	live_assert_refused(&options, -EACCES, "perf_event_paranoid=1");
+}
+END_TEST
+
+static pthread_barrier_t barrier;
+
+static void *touch_one_page(void *unused)
+{
+	static uint32_t next_page;
+
+	pthread_barrier_wait(&barrier);
+	live_touch(__atomic_fetch_add(&next_page, 1, __ATOMIC_RELAXED), 1);
+	return unused;
+}
+
+START_TEST(many_descriptors_work_or_the_limit_is_named)
+{
+	const uint32_t count = FD_SETSIZE / (uint32_t)sysconf(_SC_NPROCESSORS_ONLN) / 4 + 1;
+	struct perfring_recorder_options options = live_fault_options();
+	pthread_t threads[FD_SETSIZE];
+
+	options.events = "page-faults:u,dummy:u,major-faults:u,alignment-faults:u";
+	options.ring_size = 1UL << 20;
+	live_set_limit(RLIMIT_NOFILE, 4UL * FD_SETSIZE);
+	pthread_barrier_init(&barrier, NULL, count + 1);
+	for (uint32_t i = 0; i < count; i++)
+		ck_assert_int_eq(pthread_create(&threads[i], NULL, touch_one_page, NULL), 0);
+	live_set_limit(RLIMIT_NOFILE, 100);
+	live_assert_refused(&options, -EMFILE, "RLIMIT_NOFILE (ulimit -n) is 100");
+
+	options.raise_fd_limit = true;
+	live_start(&options);
+	ck_assert_uint_gt(live_open_fds(), FD_SETSIZE);
+	pthread_barrier_wait(&barrier);
+	for (uint32_t i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	ck_assert_int_eq(perfring_recorder_step(&live), 1);
+	live_finish();
+	live_assert_hits(0, count, 1);
+}
+END_TEST
+
+START_TEST(older_kernels_record_threads_and_no_children)
+{
+	static const int versions[] = { 601, 515, 512, 419 };
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(versions); i++) {
+		struct perfring_recorder_options options = live_fault_options();
+		const struct perfring_attr *attr;
+		pthread_t thread;
+		int child;
+
+		kernel.version = versions[i];
+		options.path = test_path("perf.data");
+		live_start(&options);
+		attr = &live.session->sampler.list.events->attr;
+		ck_assert_int_eq(attr->inherit_thread, kernel.version >= 513);
+		ck_assert_int_eq(attr->build_id, kernel.version >= 512);
+
+		pthread_barrier_init(&barrier, NULL, 1);
+		ck_assert_int_eq(pthread_create(&thread, NULL, touch_one_page, NULL), 0);
+		pthread_join(thread, NULL);
+		child = live_fork();
+		if (!child) {
+			live_touch(100, 20);
+			_exit(0);
+		}
+		live_assert_exits_well(child);
+		live_finish();
+		live_assert_hits((uint32_t)i, 1, 1);
+		live_assert_hits(100, 20, 0);
+	}
+	live_assert_perf_agrees(test_path("perf.data"));
+}
+END_TEST
+
+START_TEST(what_older_kernels_cannot_do_is_noted)
+{
+	struct perfring_recorder_options options = live_fault_options();
+
+	kernel.version = 515;
+	options.events = "{page-faults,cpu-clock}:Su";
+	options.ring_size = 1;
+	live_start(&options);
+	live_touch(0, 6000);
+	live_finish();
+	ck_assert_uint_eq(live.summary.notes,
+			  PERFRING_NOTE_NEW_TASKS_EXCLUDED | PERFRING_NOTE_LAST_LOSS_UNCOUNTED);
+}
+END_TEST
+
+START_TEST(a_frequency_over_the_limit_is_lowered)
+{
+	const struct perfring_recorder_options options = {
+		.events = "page-faults:u",
+		.frequency = UINT32_MAX,
+		.handlers = &live_handlers,
+	};
+
+	live_start(&options);
+	live_finish();
+	ck_assert_uint_eq(live.summary.notes, PERFRING_NOTE_FREQUENCY_LOWERED);
+	ck_assert_int_eq(live.summary.frequency, perfring_sysctl("perf_event_max_sample_rate", 0));
+}
+END_TEST
+
+START_TEST(a_refusal_is_explained_and_leaves_no_file)
+{
+	const struct perfring_recorder_options options = { .path = test_path("perf.data") };
+
+	kernel.error = ENOSYS;
+	live_assert_refused(&options, -ENOSYS, "CONFIG_PERF_EVENTS");
+	kernel.error = EINVAL;
+	live_assert_refused(&options, -EINVAL, "refuses to sample cpu-clock");
+	kernel.error = EPERM;
+	live_assert_refused(&options, -EPERM, "no permission");
+	ck_assert_str_eq(live_shell("ls -A \"$FILE\"", test_dir()), "");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	return SUITE_OF(
+		"recorder_open", cpu_lists_are_parsed_strictly, only_online_cpus_get_a_ring,
+		rings_over_the_quota_shrink_evenly, no_exclude_bit_is_set_unless_needed,
+		user_mode_alone_is_noted, many_descriptors_work_or_the_limit_is_named,
+		older_kernels_record_threads_and_no_children, what_older_kernels_cannot_do_is_noted,
+		a_frequency_over_the_limit_is_lowered, a_refusal_is_explained_and_leaves_no_file);
+}
