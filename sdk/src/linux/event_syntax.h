@@ -22,7 +22,8 @@ struct perfring_event_list {
  * asks for: type and config, exclude bits, precise_ip, pinned, exclusive, a period or frequency of
  * its own, and PERFRING_SAMPLE_READ. An event takes at most 768 bytes of the arena, and its CPUs.
  *
- * Returns 0; -EINVAL with the diagnosis, for a text that names no event; or -ENOMEM without one.
+ * Returns 0; -EINVAL with the diagnosis, for a text that names no event; another errno with it,
+ * for a PMU whose sysfs files are of no use; or -ENOMEM without one.
  */
 int perfring_events_parse(struct perfring_event_list *list, const char *text, const char *pmu_root,
 			  struct perfring_arena *arena, struct perfring_diagnosis *diagnosis);

@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ *	list   = (event | "{" event ("," event)* "}" [":" modifiers]) ["," list]
+ *	event  = head ["/" terms "/"] [[":"] modifiers]
+ *
+ * The text is first cut into events, so that the arena gives just the room that they need.
+ */
+#include "linux/event_syntax.h"
+
+#include "base/diagnose.h"
+#include "linux/event_names.h"
+#include "linux/event_terms.h"
+
+#define NAME_LENGTH_MAX 400U
+#define PRECISE_MAX 3U
+#define MODIFIERS "ukhIGHpPSDe"
+
+struct written_event {
+	struct perfring_span text, head, terms, modifiers, group_modifiers;
+	bool has_terms, is_member;
+	uint32_t group_size;
+};
+
+struct parser {
+	struct perfring_span text, rest;
+	struct written_event written[PERFRING_EVENTS_MAX];
+	uint32_t count;
+	const char *pmu_root;
+	struct perfring_arena *arena;
+	struct perfring_diagnosis *diagnosis;
+};
+
+static int reject_syntax(struct parser *parser, const char *fault)
+{
+	return perfring_reject(parser->diagnosis, "%s in '%.*s'", fault,
+			       PERFRING_SPAN_ARGS(parser->text));
+}
+
+static bool take(struct parser *parser, const char *token)
+{
+	while (perfring_span_skip(&parser->rest, " "))
+		;
+	return perfring_span_skip(&parser->rest, token);
+}
+
+/* In mem:ADDRESS/LENGTH:rwx, the slash opens no terms and the colons no modifiers. */
+static struct perfring_span take_head(struct perfring_span *rest)
+{
+	const char *start = rest->at;
+	const bool breakpoint = perfring_span_skip(rest, "mem:");
+
+	perfring_span_until(rest, ",{}/: ");
+	if (breakpoint && rest->at[0] == '/' && rest->at[1] >= '0' && rest->at[1] <= '9') {
+		rest->at++;
+		perfring_span_until(rest, ",{}/: ");
+	}
+	if (breakpoint && rest->at[0] == ':' && strspn(rest->at + 1, "rwx"))
+		rest->at += 1 + strspn(rest->at + 1, "rwx");
+	return (struct perfring_span){ start, rest->at };
+}
+
+static struct perfring_span take_modifiers(struct perfring_span *rest)
+{
+	perfring_span_skip(rest, ":");
+	return perfring_span_until(rest, ",{} ");
+}
+
+static int cut_event(struct parser *parser)
+{
+	struct perfring_span *rest = &parser->rest;
+	struct written_event *event;
+
+	if (parser->count == PERFRING_EVENTS_MAX)
+		return perfring_reject(parser->diagnosis, "too many events: the limit is %u",
+				       PERFRING_EVENTS_MAX);
+	if (take(parser, "{"))
+		return reject_syntax(parser, "a group inside a group");
+	event = &parser->written[parser->count++];
+	*event = (struct written_event){ .head = take_head(rest) };
+	if (!perfring_span_length(event->head))
+		return reject_syntax(parser, "an event's name is missing");
+
+	event->has_terms = perfring_span_skip(rest, "/");
+	event->terms = event->group_modifiers = (struct perfring_span){ rest->at, rest->at };
+	if (event->has_terms) {
+		event->terms = perfring_span_until(rest, "/");
+		if (!perfring_span_skip(rest, "/"))
+			return reject_syntax(parser, "a closing slash is missing");
+	}
+	event->modifiers = take_modifiers(rest);
+	event->text = (struct perfring_span){ event->head.at, rest->at };
+	return 0;
+}
+
+static int cut_group(struct parser *parser)
+{
+	const uint32_t leader = parser->count;
+	struct perfring_span modifiers;
+	int error;
+
+	do {
+		error = cut_event(parser);
+	} while (!error && take(parser, ","));
+	if (error)
+		return error;
+	if (!take(parser, "}"))
+		return reject_syntax(parser, "unbalanced braces");
+
+	modifiers = take_modifiers(&parser->rest);
+	for (uint32_t i = leader; i < parser->count; i++) {
+		parser->written[i].group_modifiers = modifiers;
+		parser->written[i].is_member = i > leader;
+	}
+	if (parser->count - leader > 1)
+		parser->written[leader].group_size = parser->count - leader;
+	return 0;
+}
+
+static int cut_list(struct parser *parser)
+{
+	int error;
+
+	do {
+		error = take(parser, "{") ? cut_group(parser) : cut_event(parser);
+	} while (!error && take(parser, ","));
+	if (error || parser->rest.at == parser->rest.end)
+		return error;
+	return reject_syntax(parser,
+			     take(parser, "}") ? "unbalanced braces" : "a comma is missing");
+}
+
+static uint32_t count_of(struct perfring_span text, char letter)
+{
+	uint32_t count = 0;
+
+	for (; text.at < text.end; text.at++)
+		count += *text.at == letter;
+	return count;
+}
+
+static const char *unknown_modifier(struct perfring_span modifiers)
+{
+	const char *end = modifiers.at + strspn(modifiers.at, MODIFIERS);
+
+	return end < modifiers.end ? end : NULL;
+}
+
+/* A group's modifiers add to those of each of its events. */
+static uint32_t asks(const struct written_event *written, char modifier)
+{
+	return count_of(written->modifiers, modifier) +
+	       count_of(written->group_modifiers, modifier);
+}
+
+static int apply_modifiers(struct parser *parser, const struct written_event *written,
+			   struct perfring_attr *attr)
+{
+	const char *unknown = unknown_modifier(written->modifiers);
+
+	if (unknown || (unknown = unknown_modifier(written->group_modifiers)))
+		return perfring_reject(parser->diagnosis,
+				       "unknown modifier '%c' for '%.*s'; there are " MODIFIERS,
+				       *unknown, PERFRING_SPAN_ARGS(written->text));
+	if (asks(written, 'p') > PRECISE_MAX)
+		return perfring_reject(parser->diagnosis, "in '%.*s': ppp is the most precise",
+				       PERFRING_SPAN_ARGS(written->text));
+	if (written->is_member &&
+	    (count_of(written->modifiers, 'D') || count_of(written->modifiers, 'e')))
+		return perfring_reject(parser->diagnosis,
+				       "in '%.*s': D and e belong to a group or its leader",
+				       PERFRING_SPAN_ARGS(written->text));
+
+	if (asks(written, 'u') || asks(written, 'k') || asks(written, 'h')) {
+		attr->exclude_user = !asks(written, 'u');
+		attr->exclude_kernel = !asks(written, 'k');
+		attr->exclude_hv = !asks(written, 'h');
+	}
+	attr->exclude_host = asks(written, 'G') && !asks(written, 'H');
+	attr->exclude_guest = asks(written, 'H') && !asks(written, 'G');
+	attr->exclude_idle = asks(written, 'I') > 0;
+	attr->precise_ip = (asks(written, 'P') ? PRECISE_MAX : asks(written, 'p')) & PRECISE_MAX;
+	attr->pinned = !written->is_member && asks(written, 'D');
+	attr->exclusive = !written->is_member && asks(written, 'e');
+	if (asks(written, 'S'))
+		attr->sample_type |= PERFRING_SAMPLE_READ;
+	return 0;
+}
+
+static int reject_tracepoint(struct parser *parser, const struct written_event *written)
+{
+	return perfring_reject(parser->diagnosis,
+			       "'%.*s' is written as a tracepoint, and perfring records none",
+			       PERFRING_SPAN_ARGS(written->text));
+}
+
+/* Finds out what the head names: a breakpoint, a generic event, a PMU, or an event of a PMU. */
+static int resolve_head(struct parser *parser, const struct written_event *written,
+			struct perfring_event_draft *draft, struct perfring_pmu pmus[2])
+{
+	struct perfring_span head = written->head;
+	int found;
+
+	if (perfring_span_skip(&head, "mem:")) {
+		const char *fault = perfring_breakpoint_parse(&draft->event->attr, head);
+
+		return fault ? perfring_reject(parser->diagnosis, "bad breakpoint '%.*s': %s",
+					       PERFRING_SPAN_ARGS(written->text), fault)
+			     : 0;
+	}
+	if (perfring_event_name_parse(&draft->event->attr, head))
+		return 0;
+
+	draft->pmu = pmus;
+	if (written->has_terms && perfring_pmu_find(pmus, parser->pmu_root, head))
+		return pmus->type == PERFRING_TYPE_TRACEPOINT ? reject_tracepoint(parser, written)
+							      : 0;
+	draft->alias = head;
+	found = perfring_pmu_find_by_alias(pmus, parser->pmu_root, head);
+	if (found == 1)
+		return 0;
+	if (found)
+		return perfring_reject(parser->diagnosis,
+				       "both %s and %s have '%.*s': name the PMU, as in %s/%.*s/",
+				       pmus[0].name, pmus[1].name, PERFRING_SPAN_ARGS(head),
+				       pmus[0].name, PERFRING_SPAN_ARGS(head));
+	if (!written->has_terms && unknown_modifier(written->modifiers))
+		return reject_tracepoint(parser, written);
+	return perfring_reject(parser->diagnosis, "unknown event%s '%.*s'",
+			       written->has_terms ? " or PMU" : "", PERFRING_SPAN_ARGS(head));
+}
+
+static int build_event(struct parser *parser, const struct written_event *written,
+		       struct perfring_event *event)
+{
+	struct perfring_event_draft draft = {
+		.event = event,
+		.text = written->text,
+		.name = written->text,
+		.alias = { written->text.at, written->text.at },
+		.arena = parser->arena,
+		.diagnosis = parser->diagnosis,
+	};
+	struct perfring_pmu pmus[2];
+	int error;
+
+	memset(event, 0, sizeof(*event));
+	event->group_size = written->group_size;
+	error = resolve_head(parser, written, &draft, pmus);
+	if (!error)
+		error = perfring_event_apply_terms(&draft, written->terms);
+	if (!error)
+		error = apply_modifiers(parser, written, &event->attr);
+	if (error)
+		return error;
+
+	if (perfring_span_length(draft.name) > NAME_LENGTH_MAX)
+		return perfring_reject(parser->diagnosis,
+				       "'%.40s...' is over %u bytes: give it a shorter name=",
+				       draft.name.at, NAME_LENGTH_MAX);
+	event->name = perfring_arena_string(parser->arena, draft.name.at,
+					    perfring_span_length(draft.name));
+	return event->name ? 0 : -ENOMEM;
+}
+
+int perfring_events_parse(struct perfring_event_list *list, const char *text, const char *pmu_root,
+			  struct perfring_arena *arena, struct perfring_diagnosis *diagnosis)
+{
+	struct parser parser = {
+		.text = perfring_span_of(text),
+		.rest = perfring_span_of(text),
+		.pmu_root = pmu_root,
+		.arena = arena,
+		.diagnosis = diagnosis,
+	};
+	int error = cut_list(&parser);
+
+	if (error)
+		return error;
+	*list = (struct perfring_event_list){
+		.events = perfring_arena_take(arena, parser.count + 1, sizeof(*list->events)),
+		.count = parser.count,
+	};
+	if (!list->events)
+		return -ENOMEM;
+	for (uint32_t i = 0; !error && i < parser.count; i++) {
+		error = build_event(&parser, &parser.written[i], &list->events[i]);
+		if (asks(&parser.written[i], 'P'))
+			list->most_precise |= 1ULL << i;
+	}
+	return error;
+}
