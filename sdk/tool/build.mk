@@ -1,1 +1,2 @@
 # SPDX-License-Identifier: MIT
+tool-y += $(wildcard sdk/tool/*.c)

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tool.h"
+
+/* Terminals also obey U+0080 to U+009F. */
+static void hide_control_characters(char *text)
+{
+	for (unsigned char *c = (unsigned char *)text; *c; c++) {
+		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f)
+			c[0] = c[1] = '?';
+		else if (*c < ' ' || *c == 0x7f)
+			*c = '?';
+	}
+}
+
+__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list values)
+{
+	char *line;
+
+	if (vasprintf(&line, format, values) < 0) {
+		fputs("perfring: out of memory\n", stderr);
+		return;
+	}
+	hide_control_characters(line);
+	fprintf(stderr, "perfring: %s\n", line);
+	free(line);
+}
+
+void say(const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	say_list(format, values);
+	va_end(values);
+}
+
+void die(const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	say_list(format, values);
+	va_end(values);
+	exit(EXIT_FAILURE);
+}
+
+void usage_error(const struct arguments *arguments, const char *format, ...)
+{
+	va_list values;
+
+	va_start(values, format);
+	say_list(format, values);
+	va_end(values);
+	if (arguments->verb)
+		fprintf(stderr, "Try 'perfring %s --help'.\n", arguments->verb->name);
+	else
+		fputs("Try 'perfring --help'.\n", stderr);
+	exit(EXIT_USAGE);
+}
+
+void *allocated(void *memory)
+{
+	if (!memory)
+		die("out of memory");
+	return memory;
+}
+
+void print_and_exit(const char *text)
+{
+	if (fputs(text, stdout) < 0 || fflush(stdout))
+		die("cannot write to standard output: %s", strerror(errno));
+	exit(EXIT_SUCCESS);
+}
+
+struct size_text size_text(uint64_t bytes)
+{
+	static const char prefixes[] = "KMGTPE";
+	const char *prefix = prefixes;
+	double amount = (double)bytes / 1024;
+	struct size_text size;
+
+	for (; amount >= 1024; prefix++)
+		amount /= 1024;
+	if (bytes < 1024)
+		snprintf(size.text, sizeof(size.text), "%" PRIu64 " bytes", bytes);
+	else
+		snprintf(size.text, sizeof(size.text), "%.1f %ciB", amount, *prefix);
+	return size;
+}

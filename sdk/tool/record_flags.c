@@ -1,0 +1,382 @@
+/* SPDX-License-Identifier: MIT */
+#include <ctype.h>
+#include <perfring/arch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "record.h"
+
+#define RING_SIZE_MAX (1ULL << 30)
+#define STACK_DUMP_SIZE_MAX 65528
+#define BRANCH_LEVELS (PERFRING_BRANCH_USER | PERFRING_BRANCH_KERNEL | PERFRING_BRANCH_HV)
+#define MAX_RATE_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
+
+const char record_help[] =
+	"Usage: perfring record [FLAG...] [--] COMMAND [ARGUMENT...]\n"
+	"       perfring record [FLAG...] -p PID | -t TID | -C CPUS | -a\n"
+	"\n"
+	"Samples into a perf.data file until the target ends, time is up, or you press Ctrl-C.\n"
+	"\n"
+	"Examples:\n"
+	"  perfring record -g -- ./program            a program, with call stacks\n"
+	"  perfring record -p 1234 --duration 10      a running process, for ten seconds\n"
+	"  perfring record -a -F 99 -- sleep 5        the whole system, while a command runs\n"
+	"  perfring record -e page-faults -c 1 ls     every page fault\n"
+	"  perfring record -o - ls | perf report -i - with no file\n"
+	"\n"
+	"Whom to sample:\n"
+	"  -p, --pid PID,...           running processes, with all their threads\n"
+	"  -t, --tid TID,...           running threads\n"
+	"  -C, --cpu CPUS              all that runs on these CPUs, such as 0,2-3\n"
+	"  -a, --all-cpus              the whole system\n"
+	"      --duration SECONDS      stop after this long\n"
+	"\n"
+	"When:\n"
+	"  -e, --event EVENT,...       such as cycles:u, cpu/event=0x3c/, '{cycles,branches}'\n"
+	"                              (default: cpu-clock)\n"
+	"  -F, --freq HZ|max           samples a second (default: 997, or 199 with dwarf)\n"
+	"  -c, --count N               one sample in N events, instead\n"
+	"\n"
+	"What a sample holds:\n"
+	"  -g                          the call stack, from frame pointers\n"
+	"      --call-graph fp|dwarf[,BYTES]\n"
+	"                              dwarf copies the stack (default: 8192 bytes)\n"
+	"  -b, --branch-any            the last branches taken\n"
+	"  -j, --branch-filter KIND,...\n"
+	"                              only some: any, any_call, any_ret, ind_call, ind_jmp,\n"
+	"                              call, cond, stack, abort_tx, in_tx, no_tx; u, k, hv;\n"
+	"                              no_flags, no_cycles, save_type, hw_index, priv\n"
+	"  -d, --data                  the data's address and source\n"
+	"  -W, --weight                the event's cost, such as a latency\n"
+	"      --sample-cpu            the CPU's number\n"
+	"      --user-regs[=NAME,...]  user-space registers; '?' lists them\n"
+	"  -I, --intr-regs[=NAME,...]  registers at the interrupt\n"
+	"\n"
+	"Output:\n"
+	"  -o, --output FILE           default: perf.data; an earlier one becomes FILE.old;\n"
+	"                              - is standard output\n"
+	"  -m, --mmap-pages N|SIZE     each CPU's ring, in pages or with B, K, M or G\n"
+	"      --writer uring|write    default: uring, where the kernel allows it\n"
+	"  -N, --no-buildid-cache      as always: perfring keeps no such cache\n"
+	"  -q, --quiet                 no closing summary\n"
+	"  -h, --help\n";
+
+enum {
+	CALL_GRAPH = 256,
+	DURATION,
+	SAMPLE_CPU,
+	USER_REGS,
+	WRITER
+};
+
+static const char short_flags[] = COMMON_SHORT_FLAGS "abC:c:de:F:gI::j:m:No:p:qt:W";
+
+static const struct option long_flags[] = {
+	COMMON_LONG_FLAGS,
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "branch-any", no_argument, NULL, 'b' },
+	{ "branch-filter", required_argument, NULL, 'j' },
+	{ "call-graph", required_argument, NULL, CALL_GRAPH },
+	{ "count", required_argument, NULL, 'c' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "data", no_argument, NULL, 'd' },
+	{ "duration", required_argument, NULL, DURATION },
+	{ "event", required_argument, NULL, 'e' },
+	{ "freq", required_argument, NULL, 'F' },
+	{ "intr-regs", optional_argument, NULL, 'I' },
+	{ "mmap-pages", required_argument, NULL, 'm' },
+	/* perf's --no-buildid is another flag, and must not pass as short for this one. */
+	{ "no-buildid", no_argument, NULL, 'B' },
+	{ "no-buildid-cache", no_argument, NULL, 'N' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "quiet", no_argument, NULL, 'q' },
+	{ "sample-cpu", no_argument, NULL, SAMPLE_CPU },
+	{ "tid", required_argument, NULL, 't' },
+	{ "user-regs", optional_argument, NULL, USER_REGS },
+	{ "weight", no_argument, NULL, 'W' },
+	{ "writer", required_argument, NULL, WRITER },
+	{ 0 },
+};
+
+static const struct {
+	const char *name;
+	uint64_t bit;
+} branch_kinds[] = {
+	{ "u", PERFRING_BRANCH_USER },
+	{ "k", PERFRING_BRANCH_KERNEL },
+	{ "hv", PERFRING_BRANCH_HV },
+	{ "any", PERFRING_BRANCH_ANY },
+	{ "any_call", PERFRING_BRANCH_ANY_CALL },
+	{ "any_ret", PERFRING_BRANCH_ANY_RETURN },
+	{ "ind_call", PERFRING_BRANCH_IND_CALL },
+	{ "abort_tx", PERFRING_BRANCH_ABORT_TX },
+	{ "in_tx", PERFRING_BRANCH_IN_TX },
+	{ "no_tx", PERFRING_BRANCH_NO_TX },
+	{ "cond", PERFRING_BRANCH_COND },
+	{ "stack", PERFRING_BRANCH_CALL_STACK },
+	{ "ind_jmp", PERFRING_BRANCH_IND_JUMP },
+	{ "call", PERFRING_BRANCH_CALL },
+	{ "no_flags", PERFRING_BRANCH_NO_FLAGS },
+	{ "no_cycles", PERFRING_BRANCH_NO_CYCLES },
+	{ "save_type", PERFRING_BRANCH_TYPE_SAVE },
+	{ "hw_index", PERFRING_BRANCH_HW_INDEX },
+	{ "priv", PERFRING_BRANCH_PRIV_SAVE },
+};
+
+/* Walks a list with commas. Items come in lower case; one that is too long comes empty. */
+struct items {
+	const char *rest;
+	char item[32];
+};
+
+static bool next_item(struct items *items)
+{
+	size_t length;
+
+	if (!items->rest)
+		return false;
+	length = strcspn(items->rest, ",");
+	memset(items->item, 0, sizeof(items->item));
+	for (size_t i = 0; i < length && length < sizeof(items->item); i++)
+		items->item[i] = (char)tolower((unsigned char)items->rest[i]);
+	items->rest = items->rest[length] ? items->rest + length + 1 : NULL;
+	return true;
+}
+
+static void add_events(const struct arguments *arguments, char **events)
+{
+	char *joined;
+
+	if (!arguments->value[0])
+		bad_value(arguments, "an event's name");
+	if (asprintf(&joined, "%s%s%s", *events ? *events : "", *events ? "," : "",
+		     arguments->value) < 0)
+		die("out of memory");
+	free(*events);
+	*events = joined;
+}
+
+static void add_ids(const struct arguments *arguments, int **ids, uint32_t *count)
+{
+	for (struct items items = { .rest = arguments->value }; next_item(&items);) {
+		uint64_t id;
+
+		if (!parse_number(items.item, INT32_MAX, &id))
+			bad_value(arguments, "ids such as 1234 or 1234,1240");
+		*ids = allocated(realloc(*ids, (*count + 1) * sizeof(**ids)));
+		(*ids)[(*count)++] = (int)id;
+	}
+}
+
+static uint32_t highest_frequency(void)
+{
+	FILE *file = fopen(MAX_RATE_FILE, "re");
+	char text[24];
+	uint64_t rate;
+
+	if (!file || !fgets(text, sizeof(text), file))
+		die("cannot read " MAX_RATE_FILE ": %s", strerror(errno));
+	fclose(file);
+	text[strcspn(text, "\n")] = '\0';
+	if (!parse_number(text, INT32_MAX, &rate))
+		die(MAX_RATE_FILE " holds no rate");
+	return (uint32_t)rate;
+}
+
+static uint32_t frequency_value(const struct arguments *arguments)
+{
+	return strcmp(arguments->value, "max") ? (uint32_t)number_value(arguments, INT32_MAX)
+					       : highest_frequency();
+}
+
+static void set_call_graph(const struct arguments *arguments,
+			   struct perfring_recorder_options *options)
+{
+	static const char sized[] = "dwarf,";
+	const char *value = arguments->value;
+	uint64_t size = 0;
+
+	if (!strcmp(value, "fp"))
+		options->call_graph = PERFRING_CALL_GRAPH_FP;
+	else if (!strcmp(value, "dwarf") ||
+		 (!strncmp(value, sized, strlen(sized)) &&
+		  parse_number(value + strlen(sized), STACK_DUMP_SIZE_MAX, &size)))
+		options->call_graph = PERFRING_CALL_GRAPH_DWARF;
+	else
+		bad_value(arguments, "fp, dwarf, or dwarf,BYTES up to 65528");
+	options->stack_dump_size = (uint32_t)size;
+}
+
+static uint64_t branches_value(const struct arguments *arguments)
+{
+	uint64_t branches = 0;
+
+	for (struct items items = { .rest = arguments->value }; next_item(&items);) {
+		size_t kind = 0;
+
+		while (strcmp(branch_kinds[kind].name, items.item) != 0)
+			if (++kind == PERFRING_ARRAY_SIZE(branch_kinds))
+				bad_value(arguments, "kinds of branch, such as any_call,u");
+		branches |= branch_kinds[kind].bit;
+	}
+	return branches & ~BRANCH_LEVELS ? branches : branches | PERFRING_BRANCH_ANY;
+}
+
+static _Noreturn void list_registers(uint64_t mask)
+{
+	for (unsigned int number = 0; number < 64; number++)
+		if (mask >> number & 1)
+			printf("%s%s", perfring_register_name(PERFRING_TARGET_ARCH, number),
+			       mask >> number > 1 ? " " : "");
+	print_and_exit("\n");
+}
+
+static uint64_t registers_value(const struct arguments *arguments)
+{
+	const uint64_t all = perfring_arch_register_mask(PERFRING_TARGET_ARCH);
+	uint64_t chosen = 0;
+
+	if (!all)
+		die("%s needs a register table, and this build has none for its CPU",
+		    arguments->flag);
+	if (!arguments->value)
+		return all;
+	if (!strcmp(arguments->value, "?"))
+		list_registers(all);
+	for (struct items items = { .rest = arguments->value }; next_item(&items);) {
+		const int number = perfring_register_number(PERFRING_TARGET_ARCH, items.item);
+
+		if (number < 0)
+			bad_value(arguments, "the registers that --user-regs='?' lists");
+		chosen |= 1ULL << number;
+	}
+	return chosen;
+}
+
+static size_t ring_size_value(const struct arguments *arguments)
+{
+	uint64_t bytes;
+
+	if (!parse_size(arguments->value, (uint64_t)sysconf(_SC_PAGESIZE), RING_SIZE_MAX, &bytes))
+		bad_value(arguments, "a number of pages, or a size such as 512K, up to 1G");
+	return (size_t)bytes;
+}
+
+static enum perfring_write_method writer_value(const struct arguments *arguments)
+{
+	if (!strcmp(arguments->value, "uring"))
+		return PERFRING_WRITE_URING;
+	if (!strcmp(arguments->value, "write"))
+		return PERFRING_WRITE_PLAIN;
+	bad_value(arguments, "uring or write");
+}
+
+static const char *output_value(const struct arguments *arguments)
+{
+	const char *path = arguments->value;
+
+	if (!path[0])
+		bad_value(arguments, "a file's name, or -");
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") ? NULL : path;
+}
+
+static void apply_flag(const struct arguments *arguments, int flag, struct record_request *request)
+{
+	struct perfring_recorder_options *options = &request->options;
+
+	switch (flag) {
+	case 'p':
+		add_ids(arguments, &request->pids, &options->pid_count);
+		break;
+	case 't':
+		add_ids(arguments, &request->tids, &options->tid_count);
+		break;
+	case 'C':
+		options->cpus = arguments->value;
+		break;
+	case 'a':
+		options->system_wide = true;
+		break;
+	case DURATION:
+		options->duration_ms = milliseconds_value(arguments);
+		break;
+	case 'e':
+		add_events(arguments, &request->events);
+		break;
+	case 'F':
+		options->frequency = frequency_value(arguments);
+		break;
+	case 'c':
+		options->period = number_value(arguments, INT64_MAX);
+		break;
+	case 'g':
+		if (options->call_graph == PERFRING_CALL_GRAPH_NONE)
+			options->call_graph = PERFRING_CALL_GRAPH_FP;
+		break;
+	case CALL_GRAPH:
+		set_call_graph(arguments, options);
+		break;
+	case 'b':
+		options->branches |= PERFRING_BRANCH_ANY;
+		break;
+	case 'j':
+		options->branches |= branches_value(arguments);
+		break;
+	case 'd':
+		options->sample_fields |= PERFRING_SAMPLE_ADDR | PERFRING_SAMPLE_DATA_SRC;
+		break;
+	case 'W':
+		options->sample_fields |= PERFRING_SAMPLE_WEIGHT;
+		break;
+	case SAMPLE_CPU:
+		options->sample_fields |= PERFRING_SAMPLE_CPU;
+		break;
+	case USER_REGS:
+		options->user_registers = registers_value(arguments);
+		break;
+	case 'I':
+		options->intr_registers = registers_value(arguments);
+		break;
+	case 'o':
+		options->path = output_value(arguments);
+		break;
+	case 'm':
+		options->ring_size = ring_size_value(arguments);
+		break;
+	case WRITER:
+		options->write_method = writer_value(arguments);
+		break;
+	case 'q':
+		request->quiet = true;
+		break;
+	case 'N':
+		break;
+	default:
+		usage_error(arguments, "unknown flag '%s'", arguments->flag);
+	}
+}
+
+void record_parse_flags(struct arguments *arguments, struct record_request *request)
+{
+	struct perfring_recorder_options *options = &request->options;
+	int flag;
+
+	options->path = "perf.data";
+	while ((flag = next_flag(arguments, short_flags, long_flags)) != -1)
+		apply_flag(arguments, flag, request);
+	options->events = request->events;
+	options->pids = request->pids;
+	options->tids = request->tids;
+
+	if (other_words(arguments)[0])
+		options->command = other_words(arguments);
+	else if (!options->pids && !options->tids && !options->cpus && !options->system_wide)
+		usage_error(arguments, "nothing to record: give a command, -p, -t, -C or -a");
+	if (options->frequency && options->period)
+		usage_error(arguments, "give -F or -c, not both");
+	if (options->system_wide && (options->pids || options->tids))
+		usage_error(arguments, "-a cannot go with -p or -t");
+}

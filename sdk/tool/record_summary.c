@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "record.h"
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void print_note(enum perfring_note note, const struct perfring_summary *summary)
+{
+	const char *text = perfring_note_text(note);
+
+	if (note == PERFRING_NOTE_RING_SHRUNK)
+		say("%s (now %s a CPU)", text, size_text(summary->ring_size).text);
+	else if (note == PERFRING_NOTE_FREQUENCY_LOWERED && summary->frequency)
+		say("%s (now %" PRIu32 " Hz)", text, summary->frequency);
+	else
+		say("%s", text);
+}
+
+void record_print_summary(const struct perfring_recorder_options *options,
+			  const struct perfring_summary *summary)
+{
+	const char *slower = summary->frequency ? "a lower -F" : "a higher -c";
+	char throttling[48] = "";
+
+	if (summary->throttles)
+		snprintf(throttling, sizeof(throttling), ", throttled %" PRIu64 " time%s",
+			 summary->throttles, plural(summary->throttles));
+	say("%" PRIu64 " sample%s, %" PRIu64 " lost%s; wrote %s to %s", summary->samples,
+	    plural(summary->samples), summary->lost, throttling, size_text(summary->bytes).text,
+	    options->path ? options->path : "standard output");
+
+	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
+		if (summary->notes & note)
+			print_note((enum perfring_note)note, summary);
+	if (summary->lost)
+		say("records came faster than they were stored: try %s, or -m above %s", slower,
+		    size_text(summary->ring_size).text);
+	if (summary->throttles)
+		say("the kernel paused events that fired too often: try %s", slower);
+	if (!summary->samples && !summary->lost)
+		say("the target was idle or brief, or the event never fired: try a longer run, or %s",
+		    summary->frequency ? "a higher -F" : "a lower -c");
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+#include "signals.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "tool.h"
+
+static const int changed[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD };
+static struct sigaction on_entry[PERFRING_ARRAY_SIZE(changed)];
+
+static struct perfring_recorder *running;
+static volatile sig_atomic_t received[NSIG];
+
+static void stop(int number)
+{
+	received[number] = true;
+	perfring_recorder_stop(running);
+}
+
+static void restore_dispositions(void)
+{
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(changed); i++)
+		sigaction(changed[i], &on_entry[i], NULL);
+}
+
+void stop_on_signals(struct perfring_recorder *recorder)
+{
+	running = recorder;
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(changed); i++) {
+		/* With no SA_RESTART, a signal also ends the wait for a FIFO's reader. */
+		struct sigaction action = { .sa_handler = stop };
+		const int number = changed[i];
+
+		sigaction(number, NULL, &on_entry[i]);
+		/* nohup means it, but a script's shell ignores SIGINT in every background job. */
+		if (number == SIGPIPE || (on_entry[i].sa_handler == SIG_IGN && number != SIGINT))
+			action.sa_handler = SIG_IGN;
+		/* While it is ignored, the kernel throws a child's status away. */
+		if (number == SIGCHLD)
+			action.sa_handler = SIG_DFL;
+		sigaction(number, &action, NULL);
+	}
+	if (pthread_atfork(NULL, NULL, restore_dispositions))
+		die("out of memory");
+}
+
+bool stopped_by(int number)
+{
+	return number > 0 && number < NSIG && received[number];
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFRING_TOOL_SIGNALS_H
+#define PERFRING_TOOL_SIGNALS_H
+
+#include <perfring/recorder.h>
+
+/*
+ * From now on SIGINT, SIGTERM and SIGHUP stop the recorder, which must outlive the program's last
+ * signal. A child still gets the dispositions that the program started with.
+ */
+void stop_on_signals(struct perfring_recorder *recorder);
+
+/* Whether that signal has come, and stopped the recorder. */
+bool stopped_by(int number);
+
+#endif

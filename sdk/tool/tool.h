@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* What the verbs share. Results go to stdout, and all else to stderr. */
+#ifndef PERFRING_TOOL_H
+#define PERFRING_TOOL_H
+
+#include <getopt.h>
+#include <perfring/compiler.h>
+
+#define EXIT_USAGE 2
+
+struct arguments;
+
+/* A verb's file defines NAME_verb, and main.c lists NAME. */
+struct verb {
+	const char *name;
+	const char *purpose; /* one line, for perfring --help */
+	const char *help;
+	int (*run)(struct arguments *arguments); /* returns the exit status */
+};
+
+struct arguments {
+	const struct verb *verb;	 /* NULL until it is known */
+	const char *const *command_line; /* all of the program's arguments */
+	int count;
+	char **words; /* from the verb on */
+
+	/* The flag that next_flag() returned last, such as "-F" or "--freq", and its value. */
+	char flag[32];
+	const char *value;
+};
+
+/* Prints one line to stderr. Control characters become '?'. */
+__attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* These say why, and exit. */
+__attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...);
+__attribute__((format(printf, 2, 3))) _Noreturn void usage_error(const struct arguments *arguments,
+								 const char *format, ...);
+/* "-F takes EXPECTED, not 'VALUE'" */
+_Noreturn void bad_value(const struct arguments *arguments, const char *expected);
+
+/* Returns `memory`, or dies if it is NULL. */
+void *allocated(void *memory);
+
+/* Prints the text to stdout, and exits. */
+_Noreturn void print_and_exit(const char *text);
+
+/* Every verb's flags start with these. */
+#define COMMON_SHORT_FLAGS "+:h"
+#define COMMON_LONG_FLAGS                      \
+	{                                      \
+		"help", no_argument, NULL, 'h' \
+	}
+
+/*
+ * As getopt_long(), but it deals with --help and with errors itself. Returns -1 at the first word
+ * that is no flag; other_words() then gives the rest, which ends in NULL.
+ */
+int next_flag(struct arguments *arguments, const char *short_flags,
+	      const struct option *long_flags);
+char **other_words(const struct arguments *arguments);
+
+/* These take a whole text, and only a value from 1 to `max`. */
+bool parse_number(const char *text, uint64_t max, uint64_t *number);
+/* Bytes, with a suffix B, K, M or G. A bare number counts `unit` bytes. */
+bool parse_size(const char *text, uint64_t unit, uint64_t max, uint64_t *bytes);
+
+/* The current flag's value, or a usage error. */
+uint64_t number_value(const struct arguments *arguments, uint64_t max);
+uint32_t milliseconds_value(const struct arguments *arguments); /* given in seconds */
+
+/* Such as "1.5 MiB". */
+struct size_text {
+	char text[24];
+};
+struct size_text size_text(uint64_t bytes);
+
+#endif
