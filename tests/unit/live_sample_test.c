@@ -76,7 +76,7 @@ __attribute__((noinline, no_sanitize("address", "thread"))) static void touch(vo
 	marker_address = (uintptr_t)&marker;
 	touched_at = now();
 	*page = (char)marker;
-	returned_at = now();
+	returned_at = now(); /* NOLINT(clang-analyzer-core.StackAddressEscape): only compared */
 }
 
 static void expect_registers_and_stack(const struct perfring_sample *sample)
@@ -99,16 +99,18 @@ static void expect_registers_and_stack(const struct perfring_sample *sample)
 
 static void expect_our_fault(struct perfring_sample *sample)
 {
-	const struct perfring_read_value count = perfring_read_get(&sample->read, 0);
+	struct perfring_read_value count;
 	uint64_t frame;
 
+	ck_assert(sample->read.count == 1 && sample->read.words);
+	count = perfring_read_get(&sample->read, 0);
 	ck_assert_uint_lt(sample->ip - (uintptr_t)touch, 1024);
 	ck_assert(sample->pid == (uint32_t)getpid() && sample->tid == sample->pid);
 	ck_assert(touched_at <= sample->time && sample->time <= returned_at);
 	ck_assert(sample->id == id && sample->stream_id == id && count.id == id);
 	ck_assert_int_eq(sample->cpu, cpu);
 	ck_assert_uint_eq(sample->period, 1);
-	ck_assert(sample->read.count == 1 && count.value > last_count && !count.lost);
+	ck_assert(count.value > last_count && !count.lost);
 	last_count = count.value;
 	ck_assert_uint_eq(sample->raw.size, 4);
 	/* A kernel for a CPU without a frame walker gives an empty chain. */

@@ -249,7 +249,7 @@ START_TEST(dispatch_calls_one_handler_with_a_whole_record)
 		record = built_record(&builder, &event);
 		ck_assert_int_eq(perfring_dispatch(&none, &record, &calls), 0);
 		ck_assert_int_eq(perfring_dispatch(&handlers, &record, &calls), cases[i].result);
-		ck_assert_mem_eq(&calls, &cases[i].calls, sizeof(calls));
+		ck_assert(memcmp(&calls, &cases[i].calls, sizeof(calls)) == 0);
 	}
 }
 END_TEST

@@ -160,7 +160,7 @@ static void expect_names_from(const char *path, const char *prefix, enum perfrin
 		number++;
 	}
 	fclose(header);
-	ck_assert_uint_eq(perfring_arch_register_mask(arch) >> (number - 1), 1);
+	ck_assert_int_eq(number, 64 - __builtin_clzll(perfring_arch_register_mask(arch)));
 }
 
 /* As text, so that the cross compilers' headers judge too. */

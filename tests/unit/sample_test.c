@@ -331,7 +331,7 @@ START_TEST(trailers_are_found_from_the_end)
 		randomize();
 		event.attr.sample_id_all = i % 8 != 0;
 		build_start(&builder, PERFRING_RECORD_COMM, 0);
-		build_bytes(&builder, spec.raw, 8 * test_random_below(5));
+		build_bytes(&builder, spec.raw, 8 * (size_t)test_random_below(5));
 		body = builder.size;
 		build_trailer(&builder, &event, &spec);
 		EXPECT(decode_prefix(builder.size) == 0);

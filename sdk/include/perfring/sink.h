@@ -30,7 +30,10 @@ struct perfring_sink {
 	/* Says whether a write has ended; with `wait`, once it has. NULL if submit() does it all.
 	 */
 	bool (*ended)(struct perfring_sink *sink, struct perfring_write *write, bool wait);
-	/* Only with ended(): a descriptor that turns readable when a write ends after a `false`. */
+	/*
+	 * Only with ended(): a descriptor that turns readable when a write ends after a `false`.
+	 * At other times it may stay readable, so wait on it only then.
+	 */
 	int poll_fd;
 	/* Chooses perf.data's file form. Otherwise it is the pipe form. */
 	bool seekable;
