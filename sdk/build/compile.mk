@@ -56,7 +56,7 @@ $(archive): $(call objects-of,$(lib-y)) $(O)/obj/toolchain $(O)/config.mk \
 	    $(wildcard sdk/src/*/build.mk)
 	$(call say,AR,$@) rm -f $@ && $(AR) rcsD $@ $(filter %.o,$^)
 
-$(O)/perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker sdk/tool/build.mk
+$(O)/perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker sdk/tool/build.mk sdk/tool
 	$(link)
 
 $(examples): $(O)/examples/%: $(O)/obj/examples/%.o $(archive) $(O)/obj/linker
