@@ -1,0 +1,37 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# What a recorder itself costs while it samples one busy thread. Each keeps its default ring size.
+. tests/bench/bench.sh
+
+readonly seconds=2 rate=4000
+
+"$PROGRAMS/split" 3600000 >/dev/null &
+pid=$!
+flags=(-e cpu-clock -F "$rate" -g -p "$pid" -o out.data)
+
+# attach SIDE COMMAND...
+attach() {
+	local samples
+
+	measure "$@"
+	if [[ $1 == bare_loop ]]; then samples=$(<stdout); else samples=$(count_samples out.data); fi
+	note "$1" samples "$samples"
+	note "$1" wakeup_rate "$(awk -v seconds=$seconds 'END { print $1 / seconds }' "$1.wakeups")"
+	rm out.data
+}
+
+# perf has no flag for a duration, so its figures hold those of a sleep: about 1 ms of CPU.
+for _ in $(runs 5); do
+	attach perfring "$PERFRING" record "${flags[@]}" --duration $seconds
+	attach lean_perf "${lean_perf[@]}" "${flags[@]}" -- sleep $seconds
+	attach default_perf "${default_perf[@]}" "${flags[@]}" -- sleep $seconds
+	attach bare_loop "$TOOLS/bare_recorder" "$pid" $rate $seconds out.data
+done
+
+same_work samples 10 perfring lean_perf default_perf bare_loop
+compare "Recorder's own CPU, attached for $seconds s at $rate Hz with -g, ms" cpu_ms \
+	perfring lean_perf:0.1 default_perf bare_loop
+compare "Its peak resident memory, KiB" peak_kib perfring lean_perf:0.125 default_perf
+compare "Its wake-ups a second, start and finish included" wakeup_rate \
+	perfring lean_perf:1 default_perf
+compare "Its samples" samples perfring lean_perf default_perf bare_loop

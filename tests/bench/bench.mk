@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+# Benchmarks are found by name, so adding one takes no edit here:
+#
+#   tests/bench/NAME_bench.sh   prints rows of the table; see bench.sh
+#   tests/bench/NAME.c          a program for them, built like an example
+#
+# BENCH=TEXT keeps only the files whose name holds TEXT, or any of several words.
+# RUNS=N sets how often each side runs.
+
+benchmarks := $(sort $(foreach name,$(notdir $(wildcard tests/bench/*_bench.sh)), \
+	$(if $(BENCH),$(foreach text,$(BENCH),$(if $(findstring $(text),$(name)),$(name))),$(name))))
+bench-programs := $(patsubst %.c,$(O)/%,$(wildcard tests/bench/*.c))
+# What is measured is the board build for this machine, whatever O is configured as.
+bench-build := $(O)/tests/bench-build
+
+.PHONY: bench bench-programs size
+bench:
+	$(if $(benchmarks),,$(error no benchmark matches BENCH=$(BENCH)))
+	+$(Q)$(MAKE) -s O=$(bench-build) $(compiler-arch)_defconfig
+	+$(Q)$(MAKE) -s O=$(bench-build) all bench-programs
+	$(Q)tests/bench/run $(bench-build) $(benchmarks)
+
+bench-programs: $(bench-programs) $(O)/tests/programs/split
+
+$(bench-programs): $(O)/%: $(O)/obj/%.o $(archive) $(O)/obj/linker
+	$(link)
+
+# A benchmark wants the machine to itself.
+size: | $(filter bench,$(goals))
+	+$(Q)tests/bench/size $(O)/tests/size
