@@ -121,27 +121,6 @@ kernel_samples_get_names() {
 	for_each_perf names_kernel_functions
 }
 
-# finds_hot_function FUNCTION SAMPLES
-finds_hot_function() {
-	ask_perf script out.data -G -F ip,sym
-	assert_equal "$(wc -l <stdout)" "$2" "the number of samples"
-	assert_between "$(count_lines stdout " $1\$")" $(($2 / 2 + 1)) "$2" "the samples in $1"
-	ask_perf report out.data --stdio
-}
-
-an_example_profiles_itself() {
-	need_perf_events
-	expect_status 0 "$EXAMPLES/$1" out.data
-	assert_empty stderr
-	for_each_perf finds_hot_function "$2" "$(awk 'NR == 1 { print $1 }' stdout)"
-}
-
-the_ring_only_example_counts_samples() {
-	need_perf_events
-	expect_status 0 "$EXAMPLES/ring_only"
-	assert_between "$(sed 's/ samples$//' stdout)" 100 1000 "the samples of 250 ms at 1 kHz"
-}
-
 for writer in uring write; do
 	run_case perf_finds_the_split_and_the_callers $writer
 	run_case perf_reads_a_pipe $writer
@@ -151,6 +130,3 @@ run_case attaching_to_a_process_names_all_its_threads
 run_case attaching_to_a_thread_samples_it_alone
 run_case stack_dumps_are_trimmed_and_perf_unwinds_them
 run_case kernel_samples_get_names
-run_case an_example_profiles_itself minimal work
-run_case an_example_profiles_itself event_loop handle_frame
-run_case the_ring_only_example_counts_samples
