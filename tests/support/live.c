@@ -223,7 +223,9 @@ const char *live_shell(const char *command, const char *path)
 
 void live_need_perf(void)
 {
-	if (!strstr(live_shell("perf version 2>&1", ""), "perf version"))
+	const char *perf = live_shell("bash -c '. ci/common.sh; printf %s \"$(find_perf)\"'", "");
+
+	if (!*perf || setenv("PERF", perf, 1))
 		test_skip("perf is not installed");
 }
 
@@ -235,7 +237,7 @@ void live_assert_perf_agrees(const char *path)
 	(void)snprintf(expected, sizeof(expected), "%llu\n",
 		       (unsigned long long)live.summary.samples);
 	ck_assert_str_eq(
-		live_shell("perf script -G -F tid -i \"$FILE\" 2>\"$FILE.err\" | wc -l", path),
+		live_shell("$PERF script -G -F tid -i \"$FILE\" 2>\"$FILE.err\" | wc -l", path),
 		expected);
 	if (!live.summary.lost)
 		ck_assert_str_eq(live_shell("cat \"$FILE.err\"", path), "");

@@ -39,6 +39,8 @@ void live_assert_refused(const struct perfring_recorder_options *options, int er
 
 bool live_is_due(int timeout_ms);
 void live_need_io_uring(void);
+
+/* Skips without stock perf, which is then "$PERF" to live_shell(). */
 void live_need_perf(void);
 
 /* Drops root. Skips unless the account may then sample itself. */

@@ -209,7 +209,7 @@ static const char *record_600_faults(const char *events)
 	toucher_touch(&toucher, 600);
 	live_finish();
 	live_need_perf();
-	return live_shell("perf script -F period,event -i \"$FILE\" 2>&1 | sed 's/:.*//' | "
+	return live_shell("$PERF script -F period,event -i \"$FILE\" 2>&1 | sed 's/:.*//' | "
 			  "awk '{ n[$2] += $1 } END { for (e in n) print e, n[e] }' | sort",
 			  options.path);
 }

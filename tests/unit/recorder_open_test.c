@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "linux/cpus.h"
@@ -24,6 +26,7 @@ static struct {
 	bool refuses_exclusion;
 	bool has_any_cpu;
 	int error;
+	int victim, opens_left; /* the process is killed right after that many opens */
 } kernel;
 
 static int simulated_error(const struct perfring_attr *attr)
@@ -47,7 +50,7 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 	long (*real)(long, ...);
 	va_list arguments;
 	void *first;
-	long rest[5];
+	long rest[5], result;
 
 	va_start(arguments, number);
 	first = va_arg(arguments, void *);
@@ -62,7 +65,13 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 			rest[1] = sched_getcpu();
 	}
 	*(void **)&real = dlsym(RTLD_NEXT, "syscall");
-	return real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+	result = real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+	if (number == SYS_perf_event_open && kernel.victim && (int)rest[0] == kernel.victim &&
+	    result >= 0 && !--kernel.opens_left) {
+		kill(kernel.victim, SIGKILL);
+		waitpid(kernel.victim, NULL, 0);
+	}
+	return result;
 }
 
 START_TEST(cpu_lists_are_parsed_strictly)
@@ -210,6 +219,31 @@ START_TEST(many_descriptors_work_or_the_limit_is_named)
 }
 END_TEST
 
+START_TEST(a_target_may_end_after_any_open)
+{
+	const int opens = 2 * (int)sysconf(_SC_NPROCESSORS_ONLN);
+
+	for (int count = 1; count <= opens;
+	     count = count < 4 || count == opens ? count + 1 : opens) {
+		struct perfring_recorder_options options = live_fault_options();
+		const struct toucher ends = toucher_start(), stays = toucher_start();
+		int error;
+
+		options.events = "{page-faults,minor-faults}:u";
+		options.pids = (const int[]){ ends.pid, stays.pid };
+		options.pid_count = 2;
+		kernel.victim = ends.pid;
+		kernel.opens_left = count;
+		error = live_try(&options);
+		ck_assert_msg(error == -ESRCH || (!error && count == opens),
+			      "after open %d: %d, %s", count, error, live.diagnosis.text);
+		toucher_touch(&stays, 100);
+		live_finish();
+		live_assert_hits(0, 100, error ? 0 : 2);
+	}
+}
+END_TEST
+
 START_TEST(older_kernels_record_threads_and_no_children)
 {
 	static const int versions[] = { 601, 515, 512, 419 };
@@ -294,6 +328,7 @@ Suite *test_suite(void)
 		"recorder_open", cpu_lists_are_parsed_strictly, only_online_cpus_get_a_ring,
 		rings_over_the_quota_shrink_evenly, no_exclude_bit_is_set_unless_needed,
 		user_mode_alone_is_noted, many_descriptors_work_or_the_limit_is_named,
-		older_kernels_record_threads_and_no_children, what_older_kernels_cannot_do_is_noted,
-		a_frequency_over_the_limit_is_lowered, a_refusal_is_explained_and_leaves_no_file);
+		a_target_may_end_after_any_open, older_kernels_record_threads_and_no_children,
+		what_older_kernels_cannot_do_is_noted, a_frequency_over_the_limit_is_lowered,
+		a_refusal_is_explained_and_leaves_no_file);
 }

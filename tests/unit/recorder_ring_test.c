@@ -67,7 +67,7 @@ static void assert_perf_finds_the_loss(void)
 
 	live_assert_perf_agrees(path);
 	(void)snprintf(expected, sizeof(expected), "%llu\n", (unsigned long long)live.summary.lost);
-	ck_assert_str_eq(live_shell("perf script --show-lost-events -i \"$FILE\" 2>/dev/null | "
+	ck_assert_str_eq(live_shell("$PERF script --show-lost-events -i \"$FILE\" 2>/dev/null | "
 				    "awk '/PERF_RECORD_LOST/ { n += $NF } END { print n }'",
 				    path),
 			 expected);

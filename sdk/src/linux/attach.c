@@ -18,7 +18,10 @@
 /* For a thread that was half made when its creator got our events to show up in /proc. */
 #define FORK_SETTLE_MS 2
 
-/* A fork between the opens of a leader and a member can hand the leader to the new thread. */
+/*
+ * Between the opens of a leader and a member, the thread can end (ENODEV), or start another that
+ * the kernel hands the leader to (EINVAL).
+ */
 #define GROUP_RETRIES_MAX 32
 
 /* A positive result, beside 0 and the negative errnos. */
@@ -114,8 +117,8 @@ static bool ask_for_less(struct perfring_session *session, int error)
 		return false;
 	if (error == -EACCES || error == -EPERM)
 		return exclude_kernel(session);
-	if (PERFRING_CONFIG_EVENTS && error == -EINVAL && sampler->member_refused &&
-	    session->group_retries++ < GROUP_RETRIES_MAX)
+	if (PERFRING_CONFIG_EVENTS && sampler->member_refused &&
+	    (error == -EINVAL || error == -ENODEV) && session->group_retries++ < GROUP_RETRIES_MAX)
 		return true;
 	if (error == -EINVAL && lower_frequency(session, &sampler->refused->attr))
 		return true;
@@ -178,8 +181,9 @@ static int attach_listed_threads(struct perfring_session *session, int pid, bool
 		/* Only the first read of the folder came before our events. */
 		late = late || scan.start == scan.end;
 	}
+	perfring_scan_close(&scan);
 	/* With no /proc, or a process that hides there, one thread is all that we know of. */
-	if (perfring_scan_close(&scan) && outcome == -ESRCH)
+	if (scan.fd < 0)
 		return attach_thread(session,
 				     pid == session->owner ? (int)syscall(SYS_gettid) : pid);
 	return outcome;
