@@ -146,13 +146,13 @@ uint32_t live_open_fds(void)
 	return count - 3; /* ".", ".." and the folder's own */
 }
 
-void live_set_limit(int resource, uint64_t soft)
+void live_set_limit(unsigned int resource, uint64_t soft)
 {
 	struct rlimit limit;
 
 	ck_assert_int_eq(getrlimit(resource, &limit), 0);
 	if (soft > limit.rlim_max)
-		test_skip_optional("hard limit %d is below %llu", resource,
+		test_skip_optional("hard limit %u is below %llu", resource,
 				   (unsigned long long)soft);
 	limit.rlim_cur = soft;
 	ck_assert_int_eq(setrlimit(resource, &limit), 0);

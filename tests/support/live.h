@@ -47,7 +47,7 @@ void live_need_perf(void);
 void live_become_nobody(void);
 
 uint32_t live_open_fds(void);
-void live_set_limit(int resource, uint64_t soft);
+void live_set_limit(unsigned int resource, uint64_t soft);
 
 /* fork() for a child that dies with the test. */
 int live_fork(void);

@@ -26,7 +26,7 @@ static void stop_on_signal(int number)
 START_TEST(a_signal_handler_may_stop)
 {
 	live_start(&endless);
-	(void)signal(SIGALRM, stop_on_signal);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = stop_on_signal }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 10000 }, NULL);
 	ck_assert_int_eq(perfring_recorder_run(&live), 0);
 }

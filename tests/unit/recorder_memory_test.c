@@ -26,6 +26,7 @@ void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
 void libc_free(void *memory) __asm__("__libc_free");
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 void *malloc(size_t size)
 {
 	other_calls++;
@@ -49,6 +50,7 @@ void free(void *memory)
 	other_calls += !!memory;
 	libc_free(memory);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 #endif
 
 /* Check allocates in each assertion, so they all come last. */

@@ -45,6 +45,7 @@ static int simulated_error(const struct perfring_attr *attr)
 }
 
 /* Takes the C library's place for the archive. Like that one, it passes six words on blindly. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 {
 	long (*real)(long, ...);
@@ -129,7 +130,9 @@ START_TEST(rings_over_the_quota_shrink_evenly)
 	if (perfring_sysctl("perf_event_paranoid", 2) < 0)
 		test_skip_optional("there is no quota");
 	live_become_nobody();
-	live_set_limit(RLIMIT_MEMLOCK, 0);
+	/* A little of our own, as the user's other processes may have taken all of the quota. */
+	live_set_limit(RLIMIT_MEMLOCK,
+		       (uint64_t)(3 * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_ONLN)));
 	options.ring_size = (size_t)perfring_sysctl("perf_event_mlock_kb", 516) * 1024 * 4;
 	live_start(&options);
 	ck_assert(live.summary.notes & PERFRING_NOTE_RING_SHRUNK);
@@ -178,6 +181,32 @@ START_TEST(user_mode_alone_is_noted)
 
 	options.events = "page-faults:k";
 	live_assert_refused(&options, -EACCES, "perf_event_paranoid=1");
+}
+END_TEST
+
+START_TEST(user_mode_is_enough_for_call_graphs_and_branches)
+{
+	static const enum perfring_call_graph graphs[] = { PERFRING_CALL_GRAPH_FP,
+							   PERFRING_CALL_GRAPH_DWARF };
+	const struct perfring_recorder_options branches = {
+		.handlers = &live_handlers,
+		.branches = PERFRING_BRANCH_ANY,
+	};
+
+	live_become_nobody();
+	for (int i = 0; i < 4; i++) {
+		struct perfring_recorder_options options = live_fault_options();
+
+		options.events = i % 2 ? "page-faults:u" : "page-faults";
+		options.call_graph = graphs[i / 2];
+		options.stack_dump_size = 64;
+		live_start(&options);
+		live_touch(0, 5);
+		live_finish();
+		live_assert_hits(0, 5, 1);
+	}
+	/* It is the event that stands in the way, not the permission. */
+	live_assert_refused(&branches, -EOPNOTSUPP, "hardware event");
 }
 END_TEST
 
@@ -327,8 +356,8 @@ Suite *test_suite(void)
 	return SUITE_OF(
 		"recorder_open", cpu_lists_are_parsed_strictly, only_online_cpus_get_a_ring,
 		rings_over_the_quota_shrink_evenly, no_exclude_bit_is_set_unless_needed,
-		user_mode_alone_is_noted, many_descriptors_work_or_the_limit_is_named,
-		a_target_may_end_after_any_open, older_kernels_record_threads_and_no_children,
-		what_older_kernels_cannot_do_is_noted, a_frequency_over_the_limit_is_lowered,
-		a_refusal_is_explained_and_leaves_no_file);
+		user_mode_alone_is_noted, user_mode_is_enough_for_call_graphs_and_branches,
+		many_descriptors_work_or_the_limit_is_named, a_target_may_end_after_any_open,
+		older_kernels_record_threads_and_no_children, what_older_kernels_cannot_do_is_noted,
+		a_frequency_over_the_limit_is_lowered, a_refusal_is_explained_and_leaves_no_file);
 }

@@ -40,6 +40,10 @@ static bool exclude_kernel(struct perfring_session *session)
 	for_each_attr(attr, &session->sampler.list) {
 		if (!attr->exclude_user && !attr->exclude_kernel && !attr->exclude_hv) {
 			attr->exclude_kernel = true;
+			attr->exclude_callchain_kernel = true;
+			/* Branches are of every mode that is not excluded, and these are
+			 * privileged. */
+			attr->exclude_hv = PERFRING_CONFIG_EVENTS && attr->branch_sample_type;
 			changed = true;
 		}
 	}

@@ -186,6 +186,8 @@ static void set_sample_fields(struct perfring_attr *attr,
 	attr->branch_sample_type = options->branches;
 	if (options->call_graph != PERFRING_CALL_GRAPH_NONE)
 		attr->sample_type |= PERFRING_SAMPLE_CALLCHAIN;
+	/* Newer kernels ask the same privilege for their frames as for their samples. */
+	attr->exclude_callchain_kernel = PERFRING_CONFIG_EVENTS && attr->exclude_kernel;
 	if (dumps_stacks(options)) {
 		attr->sample_type |= PERFRING_SAMPLE_STACK_USER;
 		attr->sample_regs_user |= PERFRING_TARGET_DUMP_REGISTERS;
