@@ -26,8 +26,7 @@ __attribute__((noinline)) static void handle_frame(int timer)
 static void on_signal(int number)
 {
 	(void)number;
-	perfring_recorder_stop(
-		&recorder); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it is safe */
+	perfring_recorder_stop(&recorder);
 }
 
 static int watch(int loop, int fd)
@@ -66,9 +65,10 @@ int main(int argc, char **argv)
 		.call_graph = PERFRING_CALL_GRAPH_FP,
 		.duration_ms = 2000,
 	};
+	const struct sigaction stop = { .sa_handler = on_signal };
 
-	(void)signal(SIGINT, on_signal);
-	(void)signal(SIGTERM, on_signal);
+	sigaction(SIGINT, &stop, NULL);
+	sigaction(SIGTERM, &stop, NULL);
 	if (perfring_recorder_start(&recorder, &options, memory, sizeof(memory)) < 0)
 		goto failed;
 	serve();

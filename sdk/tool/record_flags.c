@@ -227,10 +227,12 @@ static uint64_t branches_value(const struct arguments *arguments)
 
 static _Noreturn void list_registers(uint64_t mask)
 {
-	for (unsigned int number = 0; number < 64; number++)
-		if (mask >> number & 1)
-			printf("%s%s", perfring_register_name(PERFRING_TARGET_ARCH, number),
-			       mask >> number > 1 ? " " : "");
+	for (unsigned int number = 0; number < 64; number++) {
+		const char *name = perfring_register_name(PERFRING_TARGET_ARCH, number);
+
+		if (name && mask >> number & 1)
+			printf("%s%s", name, mask >> number > 1 ? " " : "");
+	}
 	print_and_exit("\n");
 }
 

@@ -115,7 +115,6 @@ const char *stock_perf(const char *arguments, const void *file, size_t size)
 	};
 	const int fd =
 		open(test_path("judged.data"), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	const bool has_features = ((const uint64_t *)file)[1] != 104 || ((const uint64_t *)file)[9];
 	const char *complaint;
 	int status;
 	pid_t pid;
@@ -129,10 +128,6 @@ const char *stock_perf(const char *arguments, const void *file, size_t size)
 	if (WEXITSTATUS(status) == NO_PERF)
 		test_skip("perf is not installed");
 	complaint = read_whole_file(test_path("stderr"), &size);
-	/* A disk that fills up leaves no room for the feature table, and newer perfs say so. */
-	if (!has_features && strstr(complaint, "missing HEADER_NRCPUS") &&
-	    strchr(complaint, '\n') == complaint + size - 1)
-		size = 0;
 	ck_assert_msg(!status && !size, "perf %s: status %d: %.500s", arguments, status, complaint);
 	return read_whole_file(test_path("stdout"), &size);
 }

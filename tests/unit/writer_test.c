@@ -94,20 +94,34 @@ static void write_until_full(bool seekable, size_t cut)
 static uint32_t expect_a_file_cut_at(size_t cut)
 {
 	const size_t start = word_at(&whole, DATA_OFFSET);
-	uint32_t count = 0;
-	size_t end = start;
+	const size_t whole_end = start + word_at(&whole, DATA_SIZE), table = whole.size - whole_end;
+	uint32_t count = 0, stored = 0;
+	size_t end = start, claimed;
 
 	write_until_full(true, cut);
-	while (count < SAMPLES && end + numbered_sample(count + 1).size <= cut)
+	claimed = start + word_at(&fake, DATA_SIZE);
+	for (size_t at = start; stored < SAMPLES && at + numbered_sample(stored + 1).size <= cut;)
+		at += numbered_sample(++stored).size;
+	while (end < claimed)
 		end += numbered_sample(++count).size;
+	ck_assert_uint_eq(claimed, end);
 	ck_assert_mem_eq(fake.bytes, whole.bytes, DATA_SIZE);
-	ck_assert_uint_eq(word_at(&fake, DATA_SIZE), end - start);
-	ck_assert_uint_eq(word_at(&fake, FEATURES), 0);
-	ck_assert(memcmp(fake.bytes + HEADER_END, whole.bytes + HEADER_END, cut - HEADER_END) == 0);
+	ck_assert(memcmp(fake.bytes + HEADER_END, whole.bytes + HEADER_END, end - HEADER_END) == 0);
+
+	if (cut < start + numbered_sample(1).size + table) {
+		ck_assert_uint_eq(word_at(&fake, FEATURES), 0);
+		ck_assert_uint_eq(count, stored);
+	} else {
+		/* The table takes the place of as few records as it can. */
+		ck_assert_uint_eq(word_at(&fake, FEATURES), word_at(&whole, FEATURES));
+		ck_assert_uint_le(end + table, cut);
+		ck_assert_uint_gt(end + numbered_sample(count + 1).size + 2 * table, cut);
+		ck_assert_mem_eq(fake.bytes + end, whole.bytes + whole_end, table);
+	}
 	return count;
 }
 
-START_TEST(a_full_disk_leaves_every_whole_record_and_claims_no_more)
+START_TEST(a_full_disk_leaves_a_whole_file_that_claims_no_more)
 {
 	size_t start, end, cuts[3];
 
@@ -121,7 +135,7 @@ START_TEST(a_full_disk_leaves_every_whole_record_and_claims_no_more)
 	for (size_t cut = end - 8; cut < whole.size; cut += 4)
 		expect_a_file_cut_at(cut);
 
-	cuts[0] = start + 1000;
+	cuts[0] = start + 10000;
 	cuts[1] = end / 2;
 	cuts[2] = whole.size - 1;
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(cuts); i++) {
@@ -351,7 +365,7 @@ END_TEST
 Suite *test_suite(void)
 {
 	return SUITE_OF("writer", the_order_of_completions_and_the_buffer_change_no_byte,
-			a_full_disk_leaves_every_whole_record_and_claims_no_more,
+			a_full_disk_leaves_a_whole_file_that_claims_no_more,
 			a_disk_too_full_to_start_gets_no_header, a_failed_pipe_has_a_correct_prefix,
 			a_stalled_sink_fills_the_buffer_and_loses_nothing,
 			a_record_that_no_header_describes_is_refused,

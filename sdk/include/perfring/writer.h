@@ -37,8 +37,11 @@ struct perfring_writer {
 
 	struct perfring_section attrs;
 	uint64_t attr_size, data_offset;
-	uint32_t feature_mask;
-	struct perfring_section features[32];
+	uint32_t feature_mask, table_size;
+	struct perfring_section table[32]; /* of the features in the mask */
+	/* Starts of records: a late one with table_size stored bytes behind it, and its successor.
+	 */
+	uint64_t table_place, next_table_place;
 };
 
 /*
@@ -73,7 +76,8 @@ PERFRING_MUST_CHECK int perfring_writer_flush(struct perfring_writer *writer);
 
 /*
  * Completes the file, and waits until the sink has it all. Returns 0 or the sink's error. After
- * one, the file's header claims just the whole records that were stored.
+ * one, the file holds the whole records that were stored, less a last few that make room for the
+ * feature table.
  */
 PERFRING_MUST_CHECK int perfring_writer_close(struct perfring_writer *writer);
 

@@ -16,6 +16,17 @@ static void keep_both_ends(char *text, size_t size, const char *whole)
 		(void)snprintf(text, size, "%.*s...%s", (int)half, whole, whole + length - half);
 }
 
+/* Those of ASCII, and U+0080 to U+009F. */
+static void hide_controls(unsigned char *text)
+{
+	for (; *text; text++) {
+		if (text[0] == 0xc2 && text[1] >= 0x80 && text[1] <= 0x9f)
+			text[0] = text[1] = '?';
+		if (*text < ' ' || *text == 0x7f)
+			*text = '?';
+	}
+}
+
 __attribute__((format(printf, 3, 0))) static void
 describe(struct perfring_diagnosis *diagnosis, int cause, const char *format, va_list arguments)
 {
@@ -28,9 +39,7 @@ describe(struct perfring_diagnosis *diagnosis, int cause, const char *format, va
 	length = strlen(whole);
 	if (cause)
 		(void)snprintf(whole + length, sizeof(whole) - length, ": %s", strerror(-cause));
-	for (char *c = whole; *c; c++)
-		if ((unsigned char)*c < ' ' || *c == '\x7f')
-			*c = '?';
+	hide_controls((unsigned char *)whole);
 	keep_both_ends(diagnosis->text, sizeof(diagnosis->text), whole);
 }
 

@@ -182,12 +182,15 @@ void perfring_file_preamble(struct perfring_writer *writer,
 	}
 	writer->attrs.size = out.size - writer->attrs.offset;
 
-	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->features); feature++) {
+	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->table); feature++) {
 		const uint64_t start = out.size;
 
-		if (put_feature(&out, feature))
-			writer->feature_mask |= 1U << feature;
-		writer->features[feature] = (struct perfring_section){ start, out.size - start };
+		if (!put_feature(&out, feature))
+			continue;
+		writer->feature_mask |= 1U << feature;
+		writer->table[writer->table_size / sizeof(*writer->table)] =
+			(struct perfring_section){ start, out.size - start };
+		writer->table_size += sizeof(*writer->table);
 	}
 
 	put(&out, NULL,
@@ -247,7 +250,7 @@ int perfring_pipe_preamble(struct perfring_writer *writer,
 		put(&out, event->ids, ids_size);
 	}
 	/* No record marks the features' end: each version of perf wants another number in it. */
-	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->features); feature++)
+	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->table); feature++)
 		put_feature_record(&out, feature);
 	return 0;
 }

@@ -42,20 +42,42 @@ void perfring_slots_submit(struct perfring_writer *writer)
 	writer->sink->submit(writer->sink, write);
 }
 
-/* Of a write that failed half way, the bytes that are whole records. */
-static uint32_t whole_records(const struct perfring_write *write)
+/* The bytes of whole records among a write's first `size`. */
+static uint32_t whole_records(const struct perfring_write *write, uint32_t size)
 {
 	uint32_t whole = 0;
 
-	while (write->written - whole >= sizeof(struct perfring_header)) {
+	while (size - whole >= sizeof(struct perfring_header)) {
 		const struct perfring_header *header =
 			(const void *)((const uint8_t *)write->data + whole);
 
-		if (!header->size || header->size % 8 || header->size > write->written - whole)
+		if (!header->size || header->size % 8 || header->size > size - whole)
 			break;
 		whole += header->size;
 	}
 	return whole;
+}
+
+/* Notes how far the file is right, and where its table could go if it can grow no more. */
+static void note_outcome(struct perfring_writer *writer, const struct perfring_write *write)
+{
+	const bool has_records = writer->sink->seekable && write->offset >= writer->data_offset;
+
+	writer->error = write->error;
+	writer->stored =
+		write->offset + (has_records && write->error ? whole_records(write, write->written)
+							     : write->written);
+	if (!has_records)
+		return;
+	if (write->written >= writer->table_size)
+		writer->next_table_place =
+			write->offset + whole_records(write, write->written - writer->table_size);
+	/* It may take several small writes to store that much behind a record. */
+	if (write->offset + write->written >= writer->next_table_place + writer->table_size) {
+		writer->table_place = writer->next_table_place;
+		if (writer->next_table_place < write->offset)
+			writer->next_table_place = write->offset;
+	}
 }
 
 void perfring_slots_reclaim(struct perfring_writer *writer, uint32_t in_flight)
@@ -68,12 +90,8 @@ void perfring_slots_reclaim(struct perfring_writer *writer, uint32_t in_flight)
 		if (sink->ended && !sink->ended(sink, write, writer->in_flight > in_flight))
 			break;
 		/* What was written behind a failed write lies behind a hole. */
-		if (!writer->error) {
-			writer->error = write->error;
-			writer->stored = write->offset + (write->error && sink->seekable
-								  ? whole_records(write)
-								  : write->written);
-		}
+		if (!writer->error)
+			note_outcome(writer, write);
 		writer->oldest = (writer->oldest + 1) % writer->slot_count;
 		writer->in_flight--;
 	}

@@ -15,6 +15,16 @@
 #include "file/slots.h"
 
 /* Call it with nothing in flight. Returns the sink's error. */
+static int write_now(struct perfring_sink *sink, const void *data, uint32_t size, uint64_t offset)
+{
+	struct perfring_write write = { .data = data, .size = size, .offset = offset };
+
+	sink->submit(sink, &write);
+	if (sink->ended)
+		sink->ended(sink, &write, true);
+	return write.error;
+}
+
 static int write_header(struct perfring_writer *writer, uint64_t data_size, uint32_t features)
 {
 	const struct perfring_file_header header = {
@@ -25,13 +35,8 @@ static int write_header(struct perfring_writer *writer, uint64_t data_size, uint
 		.data = { writer->data_offset, data_size },
 		.features = { features },
 	};
-	struct perfring_write write = { .data = &header, .size = sizeof(header) };
-	struct perfring_sink *sink = writer->sink;
 
-	sink->submit(sink, &write);
-	if (sink->ended)
-		sink->ended(sink, &write, true);
-	return write.error;
+	return write_now(writer->sink, &header, sizeof(header), 0);
 }
 
 static int write_out(struct perfring_writer *writer)
@@ -145,6 +150,23 @@ int perfring_writer_flush(struct perfring_writer *writer)
 	return writer->error;
 }
 
+/* Overwrites only what is stored already, which even a full disk allows. */
+static void close_after_error(struct perfring_writer *writer, uint64_t data_end)
+{
+	const uint64_t place = writer->table_place;
+	bool has_table = false;
+
+	if (writer->stored < data_end)
+		data_end = writer->stored;
+	if (place > writer->data_offset) {
+		data_end = place;
+		has_table = !write_now(writer->sink, writer->table, writer->table_size, place);
+	}
+	writer->stored = data_end + (has_table ? writer->table_size : 0);
+	(void)write_header(writer, data_end - writer->data_offset,
+			   has_table ? writer->feature_mask : 0);
+}
+
 int perfring_writer_close(struct perfring_writer *writer)
 {
 	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
@@ -157,19 +179,12 @@ int perfring_writer_close(struct perfring_writer *writer)
 	if (perfring_writer_size(writer) == writer->data_offset)
 		perfring_slots_append(writer, &round, sizeof(round));
 	data_end = writer->offset + writer->filled;
-	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->features); feature++)
-		if (writer->feature_mask >> feature & 1)
-			perfring_slots_append(writer, &writer->features[feature],
-					      sizeof(writer->features[feature]));
+	perfring_slots_append(writer, writer->table, writer->table_size);
 
-	if (!write_out(writer)) {
+	if (write_out(writer))
+		close_after_error(writer, data_end);
+	else
 		writer->error =
 			write_header(writer, data_end - writer->data_offset, writer->feature_mask);
-		return writer->error;
-	}
-	/* The header's room exists already, so even a full disk takes it. */
-	if (writer->stored > data_end)
-		writer->stored = data_end;
-	(void)write_header(writer, writer->stored - writer->data_offset, 0);
 	return writer->error;
 }

@@ -253,7 +253,9 @@ static void plan_tracker(struct perfring_sampler *sampler,
 	}
 	tracker->attr.mmap = true;
 	tracker->attr.mmap2 = true;
-	tracker->attr.mmap_data = !!(options->sample_fields & PERFRING_SAMPLE_ADDR);
+	/* perf finds a file's unwind tables only through the map of its first page. */
+	tracker->attr.mmap_data =
+		options->sample_fields & PERFRING_SAMPLE_ADDR || dumps_stacks(options);
 	tracker->attr.build_id = true;
 	tracker->attr.comm = true;
 	tracker->attr.comm_exec = true;
