@@ -28,8 +28,9 @@ struct perfring_register_table {
 
 struct perfring_arch_table {
 	const char *name;
-	const char *aliases[2];		     /* patterns for perfring_arch_name_matches() */
-	enum perfring_arch arch_32, arch_64; /* of its tasks of each width */
+	const char *aliases[2]; /* patterns for perfring_arch_name_matches() */
+	uint16_t elf_machine;
+	enum perfring_arch arch_32, arch_64;		 /* of its tasks of each width */
 	const struct perfring_register_table *registers; /* NULL if configured out */
 };
 

@@ -2,4 +2,5 @@
 ifdef CONFIG_EXAMPLES
 examples-y += ring_only
 examples-$(CONFIG_RECORDER) += minimal event_loop
+examples-$(CONFIG_READER) += read_file
 endif

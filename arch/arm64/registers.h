@@ -31,6 +31,7 @@ static inline const struct perfring_arch_table *perfring_arm64_table(void)
 	static const struct perfring_arch_table table = {
 		"arm64",
 		{ "aarch64*" },
+		183, /* EM_AARCH64 */
 		PERFRING_ARCH_ARM,
 		PERFRING_ARCH_ARM64,
 		PERFRING_CONFIG_DECODE_ARM64 ? &registers : NULL,

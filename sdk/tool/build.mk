@@ -1,2 +1,12 @@
 # SPDX-License-Identifier: MIT
-tool-y += $(wildcard sdk/tool/*.c)
+# A verb is NAME.c, and NAME_*.c if it has more.
+verbs-y :=
+verbs-$(CONFIG_RECORDER) += record
+verbs-$(CONFIG_READER) += info script
+verbs-$(and $(CONFIG_READER),$(CONFIG_PIPE_FORM)) += convert
+
+shared-y := arguments.c main.c messages.c
+shared-$(CONFIG_RECORDER) += signals.c
+shared-$(CONFIG_READER) += input.c text.c
+
+tool-y += $(wildcard $(addprefix sdk/tool/,$(shared-y) $(verbs-y:=.c) $(verbs-y:=_*.c)))

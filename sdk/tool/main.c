@@ -5,21 +5,29 @@
 
 #include "tool.h"
 
-#define EACH_VERB(X) X(record)
+/* A verb that is configured out is not linked, and its address is NULL. */
+extern const struct verb record_verb __attribute__((weak)), info_verb __attribute__((weak)),
+	script_verb __attribute__((weak)), convert_verb __attribute__((weak));
 
-#define DECLARE(name) extern const struct verb name##_verb;
-#define LIST(name) &name##_verb,
-
-EACH_VERB(DECLARE)
-static const struct verb *const verbs[] = { EACH_VERB(LIST) NULL };
+static const struct {
+	const char *name;
+	const struct verb *verb;
+	const char *options; /* that it needs */
+} verbs[] = {
+	{ "record", &record_verb, "CONFIG_PERFRING_RECORDER" },
+	{ "info", &info_verb, "CONFIG_PERFRING_READER" },
+	{ "script", &script_verb, "CONFIG_PERFRING_READER" },
+	{ "convert", &convert_verb, "CONFIG_PERFRING_READER and CONFIG_PERFRING_PIPE_FORM" },
+};
 
 static _Noreturn void print_overview(void)
 {
 	puts("Usage: perfring VERB [FLAG...]\n\n"
 	     "Profiles Linux programs into perf.data files.\n\n"
 	     "Verbs:");
-	for (const struct verb *const *verb = verbs; *verb; verb++)
-		printf("  %-10s%s\n", (*verb)->name, (*verb)->purpose);
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(verbs); i++)
+		if (verbs[i].verb)
+			printf("  %-10s%s\n", verbs[i].name, verbs[i].verb->purpose);
 	print_and_exit("\nExamples:\n"
 		       "  perfring record -g -- ./program   profile a program, with call stacks\n"
 		       "  perfring help record              a verb's flags, and more examples\n"
@@ -28,9 +36,13 @@ static _Noreturn void print_overview(void)
 
 static const struct verb *find_verb(const struct arguments *arguments, const char *name)
 {
-	for (const struct verb *const *verb = verbs; *verb; verb++)
-		if (!strcmp((*verb)->name, name))
-			return *verb;
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(verbs); i++) {
+		if (strcmp(verbs[i].name, name) != 0)
+			continue;
+		if (!verbs[i].verb)
+			die("%s needs a build with %s", name, verbs[i].options);
+		return verbs[i].verb;
+	}
 	usage_error(arguments, "unknown %s '%s'", name[0] == '-' ? "flag" : "verb", name);
 }
 

@@ -111,7 +111,7 @@ static void expect_arrays(uint64_t has)
 
 static void expect_numbers(uint64_t has)
 {
-	const uint64_t fixed_period = event.attr.freq ? 0 : event.attr.sample_period;
+	const uint64_t fixed_period = event.attr.sample_period;
 
 	EXPECT(sample.period == (HAS(PERIOD) ? spec.period : fixed_period));
 	if (HAS(WEIGHT_STRUCT))

@@ -43,6 +43,16 @@ static inline enum perfring_arch perfring_arch_from_name(const char *name)
 	return PERFRING_ARCH_UNKNOWN;
 }
 
+/* From an ELF file's e_machine. */
+static inline enum perfring_arch perfring_arch_from_elf(uint32_t machine)
+{
+	int arch = PERFRING_ARCH_COUNT - 1;
+
+	while (arch && perfring_arch_table_of((enum perfring_arch)arch)->elf_machine != machine)
+		arch--;
+	return (enum perfring_arch)arch;
+}
+
 /* The arch of a task with this PERFRING_ABI_*, in a recording from `arch`. */
 static inline enum perfring_arch perfring_arch_for_abi(enum perfring_arch arch, uint32_t abi)
 {

@@ -4,9 +4,16 @@
 #define PERFRING_PERFRING_H
 
 #include <perfring/config.h>
+#include <perfring/cpu_map.h>
 #include <perfring/dispatch.h>
 #include <perfring/registers.h>
 #include <perfring/ring.h>
+#include <perfring/tally.h>
+
+#if PERFRING_CONFIG_READER
+#include <perfring/order.h>
+#include <perfring/reader.h>
+#endif
 
 #if PERFRING_CONFIG_WRITER
 #include <perfring/writer.h>

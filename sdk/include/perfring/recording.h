@@ -3,7 +3,7 @@
 #ifndef PERFRING_RECORDING_H
 #define PERFRING_RECORDING_H
 
-#include <perfring/event.h>
+#include <perfring/sample.h>
 
 /* perf's feature sections. */
 enum perfring_feature {
@@ -41,6 +41,21 @@ enum perfring_feature {
 	PERFRING_FEATURE_CPU_DOMAIN_INFO = 32,
 	PERFRING_FEATURE_E_MACHINE = 33,
 	PERFRING_FEATURE_CLN_SIZE = 34,
+
+	PERFRING_FEATURE_COUNT = 256, /* the bits of a file's header */
+};
+
+/* An image that the recording names, with the build id that it had then. */
+struct perfring_image_id {
+	const char *path;
+	enum perfring_mode mode;
+	uint32_t pid; /* PERFRING_KERNEL_PID, unless it is a guest's */
+	struct perfring_build_id id;
+};
+
+/* A fact that the recorder noted, and that has no field of its own. */
+struct perfring_property {
+	const char *name, *value;
 };
 
 /* Only the events are needed. What is NULL or 0 is left out of the file. */
@@ -55,6 +70,23 @@ struct perfring_recording {
 	uint32_t cpus_available; /* the highest CPU number, plus one */
 	uint32_t cpus_online;
 	const char *const *command_line; /* ends in NULL */
+
+	const struct perfring_image_id *image_ids; /* beside those in MMAP2 records */
+	uint32_t image_id_count;
+
+	/*
+	 * NULL, or PERFRING_FEATURE_COUNT payloads in perf's encoding and this CPU's byte order,
+	 * not aligned; `data` is NULL where there is none. simpleperf's own are there, but empty.
+	 * The writer prefers the fields above.
+	 */
+	const struct perfring_bytes *features;
+
+	/* The reader fills in these too. The writer does not look at them. */
+	const char *cpu_description, *cpu_id;
+	uint64_t memory_kib;
+	uint32_t branch_counter_width; /* bits for each event in a branch's counters */
+	const struct perfring_property *properties;
+	uint32_t property_count;
 };
 
 #endif

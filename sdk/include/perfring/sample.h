@@ -51,7 +51,7 @@ struct perfring_sample {
 	uint64_t stream_id;
 	uint32_t cpu;
 	uint32_t size;	 /* bytes of the record that were decoded; some writers leave spare ones */
-	uint64_t period; /* the attr's, if that is fixed and the sample has none */
+	uint64_t period; /* the attr's, as in perf, if the sample has none */
 
 	struct perfring_read read;
 	struct perfring_callchain callchain;
@@ -291,7 +291,7 @@ static inline bool perfring_decode_sample(const struct perfring_record *record,
 	perfring_decode_origin(&cursor, has, sample);
 	if (has & PERFRING_SAMPLE_PERIOD)
 		sample->period = perfring_cursor_word(&cursor, true);
-	else if (!attr->freq)
+	else
 		sample->period = attr->sample_period;
 	if (has & PERFRING_SAMPLE_READ)
 		perfring_decode_read(&cursor, attr->read_format, &sample->read);
@@ -365,6 +365,21 @@ PERFRING_MUST_CHECK static inline int perfring_sample_decode(const struct perfri
 	if (!record->event || record->type >= PERFRING_RECORD_ATTR)
 		return 0;
 	return perfring_decode_trailer(record, sample) ? 0 : -PERFRING_EBADMSG;
+}
+
+/* Just the time of a sample or trailer, in ns; 0 if the record has none. */
+static inline uint64_t perfring_record_time(const struct perfring_record *record)
+{
+	const uint64_t has = record->event ? record->event->attr.sample_type : 0;
+	uint32_t word = !!(has & PERFRING_SAMPLE_TID);
+
+	if (record->type == PERFRING_RECORD_SAMPLE)
+		word += 1U + !!(has & PERFRING_SAMPLE_IDENTIFIER) + !!(has & PERFRING_SAMPLE_IP);
+	else
+		word += perfring_record_body_size(record) / 8;
+	return has & PERFRING_SAMPLE_TIME && word < record->size / 8
+		       ? ((const perfring_word *)record->data)[word]
+		       : 0;
 }
 
 PERFRING_END_DECLS

@@ -24,6 +24,21 @@ void *perfring_arena_take(struct perfring_arena *arena, size_t count, size_t siz
 	return taken;
 }
 
+void *perfring_arena_grow(struct perfring_arena *arena, void *list, uint32_t count,
+			  uint32_t *capacity, size_t size)
+{
+	const uint32_t larger = count ? 2 * count : 4;
+	void *copy;
+
+	if (count < *capacity)
+		return list;
+	copy = larger > count ? perfring_arena_take(arena, larger, size) : NULL;
+	if (!copy)
+		return NULL;
+	*capacity = larger;
+	return count ? memcpy(copy, list, count * size) : copy;
+}
+
 char *perfring_arena_string(struct perfring_arena *arena, const char *text, size_t length)
 {
 	char *copy = perfring_arena_take(arena, length + 1, 1);

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: MIT
-lib-$(CONFIG_WRITER) += $(addprefix sdk/src/base/,arena.c diagnose.c)
+lib-$(or $(CONFIG_WRITER),$(CONFIG_READER)) += $(addprefix sdk/src/base/,arena.c diagnose.c)
+lib-$(or $(CONFIG_EVENTS),$(CONFIG_READER)) += sdk/src/base/event_names.c

@@ -27,8 +27,8 @@ static void hide_controls(unsigned char *text)
 	}
 }
 
-__attribute__((format(printf, 3, 0))) static void
-describe(struct perfring_diagnosis *diagnosis, int cause, const char *format, va_list arguments)
+void perfring_describe(struct perfring_diagnosis *diagnosis, int cause, const char *format,
+		       va_list arguments)
 {
 	char whole[1024];
 	size_t length;
@@ -48,7 +48,7 @@ int perfring_fail(struct perfring_diagnosis *diagnosis, int error, const char *f
 	va_list arguments;
 
 	va_start(arguments, format);
-	describe(diagnosis, 0, format, arguments);
+	perfring_describe(diagnosis, 0, format, arguments);
 	va_end(arguments);
 	return error;
 }
@@ -58,7 +58,7 @@ int perfring_fail_errno(struct perfring_diagnosis *diagnosis, int error, const c
 	va_list arguments;
 
 	va_start(arguments, format);
-	describe(diagnosis, error, format, arguments);
+	perfring_describe(diagnosis, error, format, arguments);
 	va_end(arguments);
 	return error;
 }
@@ -69,7 +69,7 @@ int perfring_reject(struct perfring_diagnosis *diagnosis, const char *format, ..
 
 	diagnosis->bad_request |= !diagnosis->text[0];
 	va_start(arguments, format);
-	describe(diagnosis, 0, format, arguments);
+	perfring_describe(diagnosis, 0, format, arguments);
 	va_end(arguments);
 	return -EINVAL;
 }

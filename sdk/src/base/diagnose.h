@@ -4,6 +4,7 @@
 #define PERFRING_BASE_DIAGNOSE_H
 
 #include <perfring/diagnosis.h>
+#include <stdarg.h>
 
 __attribute__((format(printf, 3, 4), cold)) int perfring_fail(struct perfring_diagnosis *diagnosis,
 							      int error, const char *format, ...);
@@ -19,5 +20,10 @@ perfring_reject(struct perfring_diagnosis *diagnosis, const char *format, ...);
 /* For a request that needs CONFIG_PERFRING_`option`: -EOPNOTSUPP. */
 __attribute__((cold)) int perfring_fail_configured_out(struct perfring_diagnosis *diagnosis,
 						       const char *option);
+
+/* What they are made of. `cause` is 0, or a negative errno whose text is added. */
+__attribute__((format(printf, 3, 0), cold)) void
+perfring_describe(struct perfring_diagnosis *diagnosis, int cause, const char *format,
+		  va_list arguments);
 
 #endif

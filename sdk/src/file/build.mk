@@ -1,2 +1,12 @@
 # SPDX-License-Identifier: MIT
 lib-$(CONFIG_WRITER) += $(addprefix sdk/src/file/,preamble.c slots.c writer.c)
+
+read-y :=
+read-$(CONFIG_READER) += catalog.c features.c fields.c input.c outcome.c perf_metadata.c \
+			 perf_open.c perf_record.c perf_stream.c reader.c simpleperf.c \
+			 simpleperf_symbols.c swap.c tracing_data.c
+read-$(CONFIG_PMCLOG) += $(notdir $(wildcard sdk/src/file/read/pmclog*.c))
+read-$(CONFIG_ZSTD) += inflate.c
+lib-y += $(addprefix sdk/src/file/read/,$(read-y))
+lib-$(CONFIG_READER) += sdk/src/file/order.c
+libs-$(CONFIG_ZSTD) += -lzstd

@@ -8,7 +8,7 @@
 #include "linux/event_syntax.h"
 
 #include "base/diagnose.h"
-#include "linux/event_names.h"
+#include "base/event_names.h"
 #include "linux/event_terms.h"
 
 #define NAME_LENGTH_MAX 400U

@@ -2,7 +2,7 @@
 #include "linux/event_terms.h"
 
 #include "base/diagnose.h"
-#include "linux/event_names.h"
+#include "base/event_names.h"
 
 #define reject(draft, format, ...)                                \
 	perfring_reject((draft)->diagnosis, "in '%.*s': " format, \

@@ -7,7 +7,7 @@
 #include <perfring/event.h>
 
 #include "base/arena.h"
-#include "linux/span.h"
+#include "base/span.h"
 
 /* Room for the terms of a named event. */
 #define PERFRING_PMU_ALIAS_SIZE 512

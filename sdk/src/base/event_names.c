@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "linux/event_names.h"
+#include "base/event_names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 /* Each table is indexed by the kernel's number, and has a '|' between the names for it. */
 
@@ -156,14 +159,62 @@ bool perfring_event_name_parse(struct perfring_attr *attr, struct perfring_span 
 	return true;
 }
 
+/* The first of the names for a number; empty if the table has none. */
+static struct perfring_span name_in(const char *const *table, uint64_t number)
+{
+	for (; *table && number; number--)
+		table++;
+	struct perfring_span names = perfring_span_of(*table ? *table : "");
+
+	return perfring_span_until(&names, "|");
+}
+
+static int print_base_name(const struct perfring_attr *attr, char *name, size_t size)
+{
+	static const char *const accesses[] = { "loads", "stores", "prefetches", NULL };
+	const uint8_t operation = (uint8_t)(attr->config >> 8),
+		      result = (uint8_t)(attr->config >> 16);
+	const struct perfring_span cache = name_in(caches, (uint8_t)attr->config);
+	struct perfring_span known = perfring_span_of("");
+
+	/* The upper half of a generic event's config may choose a PMU. */
+	if (attr->type == PERFRING_TYPE_HARDWARE)
+		known = (uint32_t)attr->config ? name_in(hardware_events, (uint32_t)attr->config)
+					       : perfring_span_of("cycles");
+	if (attr->type == PERFRING_TYPE_SOFTWARE)
+		known = name_in(software_events, attr->config);
+	if (perfring_span_length(known))
+		return snprintf(name, size, "%.*s", PERFRING_SPAN_ARGS(known));
+
+	known = name_in(result ? cache_operations : accesses, operation);
+	if (attr->type == PERFRING_TYPE_HW_CACHE && perfring_span_length(cache) &&
+	    perfring_span_length(known))
+		return snprintf(name, size, "%.*s-%.*s%s", PERFRING_SPAN_ARGS(cache),
+				PERFRING_SPAN_ARGS(known), result ? "-misses" : "");
+	if (attr->type == PERFRING_TYPE_RAW)
+		return snprintf(name, size, "raw 0x%" PRIx64, attr->config);
+	if (attr->type == PERFRING_TYPE_TRACEPOINT)
+		return snprintf(name, size, "tracepoint %" PRIu64, attr->config);
+	return snprintf(name, size, "type %u config 0x%" PRIx64, attr->type, attr->config);
+}
+
+void perfring_event_name_of(const struct perfring_attr *attr, char name[PERFRING_EVENT_NAME_SIZE])
+{
+	const size_t length = (size_t)print_base_name(attr, name, PERFRING_EVENT_NAME_SIZE);
+	const bool excludes = attr->exclude_user || attr->exclude_kernel;
+
+	if (excludes || attr->precise_ip)
+		(void)snprintf(name + length, PERFRING_EVENT_NAME_SIZE - length, ":%s%s%.*s",
+			       excludes && !attr->exclude_kernel ? "k" : "",
+			       excludes && !attr->exclude_user ? "u" : "", (int)attr->precise_ip,
+			       "ppp");
+}
+
 struct perfring_span perfring_event_name_in_sysfs(struct perfring_span name)
 {
 	const int index = find_name(name, hardware_events);
 
-	if (index < 0)
-		return name;
-	name = perfring_span_of(hardware_events[index]);
-	return perfring_span_until(&name, "|");
+	return index < 0 ? name : name_in(hardware_events, (uint64_t)index);
 }
 
 const char *perfring_breakpoint_parse(struct perfring_attr *attr, struct perfring_span text)

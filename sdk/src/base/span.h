@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A piece of a longer text, which is neither copied nor ended by a NUL. */
-#ifndef PERFRING_LINUX_SPAN_H
-#define PERFRING_LINUX_SPAN_H
+#ifndef PERFRING_BASE_SPAN_H
+#define PERFRING_BASE_SPAN_H
 
 #include <perfring/compiler.h>
 #include <string.h>

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Puts the records of any source in time order, in fixed memory (CONFIG_PERFRING_READER).
+ *
+ * A record waits until the source's FINISHED_ROUND markers show that none can come before it, or
+ * until the memory is full. Equal times keep their order. Records with no time pass at once.
+ */
+#ifndef PERFRING_ORDER_H
+#define PERFRING_ORDER_H
+
+#include <perfring/record.h>
+
+PERFRING_BEGIN_DECLS
+
+#define PERFRING_ORDER_MEMORY_MIN (256UL * 1024)
+
+/* Returns 1 with a record that lasts until the next call, 0 at the end, or a negative errno. */
+typedef int perfring_pull(void *source, struct perfring_record *record);
+
+/* One thread at a time uses it. */
+struct perfring_order {
+	uint64_t late; /* records that came after a newer one had gone out; they go out too */
+
+	/* Private. */
+	perfring_pull *pull;
+	void *source;
+	int source_result;
+	bool holding;
+	struct perfring_record held;
+	uint64_t held_time;
+
+	uint8_t *log;
+	uint32_t size, head, tail, wrap, count;
+	struct perfring_order_run *runs;
+	uint32_t run_count, run_capacity, arrivals;
+	struct perfring_order_entry *newest;
+	uint64_t max_time, round_time, release_time, last_time;
+};
+
+/* `memory` is its own until the last record; at most 2 GiB is used. Returns 0 or -EINVAL. */
+PERFRING_MUST_CHECK int perfring_order_init(struct perfring_order *order, perfring_pull *pull,
+					    void *source, void *memory, size_t memory_size);
+
+/* A perfring_pull itself. The source's end or error comes after all the records before it. */
+PERFRING_MUST_CHECK int perfring_order_next(struct perfring_order *order,
+					    struct perfring_record *record);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Where a reader's bytes come from. Embed a struct perfring_source in your own to add an origin. */
+#ifndef PERFRING_SOURCE_H
+#define PERFRING_SOURCE_H
+
+#include <perfring/compiler.h>
+
+PERFRING_BEGIN_DECLS
+
+struct perfring_source {
+	/*
+	 * Returns the bytes read, which may be fewer than `size` (at most 1 GiB); 0 at the end; or
+	 * a negative errno. A source that cannot seek is asked for each offset once, in order.
+	 */
+	int (*read)(struct perfring_source *source, void *buffer, uint32_t size, uint64_t offset);
+	void (*close)(struct perfring_source *source); /* may be NULL */
+	bool seekable;
+	uint64_t size;			   /* bytes, if it can seek */
+	struct perfring_source *next_part; /* from a directory's `data`, through each `data.N` */
+};
+
+/* Bytes of the caller's, with any alignment. */
+struct perfring_memory_source {
+	struct perfring_source source;
+	const uint8_t *data;
+};
+
+void perfring_memory_source_init(struct perfring_memory_source *memory, const void *data,
+				 size_t size);
+
+/* A file from its current position on, or a pipe. The descriptor stays the caller's. */
+struct perfring_fd_source {
+	struct perfring_source source;
+	int fd;
+	uint64_t start;
+};
+
+void perfring_fd_source_init(struct perfring_fd_source *file, int fd);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/* The reader of perf.data: its state, and the parts that work on it. */
+#ifndef PERFRING_READ_PERF_H
+#define PERFRING_READ_PERF_H
+
+#include "file/layout.h"
+#include "file/read/reading.h"
+
+/* A stretch of records: the data section, a pipe, or one file of a directory. */
+struct perfring_part {
+	struct perfring_input input;
+	uint64_t end;	 /* UINT64_MAX if only the source's end tells */
+	bool unfinished; /* nothing vouches for what follows, so what is no record ends it */
+	bool cut;	 /* within the compressed record that is being read */
+	struct perfring_inflater *inflater; /* from the first compressed record on */
+	uint64_t record_offset; /* of the last record, or of the compressed one that held it */
+	uint64_t payload_left;	/* behind that record, outside its header.size */
+	uint8_t *copy;		/* for a record that cannot be used where it lies */
+
+	/* For the merge of several parts. */
+	struct perfring_record next;
+	uint64_t next_time;
+};
+
+/* Room for the largest record, padded, and grown from the short MMAP2 to the long. */
+#define PERFRING_PART_COPY_SIZE (PERFRING_RECORD_MAX + 16)
+
+struct perfring_perf {
+	struct perfring_part *parts;
+	uint32_t part_count;
+	struct perfring_part **waiting; /* those with a record, the latest first */
+	uint32_t waiting_count, parts_started;
+	struct perfring_part *current; /* gave the last record */
+
+	bool numbers_features_from_69; /* as an old fork of perf did */
+	bool unsettled;		       /* see perfring_settle_events() */
+	uint64_t strays;	       /* samples with an id that no event has */
+};
+
+/* perf_stream.c: finds the records of the parts, and merges those. */
+int perfring_perf_next(struct perfring_reading *reading, struct perfring_record *record);
+/* Returns what `next` should, for damage at the part's last record. */
+int perfring_part_damaged(struct perfring_reading *reading, struct perfring_part *part,
+			  const char *cause);
+
+/*
+ * perf_record.c: finds a stored record's event, and makes it whole, aligned and of our byte order.
+ * Returns 1; 0 for a record to leave out; or -EBADMSG, with the cause and no diagnosis.
+ */
+int perfring_normalize(struct perfring_reading *reading, struct perfring_record *record,
+		       uint8_t *copy, const char **cause);
+
+/* perf_metadata.c: applies a record that describes the recording. Returns 0 or an error. */
+int perfring_apply_metadata(struct perfring_reading *reading, const struct perfring_record *record);
+
+/*
+ * features.c: checks a payload that lies in the arena, turns it to our byte order and applies it.
+ * A damaged one gives a warning. Returns 0, or an error for a lack of memory.
+ */
+int perfring_apply_feature(struct perfring_reading *reading, uint32_t feature, uint8_t *payload,
+			   uint32_t size);
+/* The same for a payload that lies elsewhere. */
+int perfring_copy_feature(struct perfring_reading *reading, uint32_t feature, const void *payload,
+			  uint32_t size);
+void perfring_leave_out_feature(struct perfring_reading *reading, uint32_t feature,
+				const char *cause);
+/* Returns room for a payload, or NULL with a warning. */
+uint8_t *perfring_feature_room(struct perfring_reading *reading, uint32_t feature, uint64_t size);
+/* Gives the events their names and groups. In a pipe, the events may come after those features. */
+void perfring_settle_events(struct perfring_reading *reading);
+
+/* tracing_data.c: names tracepoints. Returns 0, -EBADMSG with no diagnosis, or another error. */
+int perfring_apply_tracing_data(struct perfring_reading *reading, uint8_t *payload, uint32_t size);
+
+/* inflate.c: the records inside compressed ones come through `input`, whose end is the chunk's. */
+struct perfring_inflater {
+	struct perfring_source source;
+	struct perfring_input input;
+	struct perfring_reading *reading;
+	void *stream;
+	const uint8_t *chunk;
+	size_t chunk_left;
+	uint64_t produced;  /* from this chunk */
+	const char *damage; /* what is wrong, when input.error is -EBADMSG */
+};
+
+/* `chunk` lasts until `input` has given all of it. Returns 0, or an error with the diagnosis. */
+int perfring_inflate(struct perfring_reading *reading, struct perfring_part *part,
+		     const uint8_t *chunk, size_t size);
+
+#endif

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/* A reader's state, at the start of the caller's memory: what all formats share. */
+#ifndef PERFRING_READ_READING_H
+#define PERFRING_READ_READING_H
+
+#include <perfring/order.h>
+#include <perfring/reader.h>
+
+#include "file/read/catalog.h"
+#include "file/read/input.h"
+
+struct perfring_reading {
+	struct perfring_reader *reader;
+	struct perfring_reader_options options;
+	struct perfring_arena arena;
+	struct perfring_source *source;
+	struct perfring_input input; /* over the source, from its start */
+	bool swap;		     /* the recording's byte order is not this CPU's */
+
+	/* The format's own. `next` is as perfring_reader_next(), and is not called after the end.
+	 */
+	int (*next)(struct perfring_reading *reading, struct perfring_record *record);
+	struct perfring_perf *perf;
+	struct perfring_simpleperf *simpleperf;
+	struct perfring_pmclog *pmclog;
+
+	int result; /* of the last `next` */
+	struct perfring_order order;
+	struct perfring_catalog catalog;
+	struct perfring_bytes features[PERFRING_FEATURE_COUNT];
+	struct perfring_stored_type stored[PERFRING_STORED_TYPES];
+};
+
+/* Each format reads from reading->input, sets reading->next, and returns 0 or an error. */
+bool perfring_is_perf(const uint8_t *start, uint32_t size);
+int perfring_perf_open(struct perfring_reading *reading);
+int perfring_perf_payload(struct perfring_reading *reading, struct perfring_bytes *piece);
+int perfring_pmclog_open(struct perfring_reading *reading);
+
+/* outcome.c: the ways in which reading can go wrong. */
+
+/* Adds a warning, unless it has the same one or is full. */
+__attribute__((format(printf, 2, 3), cold)) void perfring_warn(struct perfring_reading *reading,
+							       const char *format, ...);
+
+/* These return what `next` should: 0 with a warning and `complete` cleared, or the error. */
+int perfring_ends_early(struct perfring_reading *reading, uint64_t offset);
+int perfring_damaged(struct perfring_reading *reading, uint64_t offset, const char *cause);
+int perfring_out_of_memory(struct perfring_reading *reading);
+/* For an input that gave too few bytes: its error, or else an early end. */
+int perfring_input_ended(struct perfring_reading *reading, const struct perfring_input *input);
+/*
+ * For bytes at the input that are no record. Zeros to the very end are an early end, as after a
+ * power cut, and text to the very end is only a warning. Anything else is damage.
+ */
+int perfring_no_record(struct perfring_reading *reading, struct perfring_input *input,
+		       const char *cause);
+
+/* Counts a record of the file. `slot` is below PERFRING_STORED_TYPES, and stands for the type. */
+static inline void perfring_count_stored(struct perfring_reading *reading, uint32_t slot,
+					 uint32_t type, const char *(*name_of)(uint32_t type))
+{
+	struct perfring_stored_type *stored = &reading->stored[slot];
+
+	if (!stored->count++) {
+		stored->type = type;
+		stored->name = name_of(type);
+	}
+}
+
+#endif

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/* What Android's simpleperf adds to perf.data. */
+#ifndef PERFRING_READ_SIMPLEPERF_H
+#define PERFRING_READ_SIMPLEPERF_H
+
+#include <limits.h>
+#include <perfring/writer.h>
+
+#include "file/read/fields.h"
+#include "file/read/reading.h"
+
+#define PERFRING_SIMPLEPERF_FIRST_TYPE 32768U
+#define PERFRING_SIMPLEPERF_FIRST_FEATURE 128U
+#define PERFRING_SIMPLEPERF_INIT_MAP 134U /* records, which are read as a part of their own */
+
+/* NULL for one that is not simpleperf's. */
+const char *perfring_simpleperf_type_name(uint32_t type);
+const char *perfring_simpleperf_feature_name(uint32_t feature);
+
+/*
+ * Applies a record of simpleperf's own, which is aligned and padded to 8; `stored_size` is its size
+ * before that. Returns 1 to hand `record` out; 0 for a piece of a larger one, which is applied at
+ * its end; -EBADMSG with the cause and no diagnosis; or another error with the diagnosis.
+ */
+int perfring_simpleperf_record(struct perfring_reading *reading, struct perfring_record *record,
+			       uint32_t stored_size, const char **cause);
+
+/*
+ * Applies one of its features, whose section lies within the source. It may move reading->input.
+ * A damaged one gives a warning. Returns 0, or an error with the diagnosis.
+ */
+int perfring_simpleperf_feature(struct perfring_reading *reading, uint32_t feature,
+				struct perfring_section section);
+
+/* simpleperf_symbols.c gives symbols to options.on_symbol. These return false for damage. */
+
+struct perfring_simpleperf {
+	uint8_t *joined; /* the SPLIT records so far */
+	uint32_t joined_size, joined_capacity;
+
+	/* From the last DSO record, for the SYMBOL records that follow it. */
+	uint64_t image_id;
+	struct perfring_stored_symbol image;
+	char image_path[PATH_MAX];
+};
+
+/* An entry of the features "file" and "file2". The second is changed as it is read. */
+bool perfring_simpleperf_file(const struct perfring_reading *reading,
+			      struct perfring_fields *entry);
+bool perfring_simpleperf_file2(const struct perfring_reading *reading,
+			       struct perfring_fields *entry);
+
+/* The bodies of the records KERNEL_SYMBOL, DSO and SYMBOL. */
+bool perfring_simpleperf_kallsyms(const struct perfring_reading *reading,
+				  struct perfring_fields *body);
+bool perfring_simpleperf_image(const struct perfring_reading *reading,
+			       struct perfring_fields *body);
+bool perfring_simpleperf_symbol(const struct perfring_reading *reading,
+				struct perfring_fields *body);
+
+#endif

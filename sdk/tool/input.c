@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+#include "input.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tool.h"
+
+/* Address space, of which a recording touches what it needs. zstd's largest window is half of it.
+ */
+#define MEMORY_SIZE (256UL << 20)
+
+static const char *name_of(const struct input *input)
+{
+	return strcmp(input->path, "-") ? input->path : "standard input";
+}
+
+static int read_stream(struct perfring_source *source, void *buffer, uint32_t size, uint64_t offset)
+{
+	struct input *input =
+		(struct input *)(void *)((char *)source - offsetof(struct input, stream));
+
+	if (offset >= input->start_size)
+		return input->file.source.read(&input->file.source, buffer, size, offset);
+	if (size > input->start_size - offset)
+		size = input->start_size - (uint32_t)offset;
+	memcpy(buffer, input->start + offset, size);
+	return (int)size;
+}
+
+static uint32_t read_some(struct input *input, struct perfring_source *source, void *buffer,
+			  uint32_t size, uint64_t offset)
+{
+	const int got = source->read(source, buffer, size, offset);
+
+	if (got < 0)
+		die("%s: cannot read it: %s", name_of(input), strerror(-got));
+	return (uint32_t)got;
+}
+
+/* The file form keeps its events' names at its end, so it cannot be read as it comes. */
+static void copy_to_temporary_file(struct input *input)
+{
+	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+	char *path, buffer[1 << 16];
+	FILE *copy = NULL;
+	uint32_t size;
+
+	if (asprintf(&path, "%s/perfring.XXXXXX", folder) < 0)
+		die("out of memory");
+	copy = fdopen(mkostemp(path, O_CLOEXEC), "w+");
+	if (!copy || unlink(path))
+		goto failed;
+	free(path);
+	for (uint64_t offset = 0;
+	     (size = read_some(input, &input->stream, buffer, sizeof(buffer), offset));
+	     offset += size)
+		if (fwrite(buffer, 1, size, copy) != size)
+			goto failed;
+	if (fflush(copy) || lseek(fileno(copy), 0, SEEK_SET))
+		goto failed;
+	perfring_fd_source_init(&input->file, fileno(copy));
+	return;
+failed:
+	die("%s needs a copy in %s, or give it as a file: %s", name_of(input), folder,
+	    strerror(errno));
+}
+
+static void open_descriptor(struct input *input)
+{
+	const int fd = strcmp(input->path, "-") ? open(input->path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+						: STDIN_FILENO;
+	struct stat status;
+	uint32_t got = 1;
+
+	if (fd < 0 || fstat(fd, &status))
+		die("%s: cannot open it: %s", name_of(input), strerror(errno));
+	if (fd == STDIN_FILENO && isatty(fd))
+		die("standard input is a terminal: pipe a recording in, or give -i FILE");
+	input->is_directory = S_ISDIR(status.st_mode) && fd != STDIN_FILENO;
+	perfring_fd_source_init(&input->file, fd);
+	if (input->is_directory || input->file.source.seekable)
+		return;
+
+	input->stream.read = read_stream;
+	while (got && input->start_size < sizeof(input->start)) {
+		got = read_some(input, &input->file.source, input->start + input->start_size,
+				(uint32_t)sizeof(input->start) - input->start_size,
+				input->start_size);
+		input->start_size += got;
+	}
+	if (input->start_size == sizeof(input->start) &&
+	    (perfring_reader_needs_seek(input->start) ||
+	     (input->read_twice && perfring_reader_recognizes(input->start))))
+		copy_to_temporary_file(input);
+}
+
+static void reserve_memory(struct input *input)
+{
+	struct rlimit limit;
+
+	input->memory_size = MEMORY_SIZE;
+	/* A directory has a file for each CPU of its recorder's machine. */
+	if (input->is_directory && !getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+		input->memory_size *= sizeof(size_t);
+	}
+	while ((input->memory = mmap(NULL, input->memory_size, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) ==
+	       MAP_FAILED)
+		if ((input->memory_size /= 2) < 2 * INPUT_ORDER_SIZE)
+			die("out of memory");
+}
+
+void input_open(struct input *input)
+{
+	int error;
+
+	if (!input->memory) {
+		input->path = input->path ? input->path : "perf.data";
+		open_descriptor(input);
+		reserve_memory(input);
+	}
+	perfring_reader_close(&input->reader);
+	input->options.max_events = PERFRING_READER_EVENTS_MAX;
+	if (input->is_directory)
+		error = perfring_reader_open_path(&input->reader, input->path, &input->options,
+						  input->memory, input->memory_size);
+	else
+		error = perfring_reader_open(&input->reader,
+					     input->file.source.seekable ? &input->file.source
+									 : &input->stream,
+					     &input->options, input->memory, input->memory_size);
+	if (error)
+		die("%s: %s", name_of(input), input->reader.diagnosis.text);
+}
+
+int input_close(struct input *input)
+{
+	const struct perfring_reader *reader = &input->reader;
+
+	for (uint32_t i = 0; i < reader->warning_count; i++)
+		say("%s: warning: %s", name_of(input), reader->warnings[i].text);
+	if (reader->late)
+		say("%s: warning: %" PRIu64 " records came too late to be put in time order",
+		    name_of(input), reader->late);
+	if (reader->diagnosis.text[0])
+		say("%s: %s", name_of(input), reader->diagnosis.text);
+	perfring_reader_close(&input->reader);
+	return reader->diagnosis.text[0] ? EXIT_FAILURE : EXIT_SUCCESS;
+}
