@@ -3,6 +3,7 @@
 #ifndef PERFRING_PERFRING_H
 #define PERFRING_PERFRING_H
 
+#include <perfring/branch_counts.h>
 #include <perfring/config.h>
 #include <perfring/cpu_map.h>
 #include <perfring/dispatch.h>
