@@ -4,7 +4,10 @@
 
 #include <perfring/arch/arm/registers.h>
 #include <perfring/arch/arm64/registers.h>
+#include <perfring/arch/mips/registers.h>
+#include <perfring/arch/powerpc/registers.h>
 #include <perfring/arch/riscv64/registers.h>
+#include <perfring/arch/s390/registers.h>
 #include <perfring/arch/x86_32/registers.h>
 #include <perfring/arch/x86_64/registers.h>
 
@@ -25,6 +28,12 @@ static inline const struct perfring_arch_table *perfring_arch_table_of(enum perf
 		return perfring_arm64_table();
 	case PERFRING_ARCH_RISCV64:
 		return perfring_riscv64_table();
+	case PERFRING_ARCH_MIPS:
+		return perfring_mips_table();
+	case PERFRING_ARCH_POWERPC:
+		return perfring_powerpc_table();
+	case PERFRING_ARCH_S390:
+		return perfring_s390_table();
 	default:
 		return &unknown;
 	}

@@ -28,14 +28,17 @@ static void need_every_table(void)
 START_TEST(arch_strings_name_their_arch)
 {
 	static const char *const names[PERFRING_ARCH_COUNT][12] = {
-		[UNKNOWN] = { "unknown", "", "a", "*", "i86", "i6860", "x86_", "x86_640", "mips",
-			      "s390x", "riscv32" },
+		[UNKNOWN] = { "unknown", "", "a", "*", "i86", "i6860", "x86_", "x86_640", "sparc64",
+			      "riscv32" },
 		[X86_32] = { "x86_32", "x86", "i386", "i486", "i586", "i686" },
 		[X86_64] = { "x86_64", "amd64" },
 		[ARM] = { "arm", "armv5tejl", "armv7l", "armv7b", "armv8l", "armeb", "armel",
 			  "armhf" },
 		[ARM64] = { "arm64", "aarch64", "aarch64_be" },
 		[RISCV64] = { "riscv64", "riscv" },
+		[PERFRING_ARCH_MIPS] = { "mips", "mips64" },
+		[PERFRING_ARCH_POWERPC] = { "powerpc", "ppc", "ppc64", "ppc64le" },
+		[PERFRING_ARCH_S390] = { "s390", "s390x" },
 	};
 
 	for (enum perfring_arch arch = UNKNOWN; arch < PERFRING_ARCH_COUNT; arch++) {
@@ -71,6 +74,9 @@ START_TEST(names_and_numbers_lead_to_each_other)
 		[ARM] = { 0xffff, 0xffff },
 		[ARM64] = { 0x1ffffffff, 0x4001ffffffff },
 		[RISCV64] = { 0xffffffff, 0xffffffff },
+		[PERFRING_ARCH_MIPS] = { 0xf3ffffff, 0xffffffff },
+		[PERFRING_ARCH_POWERPC] = { 0x1fffffffffff, 0x7ffffffffffffff },
+		[PERFRING_ARCH_S390] = { 0x3ffffffff, 0x3ffffffff },
 	};
 
 	need_every_table();
