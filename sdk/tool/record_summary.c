@@ -37,12 +37,14 @@ void record_print_summary(const struct perfring_recorder_options *options,
 	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
 		if (summary->notes & note)
 			print_note((enum perfring_note)note, summary);
-	if (summary->lost)
+	/* Newer kernels also count the samples that a clock was too late to take. */
+	if (summary->lost && summary->bytes < summary->ring_size / 2)
+		say("the kernel could not keep up: try %s", slower);
+	else if (summary->lost)
 		say("records came faster than they were stored: try %s, or -m above %s", slower,
 		    size_text(summary->ring_size).text);
 	if (summary->throttles)
 		say("the kernel paused events that fired too often: try %s", slower);
 	if (!summary->samples && !summary->lost)
-		say("the target was idle or brief, or the event never fired: try a longer run, or %s",
-		    summary->frequency ? "a higher -F" : "a lower -c");
+		say("the target was idle or brief, or the event never fired in the modes sampled");
 }

@@ -3,6 +3,9 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "tool.h"
 
@@ -12,8 +15,25 @@ static struct sigaction on_entry[PERFRING_ARRAY_SIZE(changed)];
 static struct perfring_recorder *running;
 static volatile sig_atomic_t received[NSIG];
 
+/* One Ctrl-C can arrive twice, through a parent. A later one means that the finish is stuck. */
+static void give_up_if_repeated(void)
+{
+	static const char message[] = "perfring: interrupted again: the output is unfinished\n";
+	static time_t first;
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (!first)
+		first = now.tv_sec;
+	if (now.tv_sec - first >= 2) {
+		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+		_exit(EXIT_FAILURE);
+	}
+}
+
 static void stop(int number)
 {
+	give_up_if_repeated();
 	received[number] = true;
 	perfring_recorder_stop(running);
 }

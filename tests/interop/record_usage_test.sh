@@ -148,7 +148,7 @@ no_sample_brings_advice() {
 	need_perf_events
 	expect_status 0 "$PERFRING" record -e faults -c 1000000000 true
 	assert_contains stderr '^perfring: 0 samples'
-	assert_contains stderr 'a lower -c'
+	assert_contains stderr 'never fired'
 }
 
 flags_reach_the_attr() {
@@ -309,6 +309,38 @@ a_closed_pipe_does_not_kill_it() {
 	assert_contains stderr 'Broken pipe'
 }
 
+a_command_does_not_run_if_the_earlier_file_cannot_move() {
+	need_perf_events
+	echo earlier >out.data
+	mkdir out.data.old
+	expect_status 1 "$PERFRING" record -o out.data -- sh -c 'trap "" TERM; touch ran'
+	assert_contains stderr 'cannot keep the earlier file'
+	[[ $(echo out.data* ran*) == 'out.data out.data.old ran*' && $(<out.data) == earlier ]]
+}
+
+anothers_empty_file_gets_no_recording() {
+	need_perf_events
+	touch out.data
+	ln out.data theirs
+	chown 65534 theirs 2>/dev/null || skip_optional 'only root can make a file of another user'
+	"$PERFRING" record -q -o out.data -- true
+	[[ ! -s theirs && $(stat -c '%a %u' out.data) == "600 $UID" ]]
+}
+
+a_later_signal_ends_a_stalled_finish() {
+	need_perf_events
+	mkfifo pipe
+	exec 4<>pipe
+	dd if=/dev/zero of=pipe oflag=nonblock bs=4096 2>/dev/null || true
+	"$PERFRING" record --writer uring -o pipe -- touch ran 2>stderr &
+	until [[ -e ran ]]; do kill -0 $! && sleep 0.05; done
+	kill -TERM $!
+	sleep 2.1
+	kill -TERM $!
+	assert_exit $! 1
+	assert_contains stderr 'unfinished'
+}
+
 run_case help_goes_to_stdout
 run_case a_bad_verb_is_a_usage_error
 run_case bad_flags_are_named
@@ -334,3 +366,6 @@ run_case a_chatty_command_stays_out_of_the_stream -
 run_case a_chatty_command_stays_out_of_the_stream /dev/stdout
 run_case a_terminal_gets_no_stream
 run_case a_closed_pipe_does_not_kill_it
+run_case a_command_does_not_run_if_the_earlier_file_cannot_move
+run_case anothers_empty_file_gets_no_recording
+run_case a_later_signal_ends_a_stalled_finish

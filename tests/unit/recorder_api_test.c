@@ -264,13 +264,61 @@ START_TEST(a_commands_status_is_passed_on)
 }
 END_TEST
 
+START_TEST(nothing_is_sampled_after_a_stop)
+{
+	const struct perfring_recorder_options options = live_fault_options();
+
+	live_start(&options);
+	live_touch(0, 10);
+	perfring_recorder_stop(&live);
+	live_touch(10, 10);
+	live_finish();
+	live_assert_hits(0, 10, 1);
+	live_assert_hits(10, 10, 0);
+}
+END_TEST
+
+static int call_back_in(const struct perfring_record *record, const struct perfring_sample *sample,
+			void *context)
+{
+	(void)record;
+	(void)sample;
+	ck_assert_int_eq(perfring_recorder_step(&live), -EBUSY);
+	ck_assert_int_eq(perfring_recorder_finish(&live), -EBUSY);
+	(void)context;
+	calls++;
+	return 0;
+}
+
+START_TEST(misuse_is_refused_and_the_recording_goes_on)
+{
+	static const struct perfring_handlers handlers = { .other = call_back_in };
+	struct perfring_recorder_options options = live_fault_options();
+	int child;
+
+	options.handlers = &handlers;
+	live_start(&options);
+	ck_assert_int_eq(perfring_recorder_start(&live, &options, NULL, 0), -EBUSY);
+	child = live_fork();
+	if (!child)
+		_exit(perfring_recorder_step(&live) != -ECHILD ||
+		      !strstr(live.diagnosis.text, "daemon"));
+	live_assert_exits_well(child);
+	live_touch(0, 10);
+	ck_assert_int_eq(perfring_recorder_step(&live), 1);
+	live_finish();
+	ck_assert_int_ge(calls, 10);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
-	return SUITE_OF("recorder_api", a_signal_handler_may_stop,
-			another_thread_may_stop_at_any_moment,
-			a_stop_counts_before_the_start_and_not_after_the_finish,
-			a_duration_ends_it_and_never_early, a_record_handler_may_stop,
-			a_failing_handler_ends_it_with_a_whole_file, a_handler_may_fail_the_start,
-			contradictions_are_bad_requests, several_events_and_groups_are_told_apart,
-			a_leader_samples_for_its_group, a_commands_status_is_passed_on);
+	return SUITE_OF(
+		"recorder_api", a_signal_handler_may_stop, another_thread_may_stop_at_any_moment,
+		a_stop_counts_before_the_start_and_not_after_the_finish,
+		a_duration_ends_it_and_never_early, a_record_handler_may_stop,
+		a_failing_handler_ends_it_with_a_whole_file, a_handler_may_fail_the_start,
+		contradictions_are_bad_requests, several_events_and_groups_are_told_apart,
+		a_leader_samples_for_its_group, a_commands_status_is_passed_on,
+		nothing_is_sampled_after_a_stop, misuse_is_refused_and_the_recording_goes_on);
 }

@@ -85,7 +85,8 @@ static _Noreturn void act_as_child(enum child_deed deed, uint32_t fds)
 		       (char *)NULL);
 	if (deed == STOPS_AND_RUNS)
 		perfring_recorder_stop(&live);
-	_exit((deed == FINISHES ? perfring_recorder_finish(&live) : perfring_recorder_run(&live)) ||
+	_exit((deed == FINISHES ? perfring_recorder_finish(&live)
+				: perfring_recorder_run(&live) != -ECHILD) ||
 	      live_open_fds() != fds || deed == EXECS);
 }
 

@@ -160,14 +160,26 @@ START_TEST(no_exclude_bit_is_set_unless_needed)
 }
 END_TEST
 
+static int expect_user_modifier(const struct perfring_record *record,
+				const struct perfring_sample *sample, void *context)
+{
+	ck_assert_str_eq(record->event->name, "page-faults:u");
+	(void)sample;
+	return perfring_dispatch(&live_handlers, record, context);
+}
+
 START_TEST(user_mode_alone_is_noted)
 {
+	static const struct perfring_handlers handlers = {
+		.on[PERFRING_RECORD_SAMPLE] = expect_user_modifier,
+	};
 	struct perfring_recorder_options options = live_fault_options();
 
 	if (perfring_sysctl("perf_event_paranoid", 2) < 2)
 		test_skip_optional("everyone may sample the kernel");
 	live_become_nobody();
 	options.events = "page-faults";
+	options.handlers = &handlers;
 	live_start(&options);
 	live_touch(0, 20);
 	live_finish();

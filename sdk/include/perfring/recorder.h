@@ -44,7 +44,8 @@ struct perfring_recorder_options {
 	struct perfring_sink *sink; /* the caller's own, in use until the finish */
 	enum perfring_write_method write_method; /* for path and fd */
 	size_t buffer_size; /* bytes of `memory` in which records wait for storage */
-	/* Called from start, step and finish, in file order. In use until then. [LIVE_HANDLERS] */
+	/* Called from start, step and finish, in file order; of those calls they may make only
+	 * stop. [LIVE_HANDLERS] */
 	const struct perfring_handlers *handlers;
 	void *context;
 
@@ -82,7 +83,7 @@ struct perfring_recorder_options {
 	 * 512 with stack dumps.
 	 */
 	size_t ring_size;
-	uint32_t duration_ms;	    /* recording ends after this long */
+	uint32_t duration_ms;	    /* the first step after this long ends it */
 	uint32_t flush_interval_ms; /* the longest that a record waits in a ring; by default 500 */
 	/* For a process that only records: it may raise its soft limit on descriptors. [ATTACH] */
 	bool raise_fd_limit;
@@ -151,7 +152,8 @@ struct perfring_recorder {
  * and is the recorder's until the finish. This call may wait for the output.
  *
  * Returns 0 or a negative errno: -ENOMEM if `memory` is too small, -EOPNOTSUPP if an option is
- * configured out. After a failure nothing is left to finish, and an earlier file is untouched.
+ * configured out, -EBUSY if it is recording already. After any other failure nothing is left to
+ * finish, and an earlier file is untouched.
  */
 PERFRING_MUST_CHECK int perfring_recorder_start(struct perfring_recorder *recorder,
 						const struct perfring_recorder_options *options,
@@ -166,7 +168,8 @@ int perfring_recorder_fd(const struct perfring_recorder *recorder);
  * counted.
  *
  * Returns 1 while recording goes on; 0 once it was stopped, its time is up or its targets have
- * ended; or a negative errno. After 0 or an error, call perfring_recorder_finish().
+ * ended; or a negative errno (-ECHILD in a forked child).
+ * After 0 or an error, call perfring_recorder_finish().
  */
 int perfring_recorder_step(struct perfring_recorder *recorder);
 
@@ -174,9 +177,9 @@ int perfring_recorder_step(struct perfring_recorder *recorder);
 PERFRING_MUST_CHECK int perfring_recorder_run(struct perfring_recorder *recorder);
 
 /*
- * Makes the next step return 0, and wakes the descriptor. Safe in a signal handler and from any
- * thread, at any time: before the start (on a zeroed recorder) it ends that recording at once, and
- * after the finish it does nothing.
+ * Stops sampling, wakes the descriptor and makes the next step return 0. Safe in a signal handler
+ * and from any thread, at any time: before the start (on a zeroed recorder) it ends that recording
+ * at once, and after the finish it does nothing.
  */
 void perfring_recorder_stop(struct perfring_recorder *recorder);
 

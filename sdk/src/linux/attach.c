@@ -31,6 +31,17 @@
 	for (struct perfring_event *event = (list)->events; \
 	     event < (list)->events + (list)->count && ((attr) = &event->attr); event++)
 
+/* As perf does, so that whoever reads the file sees what it lacks. The parser left room for it. */
+static void add_user_modifier(struct perfring_event *event)
+{
+	char *name = (char *)event->name;
+
+	if (PERFRING_CONFIG_EVENTS && name != perfring_default_event)
+		stpcpy(name + strlen(name), strpbrk(name, ":/") ? "u" : ":u");
+	else
+		event->name = "cpu-clock:u";
+}
+
 static bool exclude_kernel(struct perfring_session *session)
 {
 	struct perfring_attr *attr;
@@ -44,6 +55,7 @@ static bool exclude_kernel(struct perfring_session *session)
 			/* Branches are of every mode that is not excluded, and these are
 			 * privileged. */
 			attr->exclude_hv = PERFRING_CONFIG_EVENTS && attr->branch_sample_type;
+			add_user_modifier(event);
 			changed = true;
 		}
 	}

@@ -259,7 +259,8 @@ static int build_event(struct parser *parser, const struct written_event *writte
 				       draft.name.at, NAME_LENGTH_MAX);
 	event->name = perfring_arena_string(parser->arena, draft.name.at,
 					    perfring_span_length(draft.name));
-	return event->name ? 0 : -ENOMEM;
+	/* The arena's next bytes lengthen it, should the recorder have to add ":u". */
+	return event->name && perfring_arena_take(parser->arena, 1, 2) ? 0 : -ENOMEM;
 }
 
 int perfring_events_parse(struct perfring_event_list *list, const char *text, const char *pmu_root,

@@ -33,12 +33,13 @@ static int open_or_create(struct perfring_output_file *file)
 	if (fd >= 0 || errno != EEXIST)
 		return fd;
 
-	/* With nothing to keep, write in place: it may be a FIFO, or a file that someone holds. */
+	/* With nothing to keep, write in place: it may be a FIFO, or a file that the caller holds.
+	 */
 	if (stat(file->path, &earlier))
 		return open(file->path, flags | O_CREAT, FILE_MODE);
 	if (!S_ISREG(earlier.st_mode))
 		return open(file->path, flags);
-	if (!earlier.st_size || names_descriptor(file->path)) {
+	if ((!earlier.st_size && earlier.st_uid == geteuid()) || names_descriptor(file->path)) {
 		fd = open(file->path, flags | O_TRUNC);
 		if (fd >= 0)
 			fchmod(fd, FILE_MODE);
@@ -64,18 +65,29 @@ int perfring_output_file_open(struct perfring_output_file *file, const char *pat
 	return fd < 0 ? perfring_fail_errno(diagnosis, -errno, "cannot write %s", path) : fd;
 }
 
-int perfring_output_file_commit(struct perfring_output_file *file,
-				struct perfring_diagnosis *diagnosis)
+int perfring_output_file_commit(struct perfring_output_file *file, int (*start)(void *context),
+				void *context, struct perfring_diagnosis *diagnosis)
 {
-	char old[PATH_MAX];
+	static const char cannot_keep[] = "cannot keep the earlier file as %s";
+	char old[PATH_MAX], aside[PATH_MAX + 1]; /* the stand-in's longer name did fit */
+	struct stat status;
+	int error;
 
 	if (file->created != file->stand_in)
+		return start(context);
+
+	/* Find out that the earlier file can move before anything starts, but keep PATH.old yet. */
+	stpcpy(stpcpy(old, file->path), ".old");
+	stpcpy(stpcpy(aside, file->stand_in), "~");
+	errno = EISDIR;
+	if ((!lstat(old, &status) && S_ISDIR(status.st_mode)) || rename(file->path, aside))
+		return perfring_fail_errno(diagnosis, -errno, cannot_keep, old);
+	error = start(context);
+	if (!error && !rename(aside, old) && !rename(file->stand_in, file->path))
 		return 0;
-	(void)snprintf(old, sizeof(old), "%s.old", file->path);
-	if (rename(file->path, old) || rename(file->stand_in, file->path))
-		return perfring_fail_errno(diagnosis, -errno, "cannot keep the earlier file as %s",
-					   old);
-	return 0;
+	error = error ? error : -errno;
+	(void)rename(aside, file->path);
+	return perfring_fail_errno(diagnosis, error, cannot_keep, old);
 }
 
 void perfring_output_file_discard(const struct perfring_output_file *file, int fd)

@@ -16,9 +16,12 @@ struct perfring_output_file {
 int perfring_output_file_open(struct perfring_output_file *file, const char *path,
 			      struct perfring_diagnosis *diagnosis);
 
-/* Moves the earlier file to PATH.old, and this one to its place. */
-int perfring_output_file_commit(struct perfring_output_file *file,
-				struct perfring_diagnosis *diagnosis);
+/*
+ * Calls `start`, the last step that can fail. If that works, the earlier file becomes PATH.old and
+ * this one takes its place.
+ */
+int perfring_output_file_commit(struct perfring_output_file *file, int (*start)(void *context),
+				void *context, struct perfring_diagnosis *diagnosis);
 
 /* Undoes the open, but leaves the descriptor. */
 void perfring_output_file_discard(const struct perfring_output_file *file, int fd);

@@ -15,6 +15,8 @@
 #define DEFAULT_STACK_DUMP_SIZE 8192U
 #define STACK_DUMP_SIZE_MAX 65528U
 
+const char perfring_default_event[] = "cpu-clock";
+
 static bool dumps_stacks(const struct perfring_recorder_options *options)
 {
 	return PERFRING_CONFIG_STACK_DUMPS && options->call_graph == PERFRING_CALL_GRAPH_DWARF;
@@ -156,7 +158,7 @@ static int list_events(struct perfring_session *session, const char *text,
 	if (!list->events)
 		return -ENOMEM;
 	list->events[list->count++] = (struct perfring_event){
-		.name = "cpu-clock",
+		.name = perfring_default_event,
 		.attr = { .type = PERFRING_TYPE_SOFTWARE, .config = PERFRING_SW_CPU_CLOCK },
 	};
 	return 0;

@@ -83,9 +83,14 @@ int perfring_recorder_step(struct perfring_recorder *recorder)
 	struct perfring_session *session = recorder->session;
 	uint64_t ticks;
 
-	/* A forked child has no rings, and must leave the parent's wake-ups alone. */
-	if (!session || session->owner != getpid())
+	if (!session)
 		return 0;
+	if (session->owner != getpid())
+		return perfring_fail(
+			&recorder->diagnosis, -ECHILD,
+			"the recording is the parent's: start after fork() or daemon()");
+	if (session->busy)
+		return -EBUSY;
 
 	ticks = take_wakeups(session);
 	if (session->ticks_left && ticks >= session->ticks_left)
@@ -93,7 +98,9 @@ int perfring_recorder_step(struct perfring_recorder *recorder)
 	else if (session->ticks_left)
 		session->ticks_left -= (uint32_t)ticks;
 
+	session->busy = true;
 	account(session, move_records(session, ticks));
+	session->busy = false;
 	if (session->error)
 		return session->error;
 	return !perfring_stop_requested(recorder) && !targets_ended(session);
@@ -102,10 +109,12 @@ int perfring_recorder_step(struct perfring_recorder *recorder)
 int perfring_recorder_run(struct perfring_recorder *recorder)
 {
 	struct pollfd due = { .fd = perfring_recorder_fd(recorder), .events = POLLIN };
+	int stepped, finished;
 
-	while (perfring_recorder_step(recorder) > 0)
+	while ((stepped = perfring_recorder_step(recorder)) > 0)
 		poll(&due, 1, -1);
-	return perfring_recorder_finish(recorder);
+	finished = perfring_recorder_finish(recorder);
+	return finished ? finished : stepped;
 }
 
 static void close_if_open(int fd)
@@ -149,6 +158,9 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 	if (!session)
 		return 0;
 	if (session->owner == getpid()) {
+		if (session->busy)
+			return -EBUSY;
+		session->busy = true;
 		account(session, perfring_drain_last(session));
 		if (session->sink)
 			account(session, perfring_writer_close(&session->writer));

@@ -27,6 +27,7 @@ struct perfring_session {
 	struct perfring_diagnosis *diagnosis;
 	int owner; /* the process that started it */
 	int error; /* the first one of a step */
+	bool busy; /* in a call, whose handlers must not make another */
 	enum perfring_target target;
 	struct perfring_sampler sampler;
 	uint32_t cpus_available;
@@ -61,6 +62,7 @@ struct perfring_session {
 };
 
 /* plan.c: checks the options, and lays out the events, the CPUs and the memory. */
+extern const char perfring_default_event[];
 enum perfring_target perfring_target_of(const struct perfring_recorder_options *options);
 int perfring_check_options(const struct perfring_recorder_options *options,
 			   struct perfring_diagnosis *diagnosis);

@@ -51,6 +51,7 @@ static int create_session(struct start *start)
 	session->summary = &start->recorder->summary;
 	session->diagnosis = &start->recorder->diagnosis;
 	session->owner = getpid();
+	session->busy = true;
 	session->target = perfring_target_of(options);
 	session->runs_command = options->command;
 	session->handlers = options->handlers;
@@ -235,8 +236,9 @@ static void start_timer(struct perfring_session *session, uint32_t interval_ms,
 	timerfd_settime(session->timer_fd, 0, &ticks, NULL);
 }
 
-static int begin(struct start *start)
+static int release_target(void *context)
 {
+	const struct start *start = context;
 	const struct perfring_recorder_options *options = start->options;
 	struct perfring_session *session = start->session;
 
@@ -248,7 +250,13 @@ static int begin(struct start *start)
 						   options->command[0]);
 	}
 	start_timer(session, options->flush_interval_ms, options->duration_ms);
-	return options->path ? perfring_output_file_commit(&start->file, session->diagnosis) : 0;
+	return 0;
+}
+
+static int begin(struct start *start)
+{
+	return perfring_output_file_commit(&start->file, release_target, start,
+					   start->session->diagnosis);
 }
 
 static void undo(struct start *start)
@@ -278,16 +286,19 @@ int perfring_recorder_start(struct perfring_recorder *recorder,
 	};
 	int error;
 
-	perfring_stop_prepare(recorder);
+	if (!perfring_stop_prepare(recorder))
+		return -EBUSY;
 	memset(recorder, 0, offsetof(struct perfring_recorder, stop_state));
 	recorder->wake_fd = -1;
 
 	error = perfring_check_options(options, &recorder->diagnosis);
 	for (size_t i = 0; !error && i < PERFRING_ARRAY_SIZE(stages); i++)
 		error = stages[i](&start);
-	if (error)
+	if (error) {
 		undo(&start);
-	else
-		perfring_stop_arm(recorder);
-	return error;
+		return error;
+	}
+	start.session->busy = false;
+	perfring_stop_arm(recorder);
+	return 0;
 }

@@ -3,22 +3,34 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
-/* recorder->stop_state. A recorder need not be zeroed, so STOPPED_EARLY is no likely garbage. */
+#include "linux/session.h"
+
+/* recorder->stop_state. A recorder need not be zeroed, so these are no likely garbage. */
 enum {
 	UNUSED,
+	STOPPED_EARLY = 0x5a7c03e1,
 	STARTING,
 	ARMED,
 	WAKING,
 	STOPPED,
 	FINISHED,
-	STOPPED_EARLY = 0x5a7c03e1
 };
 
 static bool move(struct perfring_recorder *recorder, uint32_t from, uint32_t to)
 {
 	return __atomic_compare_exchange_n(&recorder->stop_state, &from, to, false,
 					   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+/* A forked child shares the events and the descriptor, which are the parent's. */
+static void stop_sampling(const struct perfring_recorder *recorder)
+{
+	if (recorder->session->owner != getpid())
+		return;
+	perfring_sampler_disable(&recorder->session->sampler);
+	eventfd_write(recorder->wake_fd, 1);
 }
 
 void perfring_recorder_stop(struct perfring_recorder *recorder)
@@ -29,21 +41,26 @@ void perfring_recorder_stop(struct perfring_recorder *recorder)
 	if (move(recorder, UNUSED, STOPPED_EARLY) || move(recorder, STARTING, STOPPED) ||
 	    !move(recorder, ARMED, WAKING))
 		return;
-	eventfd_write(recorder->wake_fd, 1);
+	stop_sampling(recorder);
 	move(recorder, WAKING, STOPPED);
 	errno = saved_errno;
 }
 
-void perfring_stop_prepare(struct perfring_recorder *recorder)
+bool perfring_stop_prepare(struct perfring_recorder *recorder)
 {
+	const uint32_t state = __atomic_load_n(&recorder->stop_state, __ATOMIC_ACQUIRE);
+
+	if (state >= STARTING && state <= STOPPED)
+		return false;
 	if (__atomic_exchange_n(&recorder->stop_state, STARTING, __ATOMIC_ACQ_REL) == STOPPED_EARLY)
 		move(recorder, STARTING, STOPPED);
+	return true;
 }
 
 void perfring_stop_arm(struct perfring_recorder *recorder)
 {
 	if (!move(recorder, STARTING, ARMED))
-		eventfd_write(recorder->wake_fd, 1);
+		stop_sampling(recorder);
 }
 
 bool perfring_stop_requested(const struct perfring_recorder *recorder)

@@ -8,7 +8,7 @@
 
 #include <perfring/recorder.h>
 
-void perfring_stop_prepare(struct perfring_recorder *recorder);
+bool perfring_stop_prepare(struct perfring_recorder *recorder); /* false if it is recording */
 void perfring_stop_arm(struct perfring_recorder *recorder);
 bool perfring_stop_requested(const struct perfring_recorder *recorder);
 

@@ -208,6 +208,8 @@ static int start_thread(struct perfring_uring_sink *uring)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	error = pthread_create(&state_of(&uring->sink)->thread, &attributes, run_thread, uring);
+	if (error == EINVAL) /* they do not fit */
+		error = pthread_create(&state_of(&uring->sink)->thread, NULL, run_thread, uring);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	pthread_attr_destroy(&attributes);
 	return -error;
