@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +12,32 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tool.h"
+#include "text.h"
 
-/* Address space, of which a recording touches what it needs. zstd's largest window is half of it.
- */
+/* Address space: a recording touches what it needs. zstd's largest window is half of it. */
 #define MEMORY_SIZE (256UL << 20)
+
+int input_next_flag(struct input *input, struct arguments *arguments, const char *short_flags,
+		    const struct option *long_flags)
+{
+	for (;;) {
+		const int flag = next_flag(arguments, short_flags, long_flags);
+
+		if (flag == 'i') {
+			input->path = arguments->value;
+		} else if (flag == INPUT_PMCLOG_ADDRESS_SIZE) {
+			if (strcmp(arguments->value, "4") != 0 &&
+			    strcmp(arguments->value, "8") != 0)
+				bad_value(arguments, "4 or 8");
+			input->options.pmclog_address_size = (uint32_t)number_value(arguments, 8);
+		} else if (flag == -1 && *other_words(arguments)) {
+			usage_error(arguments, "'%s' is no flag: give a recording with -i",
+				    *other_words(arguments));
+		} else {
+			return flag;
+		}
+	}
+}
 
 static const char *name_of(const struct input *input)
 {
@@ -27,8 +49,11 @@ static int read_stream(struct perfring_source *source, void *buffer, uint32_t si
 	struct input *input =
 		(struct input *)(void *)((char *)source - offsetof(struct input, stream));
 
-	if (offset >= input->start_size)
+	if (offset >= input->start_size) {
+		/* The writer may be live, and take its time. */
+		text_flush();
 		return input->file.source.read(&input->file.source, buffer, size, offset);
+	}
 	if (size > input->start_size - offset)
 		size = input->start_size - (uint32_t)offset;
 	memcpy(buffer, input->start + offset, size);
@@ -118,6 +143,8 @@ static void reserve_memory(struct input *input)
 	       MAP_FAILED)
 		if ((input->memory_size /= 2) < 2 * INPUT_ORDER_SIZE)
 			die("out of memory");
+	/* A huge page would cost 2 MiB for each table that is barely used. */
+	madvise(input->memory, input->memory_size, MADV_NOHUGEPAGE);
 }
 
 void input_open(struct input *input)
@@ -126,6 +153,7 @@ void input_open(struct input *input)
 
 	if (!input->memory) {
 		input->path = input->path ? input->path : "perf.data";
+		signal(SIGXFSZ, SIG_IGN); /* so that a write fails, and says why */
 		open_descriptor(input);
 		reserve_memory(input);
 	}
@@ -139,14 +167,17 @@ void input_open(struct input *input)
 					     input->file.source.seekable ? &input->file.source
 									 : &input->stream,
 					     &input->options, input->memory, input->memory_size);
-	if (error)
+	if (error) {
+		text_flush();
 		die("%s: %s", name_of(input), input->reader.diagnosis.text);
+	}
 }
 
 int input_close(struct input *input)
 {
 	const struct perfring_reader *reader = &input->reader;
 
+	text_flush();
 	for (uint32_t i = 0; i < reader->warning_count; i++)
 		say("%s: warning: %s", name_of(input), reader->warnings[i].text);
 	if (reader->late)

@@ -5,6 +5,8 @@
 
 #include <perfring/reader.h>
 
+#include "tool.h"
+
 /* Bytes in which records wait for their turn. */
 #define INPUT_ORDER_SIZE (16UL << 20)
 
@@ -26,10 +28,30 @@ struct input {
 	size_t memory_size;
 };
 
+/* The flags of every verb that reads. A verb's own long ones count from INPUT_FLAGS_END. */
+enum {
+	INPUT_PMCLOG_ADDRESS_SIZE = 256,
+	INPUT_FLAGS_END
+};
+#define INPUT_SHORT_FLAGS "i:"
+#define INPUT_LONG_FLAGS                                                                  \
+	{ "input", required_argument, NULL, 'i' },                                        \
+	{                                                                                 \
+		"pmclog-address-size", required_argument, NULL, INPUT_PMCLOG_ADDRESS_SIZE \
+	}
+#define INPUT_HELP                                                                \
+	"  -i, --input FILE            default: perf.data; - is standard input\n" \
+	"      --pmclog-address-size 4|8\n"                                       \
+	"                              bytes, for a pmcstat log that does not show its kernel's\n"
+
+/* As next_flag(), but it takes those flags itself, and refuses words that are no flags. */
+int input_next_flag(struct input *input, struct arguments *arguments, const char *short_flags,
+		    const struct option *long_flags);
+
 /* Opens the reader, or says why not and exits. With `read_twice`, a second call starts over. */
 void input_open(struct input *input);
 
-/* Says what was wrong with the recording, if anything, and returns the exit status. */
+/* Flushes the results, says what was wrong with the recording, and returns the exit status. */
 int input_close(struct input *input);
 
 #endif

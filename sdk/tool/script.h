@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parts of `script` share. */
+#ifndef PERFRING_TOOL_SCRIPT_H
+#define PERFRING_TOOL_SCRIPT_H
+
+#include <perfring/registers.h>
+
+#include "input.h"
+
+/* The columns of the text form. Most are named by the PERFRING_SAMPLE_* that they show. */
+#define FIELD_COMM (1ULL << 61)
+#define FIELD_PID (1ULL << 62)
+#define FIELD_EVENT (1ULL << 63)
+
+struct script {
+	struct input input;
+	uint64_t fields;
+	uint64_t kernel_types; /* a bit for each type to print; 0 prints every record */
+	bool json, nanoseconds, hide_callchains;
+	int event_width; /* of that column; 0 before the first sample */
+};
+
+void script_print_text(struct script *script, const struct perfring_record *record,
+		       const struct perfring_sample *sample);
+void script_print_json(const struct script *script, const struct perfring_record *record,
+		       const struct perfring_sample *sample);
+
+/* Writes what a record other than a sample holds, as JSON members. Its trailer is left out. */
+void script_print_body(const struct perfring_record *record, const struct perfring_sample *trailer);
+/* Likewise, the counts in a READ or a sample. */
+void script_print_read(const struct perfring_read *read);
+/* Whether a body's members have this key. */
+bool script_body_has(const struct perfring_record *record, const char *key);
+
+/* A map's permissions, such as "r-xp". */
+struct protection {
+	char text[5];
+};
+struct protection script_protection(const struct perfring_record_mmap2 *map);
+
+/*
+ * Gives a register's value and returns its name, or its number in an unknown arch, which lasts
+ * until the next call. Returns NULL if the sample or its task has no such register.
+ */
+const char *script_register(const struct perfring_registers *registers, unsigned int number,
+			    uint64_t *value);
+
+/* Each thread's name, as the records so far give it. A name lasts until the next of these calls. */
+void script_follow_threads(const struct perfring_record *record);
+const char *script_thread_name(uint32_t tid);
+
+#endif
