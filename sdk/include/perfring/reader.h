@@ -102,15 +102,17 @@ struct perfring_reader {
 };
 
 /*
- * Bytes of memory for that many events and ids, and bytes of features (a few KiB; with tracepoints,
- * up to a few MiB). Add options.order_size, 200 KiB for each file of a directory, and for each
- * compressed file zstd's window plus 1 MiB. Pages that a recording does not need are never touched.
+ * Bytes of memory for that many events (see options.max_events) and ids, and bytes of features (a
+ * few KiB; with tracepoints or symbols, some MiB). Add options.order_size, 200 KiB for each file of
+ * a directory, and for each compressed file zstd's window plus 1 MiB. Pages that a recording does
+ * not need are never touched. A feature of over 64 KiB that does not fit is left out with a
+ * warning.
  */
 #define PERFRING_READER_MEMORY(events, ids, feature_bytes) \
-	((size_t)512 * 1024 + (size_t)(events)*512 + (size_t)(ids)*160 + (size_t)(feature_bytes))
+	((size_t)512 * 1024 + (size_t)(events)*512 + (size_t)(ids)*160 + (size_t)(feature_bytes)*5)
 
 /* Enough for most recordings, also those of `perf record -z`. */
-#define PERFRING_READER_DEFAULT_MEMORY PERFRING_READER_MEMORY(256, 8192, 4 << 20)
+#define PERFRING_READER_DEFAULT_MEMORY PERFRING_READER_MEMORY(256, 8192, 1 << 20)
 
 /*
  * Finds the format from the content, and reads what describes the recording. `options` may be NULL.
@@ -129,8 +131,7 @@ PERFRING_MUST_CHECK int perfring_reader_open_path(struct perfring_reader *reader
 						  const struct perfring_reader_options *options,
 						  void *memory, size_t memory_size);
 
-/* From a file's first bytes: whether it is a recording, and one that needs a source that can seek.
- */
+/* From a file's first bytes: whether it is a recording, and whether its source must seek. */
 #define PERFRING_SNIFF_SIZE 16U
 bool perfring_reader_recognizes(const uint8_t start[PERFRING_SNIFF_SIZE]);
 bool perfring_reader_needs_seek(const uint8_t start[PERFRING_SNIFF_SIZE]);

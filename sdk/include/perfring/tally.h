@@ -37,7 +37,7 @@ static inline void perfring_tally_add(struct perfring_tally *tally,
 		/* What a BPF filter drops is not lost. What perf appends at the end has no time. */
 		if (record->misc & PERFRING_MISC_LOST_SAMPLES_BPF)
 			break;
-		if (sample->fields & PERFRING_SAMPLE_TIME && !sample->time)
+		if (!sample->time)
 			tally->lost_by_counters += record->lost_samples->lost;
 		else
 			tally->lost_in_hardware += record->lost_samples->lost;

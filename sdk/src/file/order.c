@@ -34,9 +34,14 @@ static struct perfring_order_entry *entry_at(const struct perfring_order *order,
 	return (struct perfring_order_entry *)(void *)(order->log + offset);
 }
 
+static uint32_t entry_size(uint32_t record_size)
+{
+	return (uint32_t)(sizeof(struct perfring_order_entry) + perfring_align8(record_size));
+}
+
 static uint32_t offset_after(const struct perfring_order *order, uint32_t offset)
 {
-	offset += (uint32_t)sizeof(struct perfring_order_entry) + entry_at(order, offset)->size;
+	offset += entry_size(entry_at(order, offset)->size);
 	return offset == order->wrap ? 0 : offset;
 }
 
@@ -96,7 +101,7 @@ static bool find_room(struct perfring_order *order, uint32_t size)
 
 static bool enqueue_held(struct perfring_order *order)
 {
-	const uint32_t size = (uint32_t)sizeof(struct perfring_order_entry) + order->held.size;
+	const uint32_t size = entry_size(order->held.size);
 	const uint64_t time = order->held_time;
 	struct perfring_order_entry *entry;
 
@@ -129,8 +134,10 @@ static int deliver_oldest(struct perfring_order *order, struct perfring_record *
 	entry->delivered = true;
 	if (entry == order->newest)
 		order->newest = NULL;
-	order->late += entry->time < order->last_time;
-	order->last_time = entry->time;
+	if (entry->time < order->last_time)
+		order->late++;
+	else
+		order->last_time = entry->time;
 
 	if (entry->run_goes_on) {
 		run.offset = offset_after(order, run.offset);
@@ -160,8 +167,7 @@ int perfring_order_next(struct perfring_order *order, struct perfring_record *re
 			order->release_time = UINT64_MAX;
 			continue;
 		}
-		/* Nothing is released between markers: a record may be older than the last limit.
-		 */
+		/* Nothing is released between markers: a record may be below the last limit. */
 		order->release_time = 0;
 		order->held_time = perfring_record_time(&order->held);
 		order->holding = order->held_time && order->held_time != UINT64_MAX &&
@@ -169,8 +175,7 @@ int perfring_order_next(struct perfring_order *order, struct perfring_record *re
 		if (order->holding)
 			continue;
 
-		/* Each ring has been read again since the last marker, so what it had seen is
-		 * whole. */
+		/* Each ring has been read again since the last marker, so its times are whole. */
 		if (order->held.type == PERFRING_RECORD_FINISHED_ROUND) {
 			order->release_time = order->round_time;
 			order->round_time = order->max_time;

@@ -48,6 +48,30 @@ static void spread_branch_counters(struct perfring_catalog *catalog, struct perf
 	newest->group_counts_branches = catalog->counts_branches;
 }
 
+static uint32_t hash_of(uint64_t number)
+{
+	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+	return (uint32_t)((number ^ number >> 29) * golden_ratio >> 32);
+}
+
+static struct perfring_event_bucket *bucket_of(struct perfring_catalog *catalog, uint64_t config)
+{
+	return &catalog->buckets[hash_of(config) % PERFRING_EVENT_BUCKETS];
+}
+
+static void add_to_bucket(struct perfring_catalog *catalog, uint32_t index)
+{
+	struct perfring_event_bucket *bucket =
+		bucket_of(catalog, catalog->events[index].attr.config);
+
+	if (bucket->first)
+		catalog->states[bucket->last - 1].next_in_bucket = (uint16_t)(index + 1);
+	else
+		bucket->first = (uint16_t)(index + 1);
+	bucket->last = (uint16_t)(index + 1);
+}
+
 int perfring_add_event(struct perfring_reading *reading, const void *attr, uint32_t size,
 		       struct perfring_event **event)
 {
@@ -68,7 +92,7 @@ int perfring_add_event(struct perfring_reading *reading, const void *attr, uint3
 
 	*state_of(reading, added) = (struct perfring_event_state){ 0 };
 	spread_branch_counters(&reading->catalog, added);
-	recording->event_count++;
+	add_to_bucket(&reading->catalog, recording->event_count++);
 	*event = added;
 	return 0;
 }
@@ -76,8 +100,7 @@ int perfring_add_event(struct perfring_reading *reading, const void *attr, uint3
 /* The slot that has the id, or the free one where it belongs. NULL if there is neither nearby. */
 static struct perfring_id_slot *slot_for(const struct perfring_catalog *catalog, uint64_t id)
 {
-	const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-	uint32_t place = (uint32_t)((id ^ id >> 29) * golden_ratio >> 32);
+	uint32_t place = hash_of(id);
 
 	for (uint32_t probe = 1; catalog->slot_count && probe <= PROBES_MAX; place += probe++) {
 		struct perfring_id_slot *slot = &catalog->slots[place & (catalog->slot_count - 1)];
@@ -159,22 +182,27 @@ void perfring_name_event(struct perfring_reading *reading, struct perfring_event
 	}
 }
 
-int perfring_name_events_by_config(struct perfring_reading *reading, uint64_t config,
-				   bool tracepoints_only, const char *name, size_t length)
+int perfring_name_events_by_config(struct perfring_reading *reading, uint64_t type, uint64_t config,
+				   const char *name, size_t length)
 {
-	for (uint32_t i = 0; i < reading->reader->recording.event_count; i++) {
-		struct perfring_event *event = &reading->catalog.events[i];
-		const char *copy;
+	struct perfring_catalog *catalog = &reading->catalog;
+	struct perfring_event_bucket *bucket = bucket_of(catalog, config);
+	const char *copy = NULL;
+
+	while (bucket->first && catalog->states[bucket->first - 1].named)
+		bucket->first = catalog->states[bucket->first - 1].next_in_bucket;
+	for (uint32_t i = bucket->first; i && length; i = catalog->states[i - 1].next_in_bucket) {
+		struct perfring_event *event = &catalog->events[i - 1];
 
 		if (event->attr.config != config || state_of(reading, event)->named ||
-		    (tracepoints_only && event->attr.type != PERFRING_TYPE_TRACEPOINT))
+		    (type != PERFRING_ANY_TYPE && event->attr.type != type))
 			continue;
-		copy = perfring_arena_string(&reading->arena, name, length);
+		copy = copy ? copy : perfring_arena_string(&reading->arena, name, length);
 		if (!copy)
 			return perfring_out_of_memory(reading);
 		perfring_name_event(reading, event, copy);
 		/* "cycles" and "cpu-clock" both have config 0, and come in the events' order. */
-		if (!tracepoints_only)
+		if (type == PERFRING_ANY_TYPE)
 			break;
 	}
 	return 0;

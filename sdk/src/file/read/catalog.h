@@ -7,13 +7,21 @@
 
 struct perfring_reading;
 
+#define PERFRING_EVENT_BUCKETS 1024U
+
 struct perfring_catalog {
 	struct perfring_event *events;
 	struct perfring_event_state {
 		uint64_t *ids;
 		uint32_t id_capacity;
+		uint16_t next_in_bucket;
 		bool named; /* by the recording, not by us from its attr */
 	} * states;
+
+	/* Events that may lack a name, by config: lists of their indexes plus one, in order. */
+	struct perfring_event_bucket {
+		uint16_t first, last;
+	} buckets[PERFRING_EVENT_BUCKETS];
 
 	/* Open addressing; a power of two, at most half full. */
 	struct perfring_id_slot {
@@ -45,9 +53,13 @@ struct perfring_event *perfring_event_with_id(const struct perfring_reading *rea
 void perfring_name_event(struct perfring_reading *reading, struct perfring_event *event,
 			 const char *name);
 
-/* Names the events with this config that the recording has not named otherwise. Copies the name. */
-int perfring_name_events_by_config(struct perfring_reading *reading, uint64_t config,
-				   bool tracepoints_only, const char *name, size_t length);
+/*
+ * Names the events of this type and config that the recording has not named otherwise; with
+ * PERFRING_ANY_TYPE, only the first of them. Copies the name.
+ */
+#define PERFRING_ANY_TYPE UINT64_MAX
+int perfring_name_events_by_config(struct perfring_reading *reading, uint64_t type, uint64_t config,
+				   const char *name, size_t length);
 
 /* The strings must last. */
 int perfring_add_image_id(struct perfring_reading *reading, const struct perfring_image_id *image);

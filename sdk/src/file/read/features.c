@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* perf's feature sections. Each is checked and kept; those that describe the recording are applied.
- */
+/* perf's feature sections. Each is checked and kept; some are also applied. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,16 +63,37 @@ void perfring_leave_out_feature(struct perfring_reading *reading, uint32_t featu
 		      cause);
 }
 
-uint8_t *perfring_feature_room(struct perfring_reading *reading, uint32_t feature, uint64_t size)
+int perfring_feature_room(struct perfring_reading *reading, uint32_t feature, uint64_t size,
+			  uint8_t **room)
 {
-	/* Half, so that no feature takes the memory that the records need. */
-	if (size <= reading->arena.left / 2 && size <= UINT32_MAX)
-		return perfring_arena_take(&reading->arena, 1, (size_t)size);
-	perfring_leave_out_feature(reading, feature, "it is too large for the reader's memory");
-	return NULL;
+	/* Half, so that a large one does not take the memory that the records need. */
+	if (size > PERFRING_RECORD_MAX && (size > reading->arena.left / 2 || size > UINT32_MAX)) {
+		perfring_leave_out_feature(reading, feature,
+					   "it is too large for the reader's memory");
+		*room = NULL;
+		return 0;
+	}
+	*room = perfring_arena_take(&reading->arena, 1, (size_t)size);
+	return *room ? 0 : perfring_out_of_memory(reading);
 }
 
-/* Checks it, and with `reading` names the events, which it lists in their order. */
+/* The list is nearly always in the events' order, but where it has an id, that decides. */
+static struct perfring_event *described_event(struct perfring_reading *reading, uint32_t index,
+					      const uint8_t *ids)
+{
+	struct perfring_event *event = NULL, *owner;
+	uint64_t id;
+
+	if (index < reading->reader->recording.event_count)
+		event = &reading->catalog.events[index];
+	if (!ids)
+		return event;
+	id = perfring_load(ids, 8, false);
+	owner = perfring_event_with_id(reading, id);
+	return !owner || (event && event->id_count && event->ids[0] == id) ? event : owner;
+}
+
+/* Checks it, and with `reading` names the events. */
 static void take_event_names(struct perfring_fields *fields, struct perfring_reading *reading)
 {
 	const uint32_t count = perfring_take_u32(fields), attr_size = perfring_take_u32(fields);
@@ -82,13 +102,25 @@ static void take_event_names(struct perfring_fields *fields, struct perfring_rea
 		uint8_t *attr = perfring_take_bytes(fields, attr_size);
 		const uint32_t id_count = perfring_take_u32(fields);
 		const char *name = perfring_take_string(fields);
+		struct perfring_event *event =
+			reading ? described_event(reading, i, id_count ? fields->next : NULL)
+				: NULL;
 
 		if (attr && fields->swap)
 			perfring_swap_attr(attr, attr_size);
 		perfring_take_layout(fields, "C(8)", id_count);
-		if (reading && i < reading->reader->recording.event_count)
-			perfring_name_event(reading, &reading->catalog.events[i], name);
+		if (event)
+			perfring_name_event(reading, event, name);
 	}
+}
+
+static void take_domains(struct perfring_fields *fields)
+{
+	const bool named = perfring_take_u32(fields) >= 17;
+
+	perfring_take_u32(fields);
+	while (fields->left >= 8 && !fields->overrun)
+		perfring_take_layout(fields, named ? "44(4SSS)" : "44(4SS)", 0);
 }
 
 static void take_groups(struct perfring_fields *fields, struct perfring_reading *reading)
@@ -184,8 +216,7 @@ static int take_command_line(struct perfring_fields *fields, struct perfring_rea
 	return 0;
 }
 
-/* hiperf stores its command line so. A list's first number counts strings, of four bytes or more.
- */
+/* As hiperf's command line is. A list's first number counts strings, of four bytes or more. */
 static bool is_one_string(const struct perfring_fields *fields)
 {
 	return fields->left > 4 &&
@@ -295,6 +326,8 @@ int perfring_apply_feature(struct perfring_reading *reading, uint32_t feature, u
 		error = take_build_ids(&fields, reading);
 	} else if (feature == PERFRING_FEATURE_EVENT_DESC) {
 		take_event_names(&fields, NULL);
+	} else if (feature == PERFRING_FEATURE_CPU_DOMAIN_INFO) {
+		take_domains(&fields);
 	} else if (reading->swap && perfring_take_u32(&fields)) { /* most list nothing */
 		perfring_leave_out_feature(reading, feature, "we cannot change its byte order");
 		return 0;
@@ -310,8 +343,9 @@ int perfring_apply_feature(struct perfring_reading *reading, uint32_t feature, u
 int perfring_copy_feature(struct perfring_reading *reading, uint32_t feature, const void *payload,
 			  uint32_t size)
 {
-	uint8_t *copy = perfring_feature_room(reading, feature, size);
+	uint8_t *copy;
+	const int error = perfring_feature_room(reading, feature, size, &copy);
 
 	return copy ? perfring_apply_feature(reading, feature, memcpy(copy, payload, size), size)
-		    : 0;
+		    : error;
 }

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* After a jump, a field or two may be all that is wanted there. */
+#define FIRST_READ_SIZE 4096U
+
 bool perfring_input_init(struct perfring_input *input, struct perfring_source *source,
 			 uint64_t offset, struct perfring_arena *arena)
 {
@@ -25,16 +28,19 @@ uint32_t perfring_input_refill(struct perfring_input *input, uint32_t size)
 	}
 	while (input->end < size && !input->error) {
 		const uint64_t offset = input->offset + input->end;
-		const int got = source->seekable && offset >= source->size
-					? 0
-					: source->read(source, input->buffer + input->end,
-						       PERFRING_INPUT_SIZE - input->end, offset);
+		const uint32_t most =
+			input->jumped ? FIRST_READ_SIZE : PERFRING_INPUT_SIZE - input->end;
+		const int got =
+			source->seekable && offset >= source->size
+				? 0
+				: source->read(source, input->buffer + input->end, most, offset);
 
 		if (got <= 0) {
 			input->error = got;
 			break;
 		}
 		input->end += (uint32_t)got;
+		input->jumped = false;
 	}
 	return input->end;
 }
@@ -43,10 +49,12 @@ void perfring_input_seek(struct perfring_input *input, uint64_t offset)
 {
 	const uint64_t first = input->offset - input->start;
 
-	if (offset >= first && offset - first <= input->end)
+	if (offset >= first && offset - first <= input->end) {
 		input->start = (uint32_t)(offset - first);
-	else
+	} else {
 		input->start = input->end = 0;
+		input->jumped = true;
+	}
 	input->offset = offset;
 }
 

@@ -16,7 +16,8 @@ struct perfring_input {
 	uint64_t offset; /* in the source, of the next byte */
 	uint8_t *buffer;
 	uint32_t start, end;
-	int error; /* of the source */
+	bool jumped; /* out of the buffer, and nothing has been read since */
+	int error;   /* of the source */
 };
 
 bool perfring_input_init(struct perfring_input *input, struct perfring_source *source,

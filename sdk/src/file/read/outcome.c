@@ -27,6 +27,8 @@ int perfring_ends_early(struct perfring_reading *reading, uint64_t offset)
 {
 	struct perfring_reader *reader = reading->reader;
 
+	if (!reader->complete)
+		return 0;
 	/* This one matters most, so it takes the last place if there is no other. */
 	if (reader->warning_count == PERFRING_WARNINGS_MAX)
 		reader->warning_count--;
@@ -61,7 +63,7 @@ int perfring_input_ended(struct perfring_reading *reading, const struct perfring
 
 static bool is_text(uint8_t byte)
 {
-	return (byte >= ' ' && byte < 0x7f) || (byte >= '\t' && byte <= '\r');
+	return (byte >= ' ' && byte < 0x7f) || (byte >= '\t' && byte <= '\r') || byte == '\033';
 }
 
 int perfring_no_record(struct perfring_reading *reading, struct perfring_input *input,

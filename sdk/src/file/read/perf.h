@@ -11,6 +11,7 @@ struct perfring_part {
 	struct perfring_input input;
 	uint64_t end;	 /* UINT64_MAX if only the source's end tells */
 	bool unfinished; /* nothing vouches for what follows, so what is no record ends it */
+	bool is_feature; /* damage to it costs no samples */
 	bool cut;	 /* within the compressed record that is being read */
 	struct perfring_inflater *inflater; /* from the first compressed record on */
 	uint64_t record_offset; /* of the last record, or of the compressed one that held it */
@@ -22,8 +23,8 @@ struct perfring_part {
 	uint64_t next_time;
 };
 
-/* Room for the largest record, padded, and grown from the short MMAP2 to the long. */
-#define PERFRING_PART_COPY_SIZE (PERFRING_RECORD_MAX + 16)
+/* Room for the largest record, padded, grown to the long MMAP2, and given a trailer. */
+#define PERFRING_PART_COPY_SIZE (PERFRING_RECORD_MAX + 64)
 
 struct perfring_perf {
 	struct perfring_part *parts;
@@ -35,17 +36,27 @@ struct perfring_perf {
 	bool numbers_features_from_69; /* as an old fork of perf did */
 	bool unsettled;		       /* see perfring_settle_events() */
 	uint64_t strays;	       /* samples with an id that no event has */
+	int damage;		       /* to one part, to be told when the others have ended */
 };
 
-/* perf_stream.c: finds the records of the parts, and merges those. */
+/* perf_merge.c: the records of all the parts. */
 int perfring_perf_next(struct perfring_reading *reading, struct perfring_record *record);
+
+/* perf_part.c: those of one. */
+int perfring_part_next(struct perfring_reading *reading, struct perfring_part *part,
+		       struct perfring_record *record);
+
+/* perf_stream.c: returns 1 with a record that is no wrapper, as stored, or what `next` should. */
+int perfring_part_take(struct perfring_reading *reading, struct perfring_part *part,
+		       struct perfring_record *record);
 /* Returns what `next` should, for damage at the part's last record. */
 int perfring_part_damaged(struct perfring_reading *reading, struct perfring_part *part,
 			  const char *cause);
 
 /*
  * perf_record.c: finds a stored record's event, and makes it whole, aligned and of our byte order.
- * Returns 1; 0 for a record to leave out; or -EBADMSG, with the cause and no diagnosis.
+ * Returns 1; 0 for a record to leave out; or, with the cause and no diagnosis, -EMSGSIZE if
+ * its size takes in the records behind it and -EBADMSG for other damage.
  */
 int perfring_normalize(struct perfring_reading *reading, struct perfring_record *record,
 		       uint8_t *copy, const char **cause);
@@ -64,8 +75,9 @@ int perfring_copy_feature(struct perfring_reading *reading, uint32_t feature, co
 			  uint32_t size);
 void perfring_leave_out_feature(struct perfring_reading *reading, uint32_t feature,
 				const char *cause);
-/* Returns room for a payload, or NULL with a warning. */
-uint8_t *perfring_feature_room(struct perfring_reading *reading, uint32_t feature, uint64_t size);
+/* Returns 0 with room for a payload, or with NULL and a warning for a huge one; or an error. */
+int perfring_feature_room(struct perfring_reading *reading, uint32_t feature, uint64_t size,
+			  uint8_t **room);
 /* Gives the events their names and groups. In a pipe, the events may come after those features. */
 void perfring_settle_events(struct perfring_reading *reading);
 

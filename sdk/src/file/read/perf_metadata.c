@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The records that describe a recording, rather than belong to it. */
+#include <math.h>
 #include <perfring/cpu_map.h>
 #include <string.h>
 
@@ -29,9 +30,11 @@ static int apply_feature(struct perfring_reading *reading, const struct perfring
 	const uint32_t size = record->size - (uint32_t)sizeof(*record->feature);
 	const uint64_t feature = record->feature->feature;
 
-	/* An empty one beyond the writer's last feature marks the end, whatever that number is now.
-	 */
+	/* An empty one beyond the writer's last feature marks the end, whatever it means now. */
 	if (feature >= PERFRING_FEATURE_COUNT || (!size && feature > PERFRING_FEATURE_STAT))
+		return 0;
+	/* Like a file, a pipe has each once. */
+	if (reading->features[feature].data)
 		return 0;
 	return perfring_copy_feature(reading, (uint32_t)feature, record->feature->payload, size);
 }
@@ -85,8 +88,10 @@ static int apply_update(struct perfring_reading *reading,
 		perfring_warn(reading, "an EVENT_UPDATE was left out: no event has its id");
 		return 0;
 	}
-	if (update->kind == PERFRING_UPDATE_SCALE)
+	if (update->kind == PERFRING_UPDATE_SCALE) {
 		memcpy(&event->scale, update->data, sizeof(event->scale));
+		event->scale = isfinite(event->scale) ? event->scale : 0;
+	}
 	if (update->kind == PERFRING_UPDATE_CPUS)
 		return update_cpus(reading, event, update->data);
 	if (update->kind != PERFRING_UPDATE_NAME && update->kind != PERFRING_UPDATE_UNIT)
@@ -115,7 +120,8 @@ int perfring_apply_metadata(struct perfring_reading *reading, const struct perfr
 		return apply_update(reading, record->event_update);
 	case PERFRING_RECORD_EVENT_TYPE:
 		return perfring_name_events_by_config(
-			reading, record->event_type->config, false, record->event_type->name,
+			reading, PERFRING_ANY_TYPE, record->event_type->config,
+			record->event_type->name,
 			strnlen(record->event_type->name,
 				record->size - sizeof(*record->event_type)));
 	default:

@@ -88,12 +88,13 @@ static int read_ids(struct perfring_reading *reading, struct perfring_event *eve
 	return error;
 }
 
-/* The ids' section ends the slot. perf puts it right behind the attr, which then fills the rest. */
+/* The ids' section ends the slot, or else lies right behind an attr that does not fill it. */
 static int read_event(struct perfring_reading *reading, uint64_t offset, uint32_t slot_size)
 {
 	const uint32_t room = slot_size - (uint32_t)sizeof(struct perfring_section);
 	struct perfring_event *event;
 	uint8_t slot[ATTR_SLOT_MAX];
+	struct perfring_section ids;
 	uint32_t size;
 	int error;
 
@@ -105,8 +106,12 @@ static int read_event(struct perfring_reading *reading, uint64_t offset, uint32_
 		size = size ? room : PERFRING_ATTR_SIZE_MIN;
 	if (reading->swap)
 		perfring_swap_attr(slot, size);
+	ids = section_at(reading, slot + room);
+	if (!ids.offset && !ids.size && lies_in_source(reading, section_at(reading, slot + size)) &&
+	    section_at(reading, slot + size).offset)
+		ids = section_at(reading, slot + size);
 	error = perfring_add_event(reading, slot, size, &event);
-	return error ? error : read_ids(reading, event, section_at(reading, slot + room), offset);
+	return error ? error : read_ids(reading, event, ids, offset);
 }
 
 static int read_events(struct perfring_reading *reading, const struct perfring_file_header *header)
@@ -139,28 +144,31 @@ static int read_event_types(struct perfring_reading *reading, struct perfring_se
 	     read_at(reading, section.offset + i * sizeof(type), &type, sizeof(type));
 	     i++)
 		error = perfring_name_events_by_config(
-			reading, perfring_load(&type.config, 8, reading->swap), false, type.name,
-			strnlen(type.name, sizeof(type.name)));
+			reading, PERFRING_ANY_TYPE, perfring_load(&type.config, 8, reading->swap),
+			type.name, strnlen(type.name, sizeof(type.name)));
 	return error;
 }
 
 /*
- * The bitmap is an array of the writer's longs. Big-endian, the first features lie in the second
- * four bytes if those are 64 bits wide; else they lie in the first, and the hostname's bit with
- * them.
+ * The bitmap is an array of the writer's longs. Big-endian, features 0 to 31 lie in the first four
+ * bytes if those are 32 bits wide, and else in the second four. Few features lie beyond.
  */
+static bool has_narrow_words(const uint8_t *bitmap)
+{
+	const uint8_t hostname = 1 << PERFRING_FEATURE_HOSTNAME;
+
+	if (bitmap[4] | bitmap[5] | bitmap[6] | (bitmap[7] & hostname))
+		return false;
+	return bitmap[0] | bitmap[1] | bitmap[2] | (bitmap[3] & hostname) || !bitmap[7];
+}
+
 static bool has_feature(const struct perfring_reading *reading, const uint8_t *bitmap,
 			uint32_t feature)
 {
 	uint32_t byte = feature / 8;
 
-	if (reading->swap != PERFRING_BIG_ENDIAN) {
-		const uint8_t hostname = 1 << PERFRING_FEATURE_HOSTNAME;
-		const bool narrow =
-			bitmap[7] ? !(bitmap[7] & hostname) && bitmap[3] & hostname : true;
-
-		byte ^= narrow ? 3 : 7;
-	}
+	if (reading->swap != PERFRING_BIG_ENDIAN)
+		byte ^= has_narrow_words(bitmap) ? 3 : 7;
 	return bitmap[byte] >> feature % 8 & 1;
 }
 
@@ -171,6 +179,7 @@ static int add_part(struct perfring_reading *reading, struct perfring_source *so
 
 	*part = (struct perfring_part){
 		.end = end,
+		.unfinished = reading->perf->part_count > 1 && reading->perf->parts->unfinished,
 		.copy = perfring_arena_take(&reading->arena, 1, PERFRING_PART_COPY_SIZE),
 	};
 	/* The first takes over the input that has read the header: a pipe cannot give it again. */
@@ -185,6 +194,7 @@ static int read_feature(struct perfring_reading *reading, uint32_t feature,
 			struct perfring_section section, struct perfring_section *first_records)
 {
 	uint8_t *payload;
+	int error;
 
 	if (feature == PERFRING_SIMPLEPERF_INIT_MAP) {
 		*first_records = section;
@@ -192,38 +202,63 @@ static int read_feature(struct perfring_reading *reading, uint32_t feature,
 	}
 	if (perfring_simpleperf_feature_name(feature))
 		return perfring_simpleperf_feature(reading, feature, section);
-	payload = perfring_feature_room(reading, feature, section.size);
+	error = perfring_feature_room(reading, feature, section.size, &payload);
 	if (!payload)
-		return 0;
+		return error;
 	if (!read_at(reading, section.offset, payload, section.size))
 		return perfring_input_ended(reading, &reading->input);
 	return perfring_apply_feature(reading, feature, payload, (uint32_t)section.size);
+}
+
+/* Whether sections outside the file mean that it was cut short, rather than that they are wrong. */
+static bool is_cut(const struct perfring_reading *reading, const struct perfring_section *table,
+		   uint32_t count)
+{
+	const uint64_t size = reading->source->size;
+	bool outside = false, one_ends_the_file = false;
+
+	for (const struct perfring_section *section = table; section < table + count; section++) {
+		if (lies_in_source(reading, *section))
+			one_ends_the_file |=
+				section->size && section->offset + section->size == size;
+		else if (section->offset >= size && section->offset - size < 8)
+			return true;
+		else
+			outside |=
+				section->size <= UINT32_MAX && section->offset <= size + UINT32_MAX;
+	}
+	return outside && !one_ends_the_file;
 }
 
 static int read_features(struct perfring_reading *reading,
 			 const struct perfring_file_header *header,
 			 struct perfring_section *first_records)
 {
-	uint64_t offset = header->data.offset + header->data.size;
+	struct perfring_section table[PERFRING_FEATURE_COUNT];
+	uint8_t features[PERFRING_FEATURE_COUNT];
+	uint32_t count = 0;
 	int error = 0;
 
-	for (uint32_t feature = 0; !error && feature < PERFRING_FEATURE_COUNT; feature++) {
-		uint8_t entry[sizeof(struct perfring_section)];
+	for (uint32_t feature = 0; feature < PERFRING_FEATURE_COUNT; feature++)
+		if (has_feature(reading, (const uint8_t *)header->features, feature))
+			features[count++] = (uint8_t)feature;
+	if (!read_at(reading, header->data.offset + header->data.size, table,
+		     count * sizeof(*table)))
+		return reading->input.error ? perfring_input_ended(reading, &reading->input)
+					    : perfring_ends_early(reading, reading->source->size);
+	for (uint32_t i = 0; i < count; i++)
+		table[i] = section_at(reading, (const uint8_t *)&table[i]);
+	const bool cut = is_cut(reading, table, count);
 
-		if (!has_feature(reading, (const uint8_t *)header->features, feature))
-			continue;
-		if (read_at(reading, offset, entry, sizeof(entry)) &&
-		    lies_in_source(reading, section_at(reading, entry)))
-			error = read_feature(reading, feature, section_at(reading, entry),
-					     first_records);
-		else if (reading->input.error)
-			error = perfring_input_ended(reading, &reading->input);
-		else
-			error = perfring_ends_early(reading, reading->source->size);
-		offset += sizeof(entry);
+	for (uint32_t i = 0; !error && i < count; i++) {
+		if (lies_in_source(reading, table[i]))
+			error = read_feature(reading, features[i], table[i], first_records);
+		else if (!cut)
+			perfring_leave_out_feature(reading, features[i],
+						   "it lies outside the file");
 	}
 	perfring_settle_events(reading);
-	return error;
+	return cut && !error ? perfring_ends_early(reading, reading->source->size) : error;
 }
 
 static int read_header(struct perfring_reading *reading, struct perfring_file_header *header)
@@ -286,9 +321,11 @@ static int open_file_form(struct perfring_reading *reading)
 	error = add_part(reading, reading->source, header.data.offset,
 			 header.data.size ? header.data.offset + header.data.size : UINT64_MAX);
 	reading->perf->parts->unfinished = !header.data.size;
-	if (!error && first_records.size)
+	if (!error && first_records.size) {
 		error = add_part(reading, reading->source, first_records.offset,
 				 first_records.offset + first_records.size);
+		reading->perf->parts[1].is_feature = true;
+	}
 	return error ? error : add_directory_parts(reading);
 }
 

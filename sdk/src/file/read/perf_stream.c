@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Finds where each stored record starts and ends, and tells an early end from damage. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/diagnose.h"
@@ -36,6 +37,8 @@ static enum frame find_record(const struct perfring_reading *reading, struct per
 	record->type = reading->swap ? __builtin_bswap32(header.type) : header.type;
 	record->misc = reading->swap ? __builtin_bswap16(header.misc) : header.misc;
 	record->size = reading->swap ? __builtin_bswap16(header.size) : header.size;
+	if (perfring_simpleperf_is_oversized(record))
+		record->size = sizeof(header);
 	if (!record->type || (record->type & ~PERFRING_SIMPLEPERF_FIRST_TYPE) >= TYPES_A_DIALECT ||
 	    record->size < sizeof(header))
 		return NO_RECORD;
@@ -48,9 +51,21 @@ static enum frame find_record(const struct perfring_reading *reading, struct per
 int perfring_part_damaged(struct perfring_reading *reading, struct perfring_part *part,
 			  const char *cause)
 {
+	const struct perfring_perf *perf = reading->perf;
+	const ptrdiff_t number =
+		part - perf->parts - 1 - (perf->part_count > 1 && perf->parts[1].is_feature);
+	char text[128];
+
+	if (part->is_feature) {
+		perfring_leave_out_feature(reading, PERFRING_SIMPLEPERF_INIT_MAP, "it is damaged");
+		return 0;
+	}
 	if (part->unfinished)
 		return perfring_ends_early(reading, part->record_offset);
-	return perfring_damaged(reading, part->record_offset, cause);
+	if (part == perf->parts)
+		return perfring_damaged(reading, part->record_offset, cause);
+	(void)snprintf(text, sizeof(text), "in data.%td, %s", number, cause);
+	return perfring_damaged(reading, part->record_offset, text);
 }
 
 /* After a power cut, a record whose start was stored can run into sectors that never were. */
@@ -58,7 +73,7 @@ static bool is_torn(struct perfring_input *input, uint32_t size)
 {
 	const uint32_t in_last_sector = (uint32_t)((input->offset + size - 1) % SECTOR_SIZE) + 1;
 	const uint32_t at_hand = perfring_input_need(input, size + 8);
-	const uint32_t end = at_hand < size + 8 ? at_hand : size + 8;
+	const uint32_t end = at_hand < size + 8 ? size : size + 8;
 
 	if (in_last_sector >= size || (end == size && in_last_sector < SECTOR_SIZE))
 		return false;
@@ -87,6 +102,40 @@ static int end_part(struct perfring_reading *reading, struct perfring_part *part
 	return perfring_input_ended(reading, &part->input);
 }
 
+/* Returns what `next` should, for bytes that are no record. */
+static int take_no_record(struct perfring_reading *reading, struct perfring_part *part,
+			  const struct perfring_record *record)
+{
+	const char *cause = record->size < sizeof(struct perfring_header)
+				    ? "a record is smaller than its header"
+				    : "a record has an impossible type";
+
+	/* Only a pipe catches a recorder's messages, but a power cut can leave zeros anywhere. */
+	if (part->unfinished || part->is_feature ||
+	    (record->type && reading->reader->form != PERFRING_FORM_PIPE))
+		return perfring_part_damaged(reading, part, cause);
+	return perfring_no_record(reading, &part->input, cause);
+}
+
+/* Returns 1 with the start of a compressed record, which may hold whole ones, or what `next`
+ * should. */
+static int take_cut(struct perfring_reading *reading, struct perfring_part *part,
+		    struct perfring_record *record)
+{
+	const uint32_t at_hand = part->input.end - part->input.start;
+	const char *cause;
+
+	record->size = at_hand;
+	part->cut = is_compressed(record) && at_hand > sizeof(struct perfring_record_compressed2);
+	if (part->cut)
+		return 1;
+	record->size -= at_hand % 8;
+	if (record->size && record->type < PERFRING_RECORD_ATTR &&
+	    perfring_normalize(reading, record, part->copy, &cause) == -EMSGSIZE)
+		return perfring_part_damaged(reading, part, cause);
+	return end_part(reading, part, !at_hand && part->end == UINT64_MAX);
+}
+
 /* Returns 1 with a record as it is stored, or what `next` should. */
 static int take_stored(struct perfring_reading *reading, struct perfring_part *part,
 		       struct perfring_record *record)
@@ -106,30 +155,18 @@ static int take_stored(struct perfring_reading *reading, struct perfring_part *p
 	}
 
 	frame = find_record(reading, input, record);
-	if (frame == NO_RECORD && part->unfinished)
-		return end_part(reading, part, false);
 	if (frame == NO_RECORD)
-		return perfring_no_record(reading, input,
-					  record->size < 8 ? "a record is smaller than its header"
-							   : "a record has an impossible type");
+		return take_no_record(reading, part, record);
 	if (record->size > room) {
-		/* A checkpoint: this marker holds the feature table, and more records may follow.
-		 */
-		if (record->type != PERFRING_RECORD_FINISHED_ROUND || room != 8)
+		/* A checkpoint: this marker holds the feature table, and records may follow. */
+		if (record->type != PERFRING_RECORD_FINISHED_ROUND || room != 8 || part->is_feature)
 			return perfring_part_damaged(reading, part,
 						     "a record runs past the end of the data");
 		part->end = UINT64_MAX;
 		part->unfinished = true;
 	}
-	if (frame == CUT) {
-		const uint32_t at_hand = input->end - input->start;
-
-		/* The start of a compressed record may hold whole ones. */
-		part->cut = is_compressed(record) &&
-			    at_hand > sizeof(struct perfring_record_compressed2);
-		record->size = at_hand;
-		return part->cut ? 1 : end_part(reading, part, !at_hand && part->end == UINT64_MAX);
-	}
+	if (frame == CUT)
+		return take_cut(reading, part, record);
 	if (part->unfinished && is_torn(input, record->size))
 		return end_part(reading, part, false);
 	record->data = perfring_input_data(input);
@@ -146,7 +183,7 @@ static int take_inflated(struct perfring_reading *reading, struct perfring_infla
 	if (frame == CUT)
 		return inflater->input.error ? -1 : 0;
 	if (frame == NO_RECORD || is_compressed(record) ||
-	    record->type == PERFRING_RECORD_AUXTRACE ||
+	    perfring_simpleperf_is_oversized(record) || record->type == PERFRING_RECORD_AUXTRACE ||
 	    (record->type == PERFRING_RECORD_TRACING_DATA && record->size <= 16)) {
 		inflater->damage = "a compressed record holds something that is no record";
 		return -1;
@@ -201,9 +238,8 @@ static void adopt_fork_feature(const struct perfring_reading *reading, struct pe
 	record->data = copy;
 }
 
-/* Returns 1 with a record that is no wrapper, as it is stored, or what `next` should. */
-static int take_unwrapped(struct perfring_reading *reading, struct perfring_part *part,
-			  struct perfring_record *record)
+int perfring_part_take(struct perfring_reading *reading, struct perfring_part *part,
+		       struct perfring_record *record)
 {
 	struct perfring_perf *perf = reading->perf;
 	int result;
@@ -236,149 +272,4 @@ static int take_unwrapped(struct perfring_reading *reading, struct perfring_part
 		result = start_chunk(reading, part, record);
 	} while (result > 0);
 	return result;
-}
-
-/* perf's tracing data follows its record. simpleperf's lies within it. */
-static int take_tracing_data(struct perfring_reading *reading, struct perfring_part *part,
-			     struct perfring_record *record)
-{
-	const uint32_t size = record->tracing_data->size;
-	const uint32_t inside = record->size - (uint32_t)sizeof(*record->tracing_data);
-	const uint32_t feature = PERFRING_FEATURE_TRACING_DATA;
-	int error;
-
-	if (inside > 4) {
-		if (size > inside)
-			return perfring_part_damaged(reading, part,
-						     "tracing data runs past its record");
-		error = perfring_copy_feature(reading, feature, record->tracing_data + 1, size);
-	} else {
-		uint8_t *payload = perfring_feature_room(reading, feature, size);
-
-		record->data = memmove(part->copy, record->data, record->size);
-		if (!perfring_input_take(&part->input, payload, size))
-			return end_part(reading, part, false);
-		error = payload ? perfring_apply_feature(reading, feature, payload, size) : 0;
-	}
-	return error ? error : 1;
-}
-
-/* Returns 1 to hand out a record that is not the kernel's, or what `next` should. */
-static int apply(struct perfring_reading *reading, struct perfring_part *part,
-		 struct perfring_record *record)
-{
-	int error;
-
-	if (record->type == PERFRING_RECORD_TRACING_DATA)
-		return take_tracing_data(reading, part, record);
-	if (record->type == PERFRING_RECORD_AUXTRACE) {
-		part->payload_left = record->auxtrace->size;
-		if (part->input.offset > part->end ||
-		    part->payload_left > part->end - part->input.offset)
-			return perfring_part_damaged(reading, part,
-						     "a trace runs past the end of the data");
-	}
-	error = perfring_apply_metadata(reading, record);
-	return error ? error : 1;
-}
-
-static int next_in_part(struct perfring_reading *reading, struct perfring_part *part,
-			struct perfring_record *record)
-{
-	const char *cause = NULL;
-	int result;
-
-	if (part->payload_left && !perfring_input_take(&part->input, NULL, part->payload_left))
-		return end_part(reading, part, false);
-	part->payload_left = 0;
-
-	do {
-		result = take_unwrapped(reading, part, record);
-		if (result <= 0)
-			return result;
-		const uint32_t stored_size = record->size;
-
-		if (reading->perf->unsettled && record->type != PERFRING_RECORD_ATTR &&
-		    record->type != PERFRING_RECORD_FEATURE)
-			perfring_settle_events(reading);
-		result = perfring_normalize(reading, record, part->copy, &cause);
-		if (result > 0 && record->type >= PERFRING_SIMPLEPERF_FIRST_TYPE)
-			result = perfring_simpleperf_record(reading, record, stored_size, &cause);
-		else if (result > 0 && record->type >= PERFRING_RECORD_ATTR)
-			return apply(reading, part, record);
-	} while (!result);
-	return cause ? perfring_part_damaged(reading, part, cause) : result;
-}
-
-/* Reads the part's next record, and lines the part up by its time. */
-static int line_up(struct perfring_reading *reading, struct perfring_part *part)
-{
-	struct perfring_perf *perf = reading->perf;
-	const int result = next_in_part(reading, part, &part->next);
-	uint32_t place;
-
-	if (result <= 0)
-		return result;
-	part->next_time = perfring_record_time(&part->next);
-	for (place = perf->waiting_count++;
-	     place && perf->waiting[place - 1]->next_time < part->next_time; place--)
-		perf->waiting[place] = perf->waiting[place - 1];
-	perf->waiting[place] = part;
-	return 0;
-}
-
-static int next_merged(struct perfring_reading *reading, struct perfring_record *record)
-{
-	struct perfring_perf *perf = reading->perf;
-	int error = perf->current ? line_up(reading, perf->current) : 0;
-
-	/* The last first: of equal times, the part that was lined up last goes first. */
-	while (!error && perf->parts_started < perf->part_count)
-		error = line_up(reading, &perf->parts[perf->part_count - ++perf->parts_started]);
-	if (error || !perf->waiting_count)
-		return error;
-	perf->current = perf->waiting[--perf->waiting_count];
-	*record = perf->current->next;
-	return 1;
-}
-
-int perfring_perf_next(struct perfring_reading *reading, struct perfring_record *record)
-{
-	struct perfring_perf *perf = reading->perf;
-	int result;
-
-	if (perf->part_count == 1)
-		perf->current = perf->parts;
-	result = perf->part_count == 1 ? next_in_part(reading, perf->parts, record)
-				       : next_merged(reading, record);
-	if (result > 0)
-		return result;
-
-	perf->current = NULL;
-	if (perf->unsettled)
-		perfring_settle_events(reading);
-	if (perf->strays)
-		perfring_warn(reading, "%" PRIu64 " samples were left out: no event has their id",
-			      perf->strays);
-	if (!result && !reading->reader->recording.event_count)
-		return perfring_fail(&reading->reader->diagnosis, -EBADMSG,
-				     "the recording ends before its first event");
-	return result;
-}
-
-int perfring_perf_payload(struct perfring_reading *reading, struct perfring_bytes *piece)
-{
-	struct perfring_part *part = reading->perf->current;
-	uint32_t at_hand;
-
-	if (!part || !part->payload_left)
-		return 0;
-	at_hand = perfring_input_need(&part->input, 1);
-	if (!at_hand)
-		return part->input.error ? perfring_input_ended(reading, &part->input) : 0;
-	piece->data = perfring_input_data(&part->input);
-	piece->size = part->payload_left < at_hand ? (uint32_t)part->payload_left : at_hand;
-	perfring_input_advance(&part->input, piece->size);
-	part->payload_left -= piece->size;
-	return 1;
 }

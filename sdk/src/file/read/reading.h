@@ -17,8 +17,7 @@ struct perfring_reading {
 	struct perfring_input input; /* over the source, from its start */
 	bool swap;		     /* the recording's byte order is not this CPU's */
 
-	/* The format's own. `next` is as perfring_reader_next(), and is not called after the end.
-	 */
+	/* The format's own. `next` is as perfring_reader_next(), and stops at the end. */
 	int (*next)(struct perfring_reading *reading, struct perfring_record *record);
 	struct perfring_perf *perf;
 	struct perfring_simpleperf *simpleperf;

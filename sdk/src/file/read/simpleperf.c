@@ -76,57 +76,101 @@ static int keep_tracing_data(struct perfring_reading *reading, struct perfring_f
 		    : -EBADMSG;
 }
 
-static int apply(struct perfring_reading *reading, uint32_t type, struct perfring_fields body)
+static int apply(struct perfring_reading *reading, uint32_t type, struct perfring_fields body,
+		 const char **cause)
 {
-	switch (type) {
-	case KERNEL_SYMBOL:
-		return perfring_simpleperf_kallsyms(reading, &body) ? 0 : -EBADMSG;
-	case DSO:
-		return perfring_simpleperf_image(reading, &body) ? 0 : -EBADMSG;
-	case SYMBOL:
-		return perfring_simpleperf_symbol(reading, &body) ? 0 : -EBADMSG;
-	case EVENT_ID:
-		return add_event_ids(reading, &body);
-	case TRACING_DATA:
-	case PERFRING_RECORD_TRACING_DATA:
-		return keep_tracing_data(reading, &body);
-	default:
-		return 0;
-	}
+	bool symbols_are_whole = true;
+	int error = 0;
+
+	if (type == KERNEL_SYMBOL)
+		symbols_are_whole = perfring_simpleperf_kallsyms(reading, &body);
+	else if (type == DSO)
+		symbols_are_whole = perfring_simpleperf_image(reading, &body);
+	else if (type == SYMBOL)
+		symbols_are_whole = perfring_simpleperf_symbol(reading, &body);
+	else if (type == EVENT_ID)
+		error = add_event_ids(reading, &body);
+	else if (type == TRACING_DATA || type == PERFRING_RECORD_TRACING_DATA)
+		error = keep_tracing_data(reading, &body);
+
+	if (!symbols_are_whole)
+		perfring_warn(reading,
+			      "some of simpleperf's symbols were left out: they are damaged");
+	if (error == -EBADMSG)
+		*cause = "a record of simpleperf's does not hold the fields of its type";
+	return error;
 }
 
-static int add_piece(struct perfring_reading *reading, const struct perfring_fields *piece)
+static bool has_state(struct perfring_reading *reading)
 {
-	struct perfring_simpleperf *state = reading->simpleperf;
-	const uint32_t size = state->joined_size + (uint32_t)piece->left;
+	if (!reading->simpleperf) {
+		reading->simpleperf =
+			perfring_arena_take(&reading->arena, 1, sizeof(*reading->simpleperf));
+		if (reading->simpleperf)
+			memset(reading->simpleperf, 0, sizeof(*reading->simpleperf));
+	}
+	return reading->simpleperf;
+}
 
+/* Pieces come in a row, so the buffer nearly always ends the arena, and grows where it is. */
+static bool make_room(struct perfring_simpleperf *state, struct perfring_arena *arena,
+		      uint32_t size)
+{
+	const bool in_place =
+		state->joined && state->joined + state->joined_capacity == arena->next;
+	const uint32_t capacity = (uint32_t)perfring_align8(in_place ? size : 2 * size + 8);
+	uint8_t *room;
+
+	if (state->joined && size <= state->joined_capacity)
+		return true;
+	room = perfring_arena_take(arena, 1, capacity - (in_place ? state->joined_capacity : 0));
+	if (!room)
+		return false;
+	if (!in_place)
+		state->joined =
+			state->joined ? memcpy(room, state->joined, state->joined_size) : room;
+	state->joined_capacity = capacity;
+	return true;
+}
+
+int perfring_simpleperf_add_piece(struct perfring_reading *reading,
+				  const struct perfring_fields *piece)
+{
+	struct perfring_simpleperf *state = has_state(reading) ? reading->simpleperf : NULL;
+	uint32_t size;
+
+	if (!state)
+		return perfring_out_of_memory(reading);
+	size = state->joined_size + (uint32_t)piece->left;
 	if (size > PERFRING_READER_CHUNK_MAX)
 		return perfring_fail(&reading->reader->diagnosis, -E2BIG,
 				     "a split record is larger than the limit of %u MiB",
 				     PERFRING_READER_CHUNK_MAX >> 20);
-	if (size >= state->joined_capacity) {
-		uint8_t *larger = perfring_arena_take(&reading->arena, 2, size + 1UL);
-
-		if (!larger)
+	/* The kernel's symbols are megabytes that most callers have no use for. */
+	if (!state->joined_size)
+		state->skipping = !reading->options.on_symbol && piece->left >= 4 &&
+				  perfring_load(piece->next, 4, reading->swap) == KERNEL_SYMBOL;
+	if (!state->skipping) {
+		if (!make_room(state, &reading->arena, size))
 			return perfring_out_of_memory(reading);
-		if (state->joined_size)
-			memcpy(larger, state->joined, state->joined_size);
-		state->joined = larger;
-		state->joined_capacity = 2 * (size + 1);
+		memcpy(state->joined + state->joined_size, piece->next, piece->left);
 	}
-	memcpy(state->joined + state->joined_size, piece->next, piece->left);
 	state->joined_size = size;
 	return 0;
 }
 
-static int apply_joined(struct perfring_reading *reading)
+int perfring_simpleperf_apply_pieces(struct perfring_reading *reading, const char **cause)
 {
 	struct perfring_simpleperf *state = reading->simpleperf;
 	struct perfring_fields whole = { state->joined, state->joined_size, reading->swap, false };
-	const uint32_t type = perfring_take_u32(&whole);
+	uint32_t type;
 
 	state->joined_size = 0;
-	return perfring_take_bytes(&whole, 4) ? apply(reading, type, whole) : -EBADMSG;
+	if (state->skipping)
+		return 0;
+	type = perfring_take_u32(&whole);
+	perfring_take_bytes(&whole, 4);
+	return whole.overrun ? 0 : apply(reading, type, whole, cause);
 }
 
 int perfring_simpleperf_record(struct perfring_reading *reading, struct perfring_record *record,
@@ -136,56 +180,44 @@ int perfring_simpleperf_record(struct perfring_reading *reading, struct perfring
 					      reading->swap, false };
 	int error;
 
-	if (!reading->simpleperf) {
-		reading->simpleperf =
-			perfring_arena_take(&reading->arena, 1, sizeof(*reading->simpleperf));
-		if (!reading->simpleperf)
-			return perfring_out_of_memory(reading);
-		memset(reading->simpleperf, 0, sizeof(*reading->simpleperf));
-	}
+	if (!has_state(reading))
+		return perfring_out_of_memory(reading);
 	if (record->type == SPLIT)
-		return add_piece(reading, &body);
-	error = record->type == SPLIT_END ? apply_joined(reading)
-					  : apply(reading, record->type, body);
-	if (error == -EBADMSG)
-		*cause = "a record of simpleperf's does not hold the fields of its type";
-	return error ? error : record->type != SPLIT_END;
+		return perfring_simpleperf_add_piece(reading, &body);
+	if (record->type == SPLIT_END)
+		return perfring_simpleperf_apply_pieces(reading, cause);
+	error = apply(reading, record->type, body, cause);
+	return error ? error : 1;
 }
 
 /* A line for each event: "name,type,config". */
 static int name_events(struct perfring_reading *reading, const char *lines)
 {
-	const uint32_t count = reading->reader->recording.event_count;
+	int error = 0;
 
-	for (uint32_t line = 0; line < count && *lines; line++) {
+	while (*lines && !error) {
 		const size_t length = strcspn(lines, ",\n");
-		const char *name = perfring_arena_string(&reading->arena, lines, length);
 		char *rest = (char *)lines + length;
 		const uint64_t type = *rest == ',' ? strtoull(rest + 1, &rest, 10) : UINT64_MAX;
 		const uint64_t config = *rest == ',' ? strtoull(rest + 1, &rest, 10) : 0;
 
-		if (!name)
-			return perfring_out_of_memory(reading);
-		for (struct perfring_event *event = reading->catalog.events;
-		     event < reading->catalog.events + count; event++)
-			if (event->attr.type == type && event->attr.config == config)
-				perfring_name_event(reading, event, name);
+		error = perfring_name_events_by_config(reading, type, config, lines, length);
 		lines = rest + strcspn(rest, "\n");
 		lines += *lines == '\n';
 	}
-	return 0;
+	return error;
 }
 
 static int read_meta_info(struct perfring_reading *reading, uint64_t size)
 {
 	struct perfring_recording *recording = &reading->reader->recording;
-	uint8_t *payload = perfring_feature_room(reading, META_INFO, size);
+	uint8_t *payload;
+	int error = perfring_feature_room(reading, META_INFO, size, &payload);
 	struct perfring_fields pairs = { payload, (size_t)size, false, false };
 	const char *events = "";
-	int error = 0;
 
 	if (!payload)
-		return 0;
+		return error;
 	if (!perfring_input_take(&reading->input, payload, size))
 		return -EBADMSG;
 	while (pairs.left && !error) {
@@ -206,7 +238,8 @@ static int read_meta_info(struct perfring_reading *reading, uint64_t size)
 static int read_files(struct perfring_reading *reading, uint32_t feature, uint64_t size)
 {
 	while (size) {
-		struct perfring_fields entry = { reading->arena.next, 0, reading->swap, false };
+		struct perfring_arena spare = reading->arena;
+		struct perfring_fields entry = { NULL, 0, reading->swap, false };
 		uint32_t stored;
 
 		if (size < sizeof(stored) ||
@@ -216,7 +249,8 @@ static int read_files(struct perfring_reading *reading, uint32_t feature, uint64
 		size -= sizeof(stored);
 		if (entry.left > size)
 			return -EBADMSG;
-		if (entry.left > reading->arena.left)
+		entry.next = perfring_arena_take(&spare, 1, entry.left);
+		if (!entry.next)
 			return perfring_out_of_memory(reading);
 		size -= entry.left;
 		if (!perfring_input_take(&reading->input, entry.next, entry.left) ||

@@ -25,6 +25,17 @@ const char *perfring_simpleperf_feature_name(uint32_t feature);
 int perfring_simpleperf_record(struct perfring_reading *reading, struct perfring_record *record,
 			       uint32_t stored_size, const char **cause);
 
+/* simpleperf counts the size of its own records on in `misc`. Their body is read as a payload. */
+static inline bool perfring_simpleperf_is_oversized(const struct perfring_record *record)
+{
+	return record->type >= PERFRING_SIMPLEPERF_FIRST_TYPE && record->misc;
+}
+
+/* A large record comes in pieces, from its header on. These return 0, or errors as above. */
+int perfring_simpleperf_add_piece(struct perfring_reading *reading,
+				  const struct perfring_fields *piece);
+int perfring_simpleperf_apply_pieces(struct perfring_reading *reading, const char **cause);
+
 /*
  * Applies one of its features, whose section lies within the source. It may move reading->input.
  * A damaged one gives a warning. Returns 0, or an error with the diagnosis.
@@ -37,6 +48,7 @@ int perfring_simpleperf_feature(struct perfring_reading *reading, uint32_t featu
 struct perfring_simpleperf {
 	uint8_t *joined; /* the SPLIT records so far */
 	uint32_t joined_size, joined_capacity;
+	bool skipping; /* they are only counted */
 
 	/* From the last DSO record, for the SYMBOL records that follow it. */
 	uint64_t image_id;

@@ -39,11 +39,11 @@ static int name_tracepoint(struct perfring_reading *reading, const char *system,
 		       (int)(digits - name < NAME_MAX ? digits - name : NAME_MAX), name);
 	for (digits += strlen("\nID: "); digits < end && *digits >= '0' && *digits <= '9'; digits++)
 		id = id * 10 + (uint64_t)(*digits - '0');
-	return perfring_name_events_by_config(reading, id, true, full_name, strlen(full_name));
+	return perfring_name_events_by_config(reading, PERFRING_TYPE_TRACEPOINT, id, full_name,
+					      strlen(full_name));
 }
 
-static int take_formats(struct perfring_reading *reading, struct walk *walk, const char *system,
-			uint32_t *budget)
+static int take_formats(struct perfring_reading *reading, struct walk *walk, const char *system)
 {
 	int error = 0;
 
@@ -51,7 +51,7 @@ static int take_formats(struct perfring_reading *reading, struct walk *walk, con
 		const uint64_t size = take_number(walk, 8);
 		const char *format = (const char *)perfring_take_bytes(&walk->fields, size);
 
-		if (!format || !(*budget)--)
+		if (!format)
 			return -EBADMSG;
 		error = name_tracepoint(reading, system, format, (size_t)size);
 	}
@@ -62,7 +62,6 @@ int perfring_apply_tracing_data(struct perfring_reading *reading, uint8_t *paylo
 {
 	struct walk walk = { { payload, size, false, false }, false };
 	const uint8_t *start = perfring_take_bytes(&walk.fields, strlen(magic));
-	uint32_t budget = PERFRING_READER_EVENTS_MAX; /* each format is compared with each event */
 	int error;
 
 	if (!start || memcmp(start, magic, strlen(magic)) != 0)
@@ -75,9 +74,9 @@ int perfring_apply_tracing_data(struct perfring_reading *reading, uint8_t *paylo
 		perfring_take_bytes(&walk.fields, take_number(&walk, 8));
 	}
 
-	error = take_formats(reading, &walk, "ftrace", &budget);
+	error = take_formats(reading, &walk, "ftrace");
 	for (uint64_t count = take_number(&walk, 4); count && !error && !walk.fields.overrun;
 	     count--)
-		error = take_formats(reading, &walk, perfring_take_text(&walk.fields), &budget);
+		error = take_formats(reading, &walk, perfring_take_text(&walk.fields));
 	return walk.fields.overrun && !error ? -EBADMSG : error;
 }
