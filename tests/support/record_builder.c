@@ -11,27 +11,57 @@
 void build_bytes(struct builder *builder, const void *data, size_t size)
 {
 	const uint16_t total = (uint16_t)(builder->size + size);
+	const uint16_t stored = builder->swapped ? __builtin_bswap16(total) : total;
 
 	if (size >= sizeof(builder->bytes) - builder->size)
 		ck_abort_msg("the record has outgrown its header's size");
 	memcpy(builder->bytes + builder->size, data, size);
-	memcpy(builder->bytes + 6, &total, sizeof(total));
+	memcpy(builder->bytes + 6, &stored, sizeof(stored));
 	builder->size = total;
 }
 
 void build_u16(struct builder *builder, uint16_t value)
 {
+	value = builder->swapped ? __builtin_bswap16(value) : value;
 	build_bytes(builder, &value, sizeof(value));
 }
 
 void build_u32(struct builder *builder, uint32_t value)
 {
+	value = builder->swapped ? __builtin_bswap32(value) : value;
 	build_bytes(builder, &value, sizeof(value));
 }
 
 void build_u64(struct builder *builder, uint64_t value)
 {
+	value = builder->swapped ? __builtin_bswap64(value) : value;
 	build_bytes(builder, &value, sizeof(value));
+}
+
+void build_numbers(struct builder *builder, const char *widths, const uint64_t *values)
+{
+	for (; *widths; widths++, values++)
+		if (*widths == '8')
+			build_u64(builder, *values);
+		else if (*widths == '4')
+			build_u32(builder, (uint32_t)*values);
+		else if (*widths == '2')
+			build_u16(builder, (uint16_t)*values);
+		else
+			build_bytes(builder, &(uint8_t){ (uint8_t)*values }, 1);
+}
+
+void build_bit_fields(struct builder *builder, uint64_t word, uint32_t bits, const uint8_t *widths)
+{
+	uint64_t other = 0;
+
+	for (uint32_t before = 0, width; before < bits; before += width) {
+		width = *widths ? *widths++ : 1;
+		const uint32_t ours = PERFRING_BIG_ENDIAN ? bits - before - width : before;
+
+		other |= (word >> ours) % (1ULL << width) << (bits - ours - width);
+	}
+	BUILD(builder, bits == 64 ? "8" : "4", builder->swapped ? other : word);
 }
 
 void build_start(struct builder *builder, uint32_t type, uint16_t misc)
@@ -124,7 +154,8 @@ static void pair_if(struct builder *builder, uint64_t present, uint32_t first, u
 static void counted_words(struct builder *builder, const uint64_t *words, uint32_t count)
 {
 	build_u64(builder, count);
-	build_bytes(builder, words, count * sizeof(*words));
+	for (uint32_t i = 0; i < count; i++)
+		build_u64(builder, words[i]);
 }
 
 void build_read(struct builder *builder, uint64_t format, const struct sample_spec *spec)
@@ -144,14 +175,19 @@ void build_read(struct builder *builder, uint64_t format, const struct sample_sp
 static void build_branches(struct builder *builder, const struct perfring_event *event,
 			   const struct sample_spec *spec)
 {
+	static const uint8_t flags[] = { 1, 1, 1, 1, 16, 4, 2, 4, 3, 8, 23, 0 };
 	const uint64_t wants = event->attr.branch_sample_type;
 
 	build_u64(builder, spec->branch_count);
 	word_if(builder, BIT(wants, 17) && !spec->no_hw_index, spec->hw_index);
-	build_bytes(builder, spec->branches, spec->branch_count * sizeof(spec->branches[0]));
+	for (uint32_t i = 0; i < spec->branch_count; i++) {
+		build_numbers(builder, "88", spec->branches[i]);
+		build_bit_fields(builder, spec->branches[i][2], 64, flags);
+	}
 	if ((BIT(wants, 19) || event->group_counts_branches) && !BIT(event->attr.sample_type, 25) &&
 	    !spec->no_counters)
-		build_bytes(builder, spec->counters, spec->branch_count * sizeof(uint64_t));
+		for (uint32_t i = 0; i < spec->branch_count; i++)
+			build_u64(builder, spec->counters[i]);
 }
 
 static void build_registers(struct builder *builder, uint64_t mask,

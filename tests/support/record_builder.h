@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Encodes records field by field, in this CPU's byte order. It shares no layout and no constant
+ * Encodes records field by field, in either byte order. It shares no layout and no constant
  * with the decoder, so that each checks the other. Padding is never zero.
  */
 #ifndef TESTS_SUPPORT_RECORD_BUILDER_H
@@ -11,6 +11,7 @@
 struct builder {
 	_Alignas(8) uint8_t bytes[65536];
 	uint32_t size; /* the header's follows it */
+	bool swapped;  /* numbers get the other byte order; built_record() is not for those */
 };
 
 void build_start(struct builder *builder, uint32_t type, uint16_t misc);
@@ -20,6 +21,14 @@ void build_u32(struct builder *builder, uint32_t value);
 void build_u64(struct builder *builder, uint64_t value);
 void build_padding(struct builder *builder);		      /* to 8 bytes */
 void build_string(struct builder *builder, const char *text); /* with its NUL and padding */
+
+/* Numbers, of as many bytes each as `widths` has digits: BUILD(&builder, "448", pid, tid, time). */
+#define BUILD(builder, widths, ...) \
+	build_numbers(builder, widths, (const uint64_t[]){ __VA_ARGS__ })
+void build_numbers(struct builder *builder, const char *widths, const uint64_t *values);
+
+/* A word of this CPU's bit fields. `widths` lists them up to a 0; the rest are single bits. */
+void build_bit_fields(struct builder *builder, uint64_t word, uint32_t bits, const uint8_t *widths);
 
 /* The first `size` bytes as a record, in a guarded_copy(). */
 struct perfring_record built_prefix(const struct builder *builder, uint32_t size,
