@@ -68,3 +68,4 @@ $(workloads): $(O)/%: %.c $(O)/obj/toolchain $(O)/obj/linker tests/tests.mk
 		$(warnings) $(workload-flags) -MMD -MP -MF $(O)/obj/$*.d -o $@ $<
 
 -include tests/bench/bench.mk
+-include tests/fuzz/fuzz.mk

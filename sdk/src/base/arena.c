@@ -3,6 +3,15 @@
 
 #include <string.h>
 
+/* A fuzzer poisons the memory. Only what is taken is opened, with a gap behind each piece. */
+#ifdef PERFRING_POISONED_ARENA
+#include <sanitizer/asan_interface.h>
+#define GAP 8U
+#else
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+#define GAP 0U
+#endif
+
 struct perfring_arena perfring_arena_over(void *memory, size_t size)
 {
 	const size_t padding = -(uintptr_t)memory % 8;
@@ -19,6 +28,9 @@ void *perfring_arena_take(struct perfring_arena *arena, size_t count, size_t siz
 
 	if (!taken || __builtin_mul_overflow(count, size, &bytes) || bytes > arena->left)
 		return NULL;
+	ASAN_UNPOISON_MEMORY_REGION(taken, bytes);
+	if (perfring_align8(bytes) < arena->left)
+		bytes += GAP;
 	arena->next += perfring_align8(bytes);
 	arena->left -= perfring_align8(bytes);
 	return taken;

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+# A target is tests/fuzz/NAME_fuzz.c, with its first inputs in seeds.c.
+
+FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 60
+
+fuzzers := $(FUZZ:%=$(O)/tests/fuzz/%)
+fuzz-flags := -O1 -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined \
+	      -fno-sanitize-recover=all -DPERFRING_POISONED_ARENA
+
+.PHONY: fuzz fuzzers
+fuzz:
+	+$(Q)$(MAKE) O=$(O)/sanitizers/fuzz CC=clang CFLAGS='$(fuzz-flags)' fuzzers
+	$(Q)tests/fuzz/run $(O)/sanitizers/fuzz/tests/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+fuzzers: $(fuzzers) $(O)/tests/fuzz/seeds
+
+$(fuzzers): private ldflags += -fsanitize=fuzzer
+$(fuzzers): $(O)/%: $(O)/obj/%_fuzz.o $(call objects-of,tests/fuzz/read.c tests/fuzz/touch.c) \
+		    $(archive) $(O)/obj/linker
+	$(link)
+
+$(O)/tests/fuzz/seeds: private ldlibs += $(shell pkg-config --libs check) -pthread
+$(O)/tests/fuzz/seeds: $(O)/obj/tests/fuzz/seeds.o $(test-support) $(archive) $(O)/obj/linker
+	$(link)

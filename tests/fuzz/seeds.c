@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: MIT */
+/* Usage: seeds TARGET. Writes that target's first inputs into the current folder. */
+#include <err.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "fuzz/fuzz.h"
+#include "support/file_examples.h"
+#include "support/pmclog_builder.h"
+#include "support/test.h"
+
+static struct builder builder;
+static FILE *seed;
+
+static void end_seed(void)
+{
+	if (seed && (ferror(seed) || fclose(seed)))
+		err(1, "cannot write a seed");
+}
+
+static void start_seed(void)
+{
+	static unsigned int number;
+	char name[24];
+
+	end_seed();
+	snprintf(name, sizeof(name), "seed-%u", number++);
+	seed = fopen(name, "wb");
+	if (!seed)
+		err(1, "%s", name);
+}
+
+static void add(const void *data, size_t size)
+{
+	fwrite(data, 1, size, seed);
+}
+
+static void seed_sample(void)
+{
+	for (uint32_t i = 0; i < 2 * PERFRING_RECORD_TYPES; i++) {
+		static const uint8_t zeros[96];
+		struct perfring_event event;
+		struct sample_spec spec;
+
+		random_event(&event);
+		random_sample_spec(&spec);
+		if (i < PERFRING_RECORD_TYPES) {
+			build_start(&builder, i, 0);
+			build_bytes(&builder, zeros, sizeof(zeros));
+			build_trailer(&builder, &event, &spec);
+		} else {
+			build_sample(&builder, &event, &spec);
+		}
+		start_seed();
+		add(&(struct sample_input){ .sample_type = event.attr.sample_type,
+					    .read_format = event.attr.read_format,
+					    .branch_sample_type = event.attr.branch_sample_type,
+					    .user_mask = event.attr.sample_regs_user,
+					    .intr_mask = event.attr.sample_regs_intr,
+					    .sample_id_all = 1,
+					    .group_counts_branches = event.group_counts_branches,
+					    .arch = (uint8_t)i },
+		    sizeof(struct sample_input));
+		add(builder.bytes, builder.size);
+	}
+}
+
+/* Each ring wraps within its first batch, and its positions pass 2^32. */
+static void seed_ring(void)
+{
+	const struct perfring_event event = { .attr.sample_type = 0x27 };
+
+	for (uint8_t order = 4; order < 12; order++) {
+		struct sample_spec spec;
+
+		random_sample_spec(&spec);
+		build_sample(&builder, &event, &spec);
+		start_seed();
+		add(&(struct ring_input){ .tail = -16U,
+					  .batches = { (uint16_t)builder.size,
+						       (uint16_t)(2 * builder.size) },
+					  .scratch_size = order % 2 ? 256 : 8,
+					  .size_order = order },
+		    sizeof(struct ring_input));
+		for (int i = 0; i < 3; i++)
+			add(builder.bytes, builder.size);
+	}
+}
+
+static void add_file(void)
+{
+	file_finish();
+	start_seed();
+	add(file.whole.data, file.whole.size);
+}
+
+static void seed_perf(void)
+{
+	for (int form = 0; form < FORMS; form++) {
+		start_example(form);
+		add_every_feature();
+		add_every_record();
+		add_file();
+		for (uint32_t type = 81; type <= 83; type += 2) {
+			start_example(form);
+			const size_t start = file.data.size;
+
+			add_samples(1, 20);
+			file_compress(start, type, 300);
+			add_file();
+		}
+		start_example(form);
+		add_samples(1, 3);
+		add_checkpoint();
+		add_samples(4, 3);
+		add_file();
+		add(NEXT_PART, strlen(NEXT_PART));
+		add(file.data.data, file.data.size);
+	}
+	build_simpleperf_example();
+	add_file();
+}
+
+static void seed_pmclog(void)
+{
+	static struct pmclog_builder log;
+
+	for (unsigned int dialect = 0; dialect < PMCLOG_DIALECTS; dialect++) {
+		pmclog_example(&log, dialect);
+		start_seed();
+		add(log.bytes, log.size);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*write)(void);
+	} targets[] = {
+		{ "sample", seed_sample },
+		{ "ring", seed_ring },
+		{ "perf", seed_perf },
+		{ "pmclog", seed_pmclog },
+	};
+
+	for (size_t i = 0; argc == 2 && i < PERFRING_ARRAY_SIZE(targets); i++)
+		if (!strcmp(argv[1], targets[i].name))
+			targets[i].write();
+	if (!seed)
+		errx(2, "name a fuzz target");
+	end_seed();
+	return 0;
+}
