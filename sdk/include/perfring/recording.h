@@ -71,22 +71,31 @@ struct perfring_recording {
 	uint32_t cpus_online;
 	const char *const *command_line; /* ends in NULL */
 
+	/* The writer needs CONFIG_PERFRING_METADATA for these, and for units and scales. */
 	const struct perfring_image_id *image_ids; /* beside those in MMAP2 records */
 	uint32_t image_id_count;
 
 	/*
 	 * NULL, or PERFRING_FEATURE_COUNT payloads in perf's encoding and this CPU's byte order,
 	 * not aligned; `data` is NULL where there is none. simpleperf's own are there, but empty.
-	 * The writer prefers the fields above.
+	 * The writer prefers the other fields.
 	 */
 	const struct perfring_bytes *features;
 
-	/* The reader fills in these too. The writer does not look at them. */
 	const char *cpu_description, *cpu_id;
 	uint64_t memory_kib;
 	uint32_t branch_counter_width; /* bits for each event in a branch's counters */
-	const struct perfring_property *properties;
+
+	/* Only the writer looks at these. The reader hands the lists out as records. */
+	uint32_t branch_counter_count; /* events that the CPU can count so at once */
+	const uint16_t *cpus;	       /* that were sampled, ascending: CPU_MAP */
+	const struct perfring_thread_map_entry *threads; /* THREAD_MAP, if at most 2,729 */
+	const struct perfring_id_index_entry *id_index;	 /* ID_INDEX */
+	uint32_t cpu_count, thread_count, id_index_count;
+
+	/* Only the reader fills in these. */
 	uint32_t property_count;
+	const struct perfring_property *properties;
 };
 
 #endif

@@ -24,6 +24,7 @@ struct perfring_section {
 struct perfring_writer {
 	struct perfring_sink *sink;
 	int error;
+	bool in_trace; /* the slots hold no records, but a trace */
 
 	/* The buffer is a circle of slots. Each goes out as one write, and holds whole records. */
 	uint8_t *buffer;
@@ -63,6 +64,9 @@ PERFRING_MUST_CHECK int perfring_writer_open(struct perfring_writer *writer,
  * Returns 0; -EAGAIN if the buffer is full, until the sink's poll_fd is readable; -EMSGSIZE for a
  * record of over 65,528 bytes; -EINVAL for one that is not a multiple of 8; or the sink's error.
  * A refused record leaves the file as it was.
+ *
+ * Two types are nothing without the bytes that follow them, and CONFIG_PERFRING_METADATA refuses
+ * them with -EINVAL: give tracing data as a feature, and AUXTRACE to perfring_writer_add_trace().
  */
 PERFRING_MUST_CHECK int perfring_writer_try_add(struct perfring_writer *writer,
 						const struct perfring_record *record);
@@ -70,6 +74,23 @@ PERFRING_MUST_CHECK int perfring_writer_try_add(struct perfring_writer *writer,
 /* The same, but waits for room instead of returning -EAGAIN. */
 PERFRING_MUST_CHECK int perfring_writer_add(struct perfring_writer *writer,
 					    const struct perfring_record *record);
+
+/*
+ * Writes an AUXTRACE record and the trace that follows it, and waits until the sink has them
+ * (CONFIG_PERFRING_METADATA). Returns 0; -EINVAL unless `size` is the record's; or the sink's
+ * error.
+ */
+PERFRING_MUST_CHECK int perfring_writer_add_trace(struct perfring_writer *writer,
+						  const struct perfring_record_auxtrace *record,
+						  const void *trace, size_t size);
+
+/*
+ * Whether the file form, or else the pipe form, would have a feature (CONFIG_PERFRING_METADATA).
+ * Left out are those that perf 6.1 does not know, those about the layout of another file, and in a
+ * pipe those that outgrow a record.
+ */
+bool perfring_writer_keeps_feature(const struct perfring_recording *recording, uint32_t feature,
+				   bool seekable);
 
 /* Starts writing what the buffer holds, unless the sink is still busy. Returns 0 or its error. */
 PERFRING_MUST_CHECK int perfring_writer_flush(struct perfring_writer *writer);

@@ -1,44 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "file/preamble.h"
 
-#include <string.h>
+#include <perfring/config.h>
 
 #include "base/arena.h"
-#include "file/layout.h"
-#include "file/slots.h"
+#include "file/encoder.h"
+#include "file/metadata.h"
 
 /* perf cannot read a feature table that lies in the file's first page. */
 #define DATA_OFFSET_MIN 8192U
-
-/* With no writer, it only measures. */
-struct encoder {
-	struct perfring_writer *writer;
-	const struct perfring_recording *recording;
-	uint32_t attr_size;
-	bool pipe;
-	uint64_t size;
-};
-
-static void put(struct encoder *out, const void *data, size_t size)
-{
-	if (out->writer)
-		perfring_slots_append(out->writer, data, size);
-	out->size += size;
-}
-
-static void put_u32(struct encoder *out, uint32_t value)
-{
-	put(out, &value, sizeof(value));
-}
-
-static void put_string(struct encoder *out, const char *text)
-{
-	const size_t length = strlen(text), padding = 64 - length % 64;
-
-	put_u32(out, (uint32_t)(length + padding));
-	put(out, text, length);
-	put(out, NULL, padding);
-}
 
 static void put_attr(struct encoder *out, const struct perfring_event *event)
 {
@@ -90,18 +60,24 @@ static void put_event_names(struct encoder *out)
 	}
 }
 
+/* A reader that is told of no group has to guess whose counts a branch has. */
+static bool leads_group(const struct perfring_event *event)
+{
+	return event->group_size > !(PERFRING_CONFIG_METADATA && event->group_counts_branches);
+}
+
 static bool put_groups(struct encoder *out)
 {
 	const struct perfring_recording *recording = out->recording;
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < recording->event_count; i++)
-		count += recording->events[i].group_size > 1;
+		count += leads_group(&recording->events[i]);
 	if (!count)
 		return false;
 	put_u32(out, count);
 	for (uint32_t i = 0; i < recording->event_count; i++) {
-		if (recording->events[i].group_size > 1) {
+		if (leads_group(&recording->events[i])) {
 			put_string(out, "{anon_group}");
 			put_u32(out, i);
 			put_u32(out, recording->events[i].group_size);
@@ -116,13 +92,6 @@ static bool has_branch_stacks(const struct perfring_recording *recording)
 		if (recording->events[i].attr.sample_type & PERFRING_SAMPLE_BRANCH_STACK)
 			return true;
 	return false;
-}
-
-static bool put_optional_string(struct encoder *out, const char *text)
-{
-	if (text)
-		put_string(out, text);
-	return text;
 }
 
 /* Returns false, with nothing put, for a feature that the recording does not have. */
@@ -158,7 +127,7 @@ static bool put_feature(struct encoder *out, uint32_t feature)
 	case PERFRING_FEATURE_GROUP_DESC:
 		return put_groups(out);
 	default:
-		return false;
+		return PERFRING_CONFIG_METADATA && perfring_put_other_feature(out, feature);
 	}
 }
 
@@ -198,30 +167,32 @@ void perfring_file_preamble(struct perfring_writer *writer,
 	writer->data_offset = out.size;
 }
 
-static void put_header(struct encoder *out, uint32_t type, size_t body_size)
+/* Returns false for a feature that the recording does not have, or that outgrows a record. */
+static bool fits_record(const struct encoder *out, uint32_t feature, size_t *size)
 {
-	const struct perfring_header header = { type, 0, (uint16_t)(sizeof(header) + body_size) };
+	struct encoder measure = *out;
 
-	put(out, &header, sizeof(header));
+	measure.writer = NULL;
+	measure.size = 0;
+	if (!put_feature(&measure, feature))
+		return false;
+	*size = (size_t)measure.size;
+	return measure.size <= FEATURE_RECORD_ROOM;
 }
 
 static void put_feature_record(struct encoder *out, uint32_t feature)
 {
 	const uint64_t number = feature;
-	struct encoder measure = *out;
-	size_t size;
+	size_t size, padding;
 
-	measure.writer = NULL;
-	measure.size = 0;
-	/* What outgrows a record is a very long command line, which no reader needs. */
-	if (!put_feature(&measure, feature) ||
-	    measure.size > PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_record_feature))
+	if (!fits_record(out, feature, &size))
 		return;
-	size = (size_t)measure.size;
-	put_header(out, PERFRING_RECORD_FEATURE, sizeof(number) + perfring_align8(size));
+	/* perf would take the topology's padding for more of its fields. */
+	padding = feature == PERFRING_FEATURE_CPU_TOPOLOGY ? 0 : perfring_align8(size) - size;
+	put_header(out, PERFRING_RECORD_FEATURE, sizeof(number) + size + padding);
 	put(out, &number, sizeof(number));
 	put_feature(out, feature);
-	put(out, NULL, perfring_align8(size) - size);
+	put(out, NULL, padding);
 }
 
 int perfring_pipe_preamble(struct perfring_writer *writer,
@@ -252,5 +223,23 @@ int perfring_pipe_preamble(struct perfring_writer *writer,
 	/* No record marks the features' end: each version of perf wants another number in it. */
 	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->table); feature++)
 		put_feature_record(&out, feature);
+	if (PERFRING_CONFIG_METADATA)
+		perfring_put_first_records(&out);
 	return 0;
 }
+
+#if PERFRING_CONFIG_METADATA
+bool perfring_writer_keeps_feature(const struct perfring_recording *recording, uint32_t feature,
+				   bool seekable)
+{
+	struct encoder measure = { NULL, recording, attr_size(recording), !seekable, 0 };
+	size_t size;
+
+	/* A pipe has other records for these. */
+	if (feature == PERFRING_FEATURE_TRACING_DATA || feature == PERFRING_FEATURE_BUILD_ID ||
+	    feature == PERFRING_FEATURE_EVENT_DESC)
+		measure.pipe = false;
+	return measure.pipe ? fits_record(&measure, feature, &size)
+			    : put_feature(&measure, feature);
+}
+#endif

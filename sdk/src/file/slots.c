@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "file/slots.h"
 
+#include <perfring/config.h>
 #include <string.h>
 
 /* Slots beyond this size would only make a write take longer to free its room. */
@@ -64,6 +65,8 @@ static void note_outcome(struct perfring_writer *writer, const struct perfring_w
 	const bool has_records = writer->sink->seekable && write->offset >= writer->data_offset;
 
 	writer->error = write->error;
+	if (PERFRING_CONFIG_METADATA && writer->in_trace && writer->sink->seekable)
+		return;
 	writer->stored =
 		write->offset + (has_records && write->error ? whole_records(write, write->written)
 							     : write->written);

@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "file/layout.h"
+#include "file/metadata.h"
 #include "file/preamble.h"
 #include "file/slots.h"
 
@@ -73,6 +74,12 @@ int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *s
 	perfring_file_preamble(writer, recording);
 	if (!write_out(writer))
 		writer->error = write_header(writer, 0, 0);
+	if (PERFRING_CONFIG_METADATA) {
+		struct encoder out = { .writer = writer, .recording = recording };
+
+		perfring_put_first_records(&out);
+		return write_out(writer);
+	}
 	return writer->error;
 }
 
@@ -111,6 +118,9 @@ static int add(struct perfring_writer *writer, const struct perfring_record *rec
 		return -EMSGSIZE;
 	if (!size || size % 8)
 		return -EINVAL;
+	if (PERFRING_CONFIG_METADATA && (record->type == PERFRING_RECORD_TRACING_DATA ||
+					 record->type == PERFRING_RECORD_AUXTRACE))
+		return -EINVAL;
 	if (!writer->slot || size > writer->slot_size - writer->filled || writer->error) {
 		const int error = perfring_slots_make_room(writer, size, wait);
 
@@ -138,6 +148,33 @@ int perfring_writer_add(struct perfring_writer *writer, const struct perfring_re
 {
 	return add(writer, record, true);
 }
+
+#if PERFRING_CONFIG_METADATA
+int perfring_writer_add_trace(struct perfring_writer *writer,
+			      const struct perfring_record_auxtrace *record, const void *trace,
+			      size_t size)
+{
+	struct perfring_record_auxtrace copy = *record;
+
+	if (record->header.type != PERFRING_RECORD_AUXTRACE || record->size != size ||
+	    (size && !trace))
+		return -EINVAL;
+	copy.header.size = sizeof(copy);
+	copy.size += -size % 8;
+
+	/* It goes out alone, as other writes are taken to start with a record. */
+	if (write_out(writer))
+		return writer->error;
+	writer->in_trace = true;
+	perfring_slots_append(writer, &copy, sizeof(copy));
+	perfring_slots_append(writer, trace, size);
+	perfring_slots_append(writer, NULL, -size % 8);
+	if (!write_out(writer))
+		writer->stored = writer->offset;
+	writer->in_trace = false;
+	return writer->error;
+}
+#endif
 
 int perfring_writer_flush(struct perfring_writer *writer)
 {

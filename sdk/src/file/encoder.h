@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* Puts the fields of features and of perf's own records into a writer. */
+#ifndef PERFRING_FILE_ENCODER_H
+#define PERFRING_FILE_ENCODER_H
+
+#include <string.h>
+
+#include "file/layout.h"
+#include "file/slots.h"
+
+/* With no writer, it only measures. */
+struct encoder {
+	struct perfring_writer *writer;
+	const struct perfring_recording *recording;
+	uint32_t attr_size;
+	bool pipe;
+	uint64_t size;
+};
+
+/* The most that a pipe's FEATURE record holds. */
+#define FEATURE_RECORD_ROOM (PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_record_feature))
+
+static inline void put(struct encoder *out, const void *data, size_t size)
+{
+	if (out->writer)
+		perfring_slots_append(out->writer, data, size);
+	out->size += size;
+}
+
+static inline void put_u32(struct encoder *out, uint32_t value)
+{
+	put(out, &value, sizeof(value));
+}
+
+static inline void put_string(struct encoder *out, const char *text)
+{
+	const size_t length = strlen(text), padding = 64 - length % 64;
+
+	put_u32(out, (uint32_t)(length + padding));
+	put(out, text, length);
+	put(out, NULL, padding);
+}
+
+static inline void put_header(struct encoder *out, uint32_t type, size_t body_size)
+{
+	const struct perfring_header header = { type, 0, (uint16_t)(sizeof(header) + body_size) };
+
+	put(out, &header, sizeof(header));
+}
+
+static inline bool put_optional_string(struct encoder *out, const char *text)
+{
+	if (text)
+		put_string(out, text);
+	return text;
+}
+
+#endif
