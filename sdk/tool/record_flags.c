@@ -47,7 +47,8 @@ const char record_help[] =
 	"  -j, --branch-filter KIND,...\n"
 	"                              only some: any, any_call, any_ret, ind_call, ind_jmp,\n"
 	"                              call, cond, stack, abort_tx, in_tx, no_tx; u, k, hv;\n"
-	"                              no_flags, no_cycles, save_type, hw_index, priv\n"
+	"                              no_flags, no_cycles, save_type, hw_index, priv;\n"
+	"                              counter: count the group's events between branches\n"
 	"  -d, --data                  the data's address and source\n"
 	"  -W, --weight                the event's cost, such as a latency\n"
 	"      --sample-cpu            the CPU's number\n"
@@ -124,6 +125,7 @@ static const struct {
 	{ "save_type", PERFRING_BRANCH_TYPE_SAVE },
 	{ "hw_index", PERFRING_BRANCH_HW_INDEX },
 	{ "priv", PERFRING_BRANCH_PRIV_SAVE },
+	{ "counter", PERFRING_BRANCH_COUNTERS },
 };
 
 /* Walks a list with commas. Items come in lower case; one that is too long comes empty. */
@@ -222,7 +224,9 @@ static uint64_t branches_value(const struct arguments *arguments)
 				bad_value(arguments, "kinds of branch, such as any_call,u");
 		branches |= branch_kinds[kind].bit;
 	}
-	return branches & ~BRANCH_LEVELS ? branches : branches | PERFRING_BRANCH_ANY;
+	return branches & ~(BRANCH_LEVELS | PERFRING_BRANCH_COUNTERS)
+		       ? branches
+		       : branches | PERFRING_BRANCH_ANY;
 }
 
 static _Noreturn void list_registers(uint64_t mask)

@@ -7,7 +7,7 @@
 #ifndef PERFRING_BRANCH_COUNTS_H
 #define PERFRING_BRANCH_COUNTS_H
 
-#include <perfring/recording.h>
+#include <perfring/find_event.h>
 
 PERFRING_BEGIN_DECLS
 
@@ -23,17 +23,6 @@ struct perfring_branch_count {
 	uint32_t count;			    /* since the branch before */
 	bool saturated;			    /* there may have been more */
 };
-
-/* Returns NULL if no event has that id. */
-static inline const struct perfring_event *
-perfring_recording_event(const struct perfring_recording *recording, uint64_t id)
-{
-	for (uint32_t i = 0; i < recording->event_count; i++)
-		for (uint32_t k = 0; k < recording->events[i].id_count; k++)
-			if (recording->events[i].ids[k] == id)
-				return &recording->events[i];
-	return NULL;
-}
 
 /*
  * The group whose counts are in the samples of `event`: returns its leader's index, and its size.
@@ -88,7 +77,7 @@ static inline uint32_t perfring_proposed_counts(const struct perfring_recording 
 	for (uint32_t slot = 0;
 	     slot < branches->event_id_count && slot < PERFRING_BRANCH_EVENT_SLOTS; slot++) {
 		const struct perfring_event *event =
-			perfring_recording_event(recording, branches->event_ids[slot]);
+			perfring_find_event_by_id(recording, branches->event_ids[slot]);
 		uint32_t place = found;
 
 		if (!event)

@@ -218,6 +218,10 @@ static void plan_group(struct perfring_event *leader, uint32_t size,
 
 		set_sample_fields(attr, options);
 		set_rate(attr, options);
+		if (PERFRING_CONFIG_EVENTS && options->branches & PERFRING_BRANCH_COUNTERS) {
+			leader->group_size = size;
+			leader[i].group_counts_branches = true;
+		}
 		if (leader_reads) {
 			attr->read_format |= PERFRING_FORMAT_GROUP;
 			attr->sample_type = leader->attr.sample_type;

@@ -40,6 +40,20 @@ bool perfring_pmu_find(struct perfring_pmu *pmu, const char *root, struct perfri
 	return true;
 }
 
+uint32_t perfring_pmu_cpu_cap(const char *root, const char *name)
+{
+	struct perfring_pmu pmu;
+	char text[24];
+	uint64_t value;
+
+	if ((!perfring_pmu_find(&pmu, root, perfring_span_of("cpu")) &&
+	     !perfring_pmu_find(&pmu, root, perfring_span_of("cpu_core"))) ||
+	    read_file(&pmu, "caps/", perfring_span_of(name), "", text, sizeof(text)) <= 0 ||
+	    !perfring_span_number(perfring_span_of(text), 10, &value))
+		return 0;
+	return (uint32_t)value;
+}
+
 /* These files lie among the events, and describe one. */
 static bool is_event_property(struct perfring_span name)
 {

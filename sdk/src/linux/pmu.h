@@ -48,6 +48,9 @@ bool perfring_pmu_field_set(struct perfring_attr *attr, struct perfring_pmu_fiel
 /* Writes the PMU's terms with commas between. Returns false if it has none, or they do not fit. */
 bool perfring_pmu_list_terms(const struct perfring_pmu *pmu, char *text, size_t size);
 
+/* A number in the caps of the CPU's own PMU; 0 if it has none of that name. */
+uint32_t perfring_pmu_cpu_cap(const char *root, const char *name);
+
 /* These return 0, -ENOMEM, or -EBADMSG for a file that makes no sense. */
 int perfring_pmu_read_unit(const struct perfring_pmu *pmu, struct perfring_span alias,
 			   struct perfring_event *event, struct perfring_arena *arena);

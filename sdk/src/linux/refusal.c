@@ -54,10 +54,17 @@ static const char *missing_ability(const struct perfring_attr *attr, int error)
 {
 	if (error != -ENOENT && error != -ENODEV && error != -EOPNOTSUPP && error != -EINVAL)
 		return NULL;
+	if (attr->branch_sample_type & PERFRING_BRANCH_COUNTERS &&
+	    attr->type == PERFRING_TYPE_SOFTWARE)
+		return "branch counters need hardware events, on Linux 6.8 and a CPU that counts "
+		       "them between branches";
 	if (attr->branch_sample_type && attr->type == PERFRING_TYPE_SOFTWARE)
 		return "branch stacks need a hardware event, on a CPU that records branches";
 	if (error == -ENOENT || error == -ENODEV)
 		return "this machine's PMU does not have it, or has no driver; cpu-clock always works";
+	if (attr->branch_sample_type & PERFRING_BRANCH_COUNTERS)
+		return "this CPU or kernel does not count events between branches: that takes "
+		       "Linux 6.8, and a PMU with caps/branch_counter_nr";
 	if (attr->branch_sample_type)
 		return "this CPU or kernel does not record such branch stacks";
 	if (attr->precise_ip)

@@ -10,6 +10,7 @@
 
 #include "base/diagnose.h"
 #include "linux/output_file.h"
+#include "linux/pmu.h"
 #include "linux/session.h"
 #include "linux/stop.h"
 
@@ -182,6 +183,13 @@ static int open_events(struct start *start)
 	return perfring_attach(start->session, start->options);
 }
 
+static uint32_t branch_counter_cap(const struct start *start, const char *name)
+{
+	return PERFRING_CONFIG_EVENTS && start->options->branches & PERFRING_BRANCH_COUNTERS
+		       ? perfring_pmu_cpu_cap(PERFRING_PMU_ROOT, name)
+		       : 0;
+}
+
 static int write_preamble(struct start *start)
 {
 	struct perfring_session *session = start->session;
@@ -196,6 +204,8 @@ static int write_preamble(struct start *start)
 		.cpus_available = session->cpus_available,
 		.cpus_online = session->sampler.ring_count,
 		.command_line = start->options->command_line,
+		.branch_counter_width = branch_counter_cap(start, "branch_counter_width"),
+		.branch_counter_count = branch_counter_cap(start, "branch_counter_nr"),
 	};
 	int error = 0;
 
