@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+#include "convert.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Recordings hold addresses and stack memory. */
+#define FILE_MODE 0600
+
+static const char help[] =
+	"Usage: perfring convert --to FORMAT [-i FILE] [-o FILE]\n"
+	"\n"
+	"Rewrites a recording of perf, simpleperf or pmcstat, and names what it has to leave out.\n"
+	"\n"
+	"      --to perf               plain perf.data in this machine's byte order, for stock perf\n"
+	"  -o, --output FILE           default: standard output, in perf's pipe form\n" INPUT_HELP
+	"\n"
+	"Examples:\n"
+	"  perfring convert --to perf -i android.data -o perf.data\n"
+	"  perfring convert --to perf -i pmc.out | perf script -i -\n";
+
+static const struct format {
+	const char *name;
+	bool binary;
+	int (*convert)(struct conversion *conversion);
+} formats[] = {
+	{ "perf", true, convert_to_perf },
+};
+#define FORMAT_NAMES "perf"
+
+enum {
+	TO = INPUT_FLAGS_END
+};
+
+static const struct option long_flags[] = {
+	COMMON_LONG_FLAGS,
+	INPUT_LONG_FLAGS,
+	{ "output", required_argument, NULL, 'o' },
+	{ "to", required_argument, NULL, TO },
+	{ 0 },
+};
+
+void output_failed(const struct conversion *conversion, int number)
+{
+	die("cannot write %s: %s",
+	    conversion->output_path ? conversion->output_path : "to standard output",
+	    strerror(number));
+}
+
+static bool same_file(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+static bool is_input(const struct input *input, const struct stat *file)
+{
+	struct stat status;
+	char name[16] = "data";
+
+	if (!input->is_directory)
+		return !fstat(input->file.fd, &status) && same_file(&status, file);
+	for (unsigned int part = 0; part <= PERFRING_READER_PARTS_MAX; part++) {
+		if (!fstatat(input->file.fd, name, &status, 0) && same_file(&status, file))
+			return true;
+		snprintf(name, sizeof(name), "data.%u", part);
+	}
+	return false;
+}
+
+static void refuse_terminal(const struct conversion *conversion, int fd)
+{
+	if (conversion->binary && isatty(fd))
+		usage_error(conversion->arguments,
+			    "that would write binary data to a terminal: give -o FILE, or a pipe");
+}
+
+int open_output(const struct conversion *conversion)
+{
+	const char *path = conversion->output_path;
+	const int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, FILE_MODE)
+			    : STDOUT_FILENO;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		output_failed(conversion, errno);
+	refuse_terminal(conversion, fd);
+	if (!S_ISREG(status.st_mode))
+		return fd;
+	if (is_input(&conversion->input, &status))
+		die("%s is the input: write to another file", path ? path : "standard output");
+	if (path) {
+		/* Some file systems have no modes. */
+		fchmod(fd, FILE_MODE);
+		if (ftruncate(fd, 0))
+			output_failed(conversion, errno);
+	}
+	return fd;
+}
+
+static const struct format *format_value(const struct arguments *arguments)
+{
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(formats); i++)
+		if (!strcmp(formats[i].name, arguments->value))
+			return &formats[i];
+	bad_value(arguments, FORMAT_NAMES);
+}
+
+static int convert(struct arguments *arguments)
+{
+	struct conversion conversion = { .arguments = arguments };
+	const struct format *format = NULL;
+	int flag;
+
+	while ((flag = input_next_flag(&conversion.input, arguments,
+				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS "o:", long_flags)) !=
+	       -1) {
+		if (flag == TO)
+			format = format_value(arguments);
+		else
+			conversion.output_path =
+				strcmp(arguments->value, "-") ? arguments->value : NULL;
+	}
+	if (!format)
+		usage_error(arguments, "give a format with --to: " FORMAT_NAMES);
+	conversion.binary = format->binary;
+	if (!conversion.output_path)
+		refuse_terminal(&conversion, STDOUT_FILENO);
+	return format->convert(&conversion);
+}
+
+const struct verb convert_verb = {
+	.name = "convert",
+	.purpose = "rewrite a recording in another format",
+	.help = help,
+	.run = convert,
+};

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* What the formats of `perfring convert` share. */
+#ifndef PERFRING_TOOL_CONVERT_H
+#define PERFRING_TOOL_CONVERT_H
+
+#include "input.h"
+#include "tool.h"
+
+struct conversion {
+	const struct arguments *arguments;
+	struct input input;
+	const char *output_path; /* NULL for standard output */
+	bool binary;
+};
+
+/*
+ * Returns the output's descriptor, or says why not and exits. It empties a file, so call it once
+ * the input has proved readable.
+ */
+int open_output(const struct conversion *conversion);
+_Noreturn void output_failed(const struct conversion *conversion, int number);
+
+/* The formats. Each opens the input, and returns the exit status. */
+int convert_to_perf(struct conversion *conversion);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The parts of `convert --to perf`. The oldest perf that it writes for is 6.1. */
+#ifndef PERFRING_TOOL_CONVERT_PERF_H
+#define PERFRING_TOOL_CONVERT_PERF_H
+
+#include <perfring/writer.h>
+
+#include "convert.h"
+
+struct rewriting {
+	/* The output's. Only the events' attrs, ids and groups outlast the first pass. */
+	struct perfring_recording recording;
+	struct perfring_event *events;
+	struct id_owner *owners; /* by id */
+	size_t owner_count;
+
+	/* What the first pass finds. */
+	bool has_branch_counts[PERFRING_READER_EVENTS_MAX];
+	uint32_t cpus_seen;    /* the highest number, plus one */
+	void *deferred_chains; /* for tsearch() */
+
+	struct loss *losses;
+	size_t loss_count;
+
+	struct perfring_writer writer;
+	uint64_t buffer[PERFRING_WRITER_BUFFER_MIN / 8];
+	/* A sample can grow by its deferred frames, and by a word for each branch. */
+	uint64_t draft[4 * PERFRING_RECORD_MAX / 8];
+	uint64_t chain[2 * PERFRING_RECORD_MAX / 8 + 8];
+};
+
+/* convert_perf.c: notes `count` more of something that the output will lack. */
+__attribute__((format(printf, 3, 4))) void leave_out(struct rewriting *rewriting, uint64_t count,
+						     const char *format, ...);
+
+/* convert_perf_events.c: makes the output's events from all of the input's. */
+void plan_events(struct rewriting *rewriting, const struct perfring_recording *input);
+/* Returns NULL if none of the output's events has that id. */
+const struct perfring_event *event_with_id(const struct rewriting *rewriting, uint64_t id);
+
+/* convert_perf_record.c: keeps a CALLCHAIN_DEFERRED for the samples that came before it. */
+void keep_deferred_chain(struct rewriting *rewriting, const struct perfring_record *record);
+void free_deferred_chains(struct rewriting *rewriting);
+/* Encodes a kernel record anew, for the output's `event`. It lasts until the next call. */
+struct perfring_record rewrite_record(struct rewriting *rewriting,
+				      const struct perfring_record *record,
+				      const struct perfring_event *event);
+
+#endif
