@@ -72,7 +72,7 @@ static void build_large_kallsyms(bool split)
 	BUILD(&file.record, "4224", 32769, sizeof(large) >> 16, 0, text_size);
 	memset(large, '\n', sizeof(large));
 	memcpy(large, file.record.bytes + 8, 12);
-	strcpy(large + sizeof(large) - 16, "1000 T last\n");
+	snprintf(large + sizeof(large) - 16, 16, "1000 T last\n");
 	for (size_t done = 0; split && done < sizeof(large); done += 32768) {
 		build_start(&file.record, 32772, 0);
 		build_bytes(&file.record, large + done, 32768);
