@@ -3,7 +3,6 @@
 #ifndef PERFRING_READ_SIMPLEPERF_H
 #define PERFRING_READ_SIMPLEPERF_H
 
-#include <limits.h>
 #include <perfring/writer.h>
 
 #include "file/read/fields.h"
@@ -50,10 +49,11 @@ struct perfring_simpleperf {
 	uint32_t joined_size, joined_capacity;
 	bool skipping; /* they are only counted */
 
-	/* From the last DSO record, for the SYMBOL records that follow it. */
-	uint64_t image_id;
-	struct perfring_stored_symbol image;
-	char image_path[PATH_MAX];
+	/* From the DSO records, by their ids, which count up. The latest of a slot stays. */
+	const struct perfring_simpleperf_image {
+		uint64_t id;
+		struct perfring_stored_symbol symbol;
+	} * images[512];
 };
 
 /* An entry of the features "file" and "file2". The second is changed as it is read. */
@@ -65,8 +65,7 @@ bool perfring_simpleperf_file2(const struct perfring_reading *reading,
 /* The bodies of the records KERNEL_SYMBOL, DSO and SYMBOL. */
 bool perfring_simpleperf_kallsyms(const struct perfring_reading *reading,
 				  struct perfring_fields *body);
-bool perfring_simpleperf_image(const struct perfring_reading *reading,
-			       struct perfring_fields *body);
+bool perfring_simpleperf_image(struct perfring_reading *reading, struct perfring_fields *body);
 bool perfring_simpleperf_symbol(const struct perfring_reading *reading,
 				struct perfring_fields *body);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The four ways in which simpleperf has stored symbols. */
-#include <stdio.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -191,29 +191,48 @@ bool perfring_simpleperf_kallsyms(const struct perfring_reading *reading,
 	return text;
 }
 
-bool perfring_simpleperf_image(const struct perfring_reading *reading, struct perfring_fields *body)
+static const struct perfring_simpleperf_image **slot_of(const struct perfring_reading *reading,
+							uint64_t id)
 {
-	struct perfring_simpleperf *state = reading->simpleperf;
-	const uint64_t kind = perfring_take_u64(body);
+	return &reading->simpleperf->images[id % PERFRING_ARRAY_SIZE(reading->simpleperf->images)];
+}
 
-	state->image_id = perfring_take_u64(body);
-	state->image = image_of(state->image_path, kind, perfring_take_u64(body));
-	(void)snprintf(state->image_path, sizeof(state->image_path), "%s",
-		       perfring_take_text(body));
-	return !body->overrun;
+bool perfring_simpleperf_image(struct perfring_reading *reading, struct perfring_fields *body)
+{
+	const uint64_t kind = perfring_take_u64(body), id = perfring_take_u64(body);
+	/* At first the path came next. An address is even, and '/' and '[' are not. */
+	const uint64_t address =
+		body->left && body->next[0] % 2 && !reading->swap ? 0 : perfring_take_u64(body);
+	const char *path = perfring_take_text(body);
+	struct perfring_simpleperf_image *image;
+
+	if (body->overrun || !reading->options.on_symbol)
+		return !body->overrun;
+	path = perfring_arena_string(&reading->arena, path, strlen(path));
+	image = path ? perfring_arena_take(&reading->arena, 1, sizeof(*image)) : NULL;
+	if (image)
+		*image = (struct perfring_simpleperf_image){ id, image_of(path, kind, address) };
+	else
+		perfring_warn(reading, "symbols were left out: the reader's memory is too small");
+	*slot_of(reading, id) = image;
+	return true;
 }
 
 bool perfring_simpleperf_symbol(const struct perfring_reading *reading,
 				struct perfring_fields *body)
 {
-	struct perfring_stored_symbol symbol = reading->simpleperf->image;
-	uint64_t image_id;
+	const uint64_t address = perfring_take_u64(body), size = perfring_take_u64(body);
+	const uint64_t id = perfring_take_u64(body);
+	const struct perfring_simpleperf_image *image = *slot_of(reading, id);
+	const char *name = perfring_take_text(body);
 
-	symbol.address = perfring_take_u64(body);
-	symbol.size = perfring_take_u64(body);
-	image_id = perfring_take_u64(body);
-	symbol.name = perfring_take_text(body);
-	if (!body->overrun && symbol.image && image_id == reading->simpleperf->image_id)
+	if (!body->overrun && image && image->id == id) {
+		struct perfring_stored_symbol symbol = image->symbol;
+
+		symbol.address = address;
+		symbol.size = size;
+		symbol.name = name;
 		announce(reading, &symbol);
+	}
 	return !body->overrun;
 }
