@@ -86,7 +86,7 @@ static uint64_t *put_halves(uint64_t *out, uint64_t present, uint32_t first, uin
 
 static uint64_t *put_bytes(uint64_t *out, const void *bytes, size_t size)
 {
-	if (!size)
+	if (!bytes || !size)
 		return out;
 	out[(size - 1) / 8] = 0;
 	memcpy(out, bytes, size);
@@ -233,13 +233,13 @@ static uint64_t *put_sample(uint64_t *out, struct rewriting *rewriting,
 	out = put_word(out, has & PERFRING_SAMPLE_IP, sample->ip);
 	out = put_origin(out, has, sample);
 	out = put_word(out, has & PERFRING_SAMPLE_PERIOD, sample->period);
-	if (has & PERFRING_SAMPLE_READ)
+	if (has & PERFRING_SAMPLE_READ && sample->read.words)
 		out = put_read(out, &sample->read);
 	if (has & PERFRING_SAMPLE_CALLCHAIN) {
 		*out++ = sample->callchain.count;
 		out = put_bytes(out, sample->callchain.words, 8UL * sample->callchain.count);
 	}
-	if (has & PERFRING_SAMPLE_RAW)
+	if (sample->raw.data)
 		out = put_raw(out, sample->raw);
 	if (has & PERFRING_SAMPLE_BRANCH_STACK)
 		out = put_branches(out, rewriting, event, sample);
