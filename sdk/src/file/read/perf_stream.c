@@ -224,6 +224,18 @@ const char *perfring_reader_type_name(uint32_t type)
 						      : perfring_record_name(type);
 }
 
+static const char *fork_type_name(uint32_t type)
+{
+	static const char *const names[FORK_LAST_TYPE - FORK_FIRST_TYPE + 1] = {
+		"GOOGLE_HOSTNAME",   "GOOGLE_OSRELEASE",    "GOOGLE_VERSION",
+		"GOOGLE_ARCH",	     "GOOGLE_NRCPUS",	    "GOOGLE_CPUDESC",
+		"GOOGLE_CPUID",	     "GOOGLE_TOTAL_MEM",    "GOOGLE_CMDLINE",
+		"GOOGLE_EVENT_DESC", "GOOGLE_CPU_TOPOLOGY", "GOOGLE_NUMA_TOPOLOGY",
+	};
+
+	return names[type - FORK_FIRST_TYPE];
+}
+
 /* Gives the fork's record the number of its feature, in the recording's byte order. */
 static void adopt_fork_feature(const struct perfring_reading *reading, struct perfring_part *part,
 			       struct perfring_record *record)
@@ -259,14 +271,17 @@ int perfring_part_take(struct perfring_reading *reading, struct perfring_part *p
 		/* Upstream's type 69 lists the events' ids, so it never comes before them. */
 		if (record->type == FORK_FIRST_TYPE && !reading->reader->recording.event_count)
 			perf->numbers_features_from_69 = true;
-		if (perf->numbers_features_from_69 && record->type >= FORK_FIRST_TYPE &&
-		    record->type <= FORK_LAST_TYPE)
-			adopt_fork_feature(reading, part, record);
+		const bool forked = perf->numbers_features_from_69 &&
+				    record->type >= FORK_FIRST_TYPE &&
+				    record->type <= FORK_LAST_TYPE;
+
 		perfring_count_stored(
 			reading,
 			record->type % TYPES_A_DIALECT +
 				(record->type >= TYPES_A_DIALECT ? TYPES_A_DIALECT : 0),
-			record->type, perfring_reader_type_name);
+			record->type, forked ? fork_type_name : perfring_reader_type_name);
+		if (forked)
+			adopt_fork_feature(reading, part, record);
 		if (!is_compressed(record))
 			return 1;
 		result = start_chunk(reading, part, record);
