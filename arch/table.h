@@ -33,6 +33,7 @@ struct perfring_arch_table {
 	const char *name;
 	const char *aliases[2]; /* patterns for perfring_arch_name_matches() */
 	uint16_t elf_machine;
+	uint8_t plt_header_size; /* bytes before the first stub; 0 if .plt is no row of stubs */
 	enum perfring_arch arch_32, arch_64;		 /* of its tasks of each width */
 	const struct perfring_register_table *registers; /* NULL if configured out */
 };

@@ -14,7 +14,7 @@
 static inline const struct perfring_arch_table *perfring_arch_table_of(enum perfring_arch arch)
 {
 	static const struct perfring_arch_table unknown = {
-		"unknown", { NULL }, 0, PERFRING_ARCH_UNKNOWN, PERFRING_ARCH_UNKNOWN, NULL,
+		"unknown", { NULL }, 0, 0, PERFRING_ARCH_UNKNOWN, PERFRING_ARCH_UNKNOWN, NULL,
 	};
 
 	switch (arch) {

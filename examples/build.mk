@@ -3,4 +3,5 @@ ifdef CONFIG_EXAMPLES
 examples-y += ring_only
 examples-$(CONFIG_RECORDER) += minimal event_loop
 examples-$(CONFIG_READER) += read_file
+examples-$(and $(CONFIG_MACHINE),$(CONFIG_LIVE_HANDLERS),$(CONFIG_EVENTS)) += hot_functions
 endif

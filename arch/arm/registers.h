@@ -27,6 +27,7 @@ static inline const struct perfring_arch_table *perfring_arm_table(void)
 		"arm",
 		{ "arm*" },
 		40, /* EM_ARM */
+		20,
 		PERFRING_ARCH_ARM,
 		PERFRING_ARCH_ARM64,
 		PERFRING_CONFIG_DECODE_ARM ? &registers : NULL,

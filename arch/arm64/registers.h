@@ -32,6 +32,7 @@ static inline const struct perfring_arch_table *perfring_arm64_table(void)
 		"arm64",
 		{ "aarch64*" },
 		183, /* EM_AARCH64 */
+		32,
 		PERFRING_ARCH_ARM,
 		PERFRING_ARCH_ARM64,
 		PERFRING_CONFIG_DECODE_ARM64 ? &registers : NULL,

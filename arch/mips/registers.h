@@ -25,6 +25,7 @@ static inline const struct perfring_arch_table *perfring_mips_table(void)
 		"mips",
 		{ "mips*" },
 		8, /* EM_MIPS */
+		0,
 		PERFRING_ARCH_MIPS,
 		PERFRING_ARCH_MIPS,
 		PERFRING_CONFIG_DECODE_MIPS ? &registers : NULL,

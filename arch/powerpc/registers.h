@@ -33,6 +33,7 @@ static inline const struct perfring_arch_table *perfring_powerpc_table(void)
 		"powerpc",
 		{ "ppc*", "powerpc*" },
 		21, /* EM_PPC64 */
+		0,
 		PERFRING_ARCH_POWERPC,
 		PERFRING_ARCH_POWERPC,
 		PERFRING_CONFIG_DECODE_POWERPC ? &registers : NULL,

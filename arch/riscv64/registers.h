@@ -31,6 +31,7 @@ static inline const struct perfring_arch_table *perfring_riscv64_table(void)
 		"riscv64",
 		{ "riscv" },
 		243, /* EM_RISCV */
+		32,
 		PERFRING_ARCH_RISCV64,
 		PERFRING_ARCH_RISCV64,
 		PERFRING_CONFIG_DECODE_RISCV64 ? &registers : NULL,

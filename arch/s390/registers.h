@@ -25,6 +25,7 @@ static inline const struct perfring_arch_table *perfring_s390_table(void)
 		"s390",
 		{ "s390*" },
 		22, /* EM_S390 */
+		32,
 		PERFRING_ARCH_S390,
 		PERFRING_ARCH_S390,
 		PERFRING_CONFIG_DECODE_S390 ? &registers : NULL,

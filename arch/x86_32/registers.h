@@ -25,6 +25,7 @@ static inline const struct perfring_arch_table *perfring_x86_32_table(void)
 		"x86_32",
 		{ "i?86", "x86" },
 		3, /* EM_386 */
+		16,
 		PERFRING_ARCH_X86_32,
 		PERFRING_ARCH_X86_64,
 		PERFRING_CONFIG_DECODE_X86_32 ? &registers : NULL,

@@ -33,6 +33,7 @@ static inline const struct perfring_arch_table *perfring_x86_64_table(void)
 		"x86_64",
 		{ "amd64" },
 		62, /* EM_X86_64 */
+		16,
 		PERFRING_ARCH_X86_32,
 		PERFRING_ARCH_X86_64,
 		PERFRING_CONFIG_DECODE_X86_64 ? &registers : NULL,

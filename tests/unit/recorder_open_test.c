@@ -15,8 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
 #include "linux/cpus.h"
-#include "linux/procfs.h"
 #include "linux/session.h"
 #include "support/live.h"
 

@@ -26,6 +26,13 @@ struct perfring_handlers {
 	perfring_handler *other; /* for each type that has none, unknown types included */
 };
 
+static inline perfring_handler *perfring_handler_for(const struct perfring_handlers *handlers,
+						     uint32_t type)
+{
+	return type < PERFRING_RECORD_TYPES && handlers->on[type] ? handlers->on[type]
+								  : handlers->other;
+}
+
 /*
  * Returns what the handler returns, or an error of perfring_sample_decode(). A record that has no
  * handler is not looked into, and gives 0.
@@ -34,12 +41,10 @@ PERFRING_MUST_CHECK static inline int perfring_dispatch(const struct perfring_ha
 							const struct perfring_record *record,
 							void *context)
 {
-	perfring_handler *handler = handlers->other;
+	perfring_handler *handler = perfring_handler_for(handlers, record->type);
 	struct perfring_sample sample;
 	int error;
 
-	if (record->type < PERFRING_RECORD_TYPES && handlers->on[record->type])
-		handler = handlers->on[record->type];
 	if (!handler)
 		return 0;
 	if (record->type != PERFRING_RECORD_SAMPLE && !perfring_record_is_whole(record))

@@ -7,6 +7,8 @@
 #include <perfring/config.h>
 #include <perfring/cpu_map.h>
 #include <perfring/dispatch.h>
+#include <perfring/find_event.h>
+#include <perfring/map_anchor.h>
 #include <perfring/registers.h>
 #include <perfring/ring.h>
 #include <perfring/tally.h>
@@ -14,6 +16,10 @@
 #if PERFRING_CONFIG_READER
 #include <perfring/order.h>
 #include <perfring/reader.h>
+#endif
+
+#if PERFRING_CONFIG_MACHINE
+#include <perfring/machine.h>
 #endif
 
 #if PERFRING_CONFIG_WRITER

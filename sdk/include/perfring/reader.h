@@ -45,6 +45,7 @@ enum perfring_image_kind {
 	PERFRING_IMAGE_DEX,
 	PERFRING_IMAGE_SYMBOL_MAP,
 	PERFRING_IMAGE_UNKNOWN,
+	PERFRING_IMAGE_GENERATED, /* one function that the kernel made, such as a BPF program */
 };
 
 /* A function, from the tables that simpleperf stores in its recordings. */

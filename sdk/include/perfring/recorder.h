@@ -48,6 +48,8 @@ struct perfring_recorder_options {
 	 * stop. [LIVE_HANDLERS] */
 	const struct perfring_handlers *handlers;
 	void *context;
+	/* The handlers' records go through it, and all then come in time order. [MACHINE] */
+	struct perfring_machine *machine;
 
 	/* Whom to sample. By default: every thread of the calling process, present and future. */
 
@@ -139,7 +141,7 @@ struct perfring_recorder {
  * options.buffer_size if you set it. Pages that a recording does not need are never touched.
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                         \
-	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 80) * 1024 + (size_t)(cpus)*80 + \
+	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 80) * 1024 + (size_t)(cpus)*96 + \
 	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*2) +                   \
 	 (size_t)(threads) * (4 + ((size_t)(events) + 1) * (size_t)(cpus)*12))
 

@@ -40,6 +40,8 @@ struct perfring_bytes {
 	uint32_t size;
 };
 
+struct perfring_machine;
+
 /* The pointers borrow from the record. A field that the record does not hold is zero. */
 struct perfring_sample {
 	uint64_t fields; /* the PERFRING_SAMPLE_* that it holds */
@@ -65,6 +67,8 @@ struct perfring_sample {
 	uint64_t weight;
 	uint64_t data_src, transaction, phys_addr, cgroup, data_page_size, code_page_size;
 	struct perfring_bytes aux;
+
+	struct perfring_machine *machine; /* that the record came through, or NULL */
 };
 
 /* Reads a record's words. A read past the end gives zero and is remembered, to be tested once. */

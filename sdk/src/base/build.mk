@@ -1,3 +1,5 @@
 # SPDX-License-Identifier: MIT
 lib-$(or $(CONFIG_WRITER),$(CONFIG_READER)) += $(addprefix sdk/src/base/,arena.c diagnose.c)
 lib-$(or $(CONFIG_EVENTS),$(CONFIG_READER)) += sdk/src/base/event_names.c
+lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += sdk/src/base/procfs.c
+lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c

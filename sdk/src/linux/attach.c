@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
-#include "linux/procfs.h"
+#include "base/procfs.h"
 #include "linux/session.h"
 
 /*

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
 linux-y :=
 linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c drain.c output_file.c plan.c \
-			    procfs.c recorder.c refusal.c sampler.c snapshot.c start.c stop.c
+			    recorder.c refusal.c sampler.c snapshot.c start.c stop.c
 linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += plain_sink.c
 linux-$(CONFIG_IO_URING) += uring_sink.c
 linux-$(CONFIG_COMMAND) += command.c
 linux-$(CONFIG_EVENTS) += event_syntax.c event_terms.c pmu.c
-linux-$(CONFIG_READER) += fd_source.c
 lib-y += $(addprefix sdk/src/linux/,$(linux-y))
 libs-$(CONFIG_IO_URING) += -luring -lpthread

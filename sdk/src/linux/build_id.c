@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "linux/procfs.h"
+#include "base/procfs.h"
 
 /* Bounds on the work for one file. Linkers stay far below both. */
 #define SEGMENTS_MAX 32

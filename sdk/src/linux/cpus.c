@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "linux/procfs.h"
+#include "base/procfs.h"
 
 static void add(struct perfring_cpus *cpus, uint32_t cpu)
 {

@@ -50,7 +50,10 @@ static int emit(struct perfring_session *session, struct perfring_record record,
 	if (!PERFRING_CONFIG_LIVE_HANDLERS || !session->handlers)
 		return 0;
 
-	error = perfring_dispatch(session->handlers, &record, session->context);
+	error = PERFRING_CONFIG_MACHINE && session->machine
+			? perfring_machine_dispatch(session->machine, session->handlers, &record,
+						    session->context)
+			: perfring_dispatch(session->handlers, &record, session->context);
 	if (error >= 0)
 		return 0;
 	/* The last drain still completes the file, but calls no handler. */
@@ -117,42 +120,119 @@ static bool is_unwanted(struct perfring_session *session, const struct perfring_
 	return session->drops_twins && is_twin(session, record, origin);
 }
 
-static int drain_ring(struct perfring_session *session, struct perfring_ring *ring, bool wait)
+static int peek(const struct perfring_session *session, struct perfring_ring *ring,
+		struct perfring_record *record)
 {
-	const bool several_events = session->sampler.list.count > 1;
-	const bool filters = session->drops_children || session->drops_twins;
-	struct perfring_record record;
-	int result;
+	const int result = perfring_ring_peek(ring, record);
 
-	/* Finish a batch before the next, or a busy CPU would keep a slow output to itself. */
-	if (ring->position == ring->end)
-		perfring_ring_acquire(ring);
-	while ((result = perfring_ring_peek(ring, &record)) > 0) {
-		if (several_events)
-			record.event = perfring_sampler_event_of(&session->sampler, &record);
-		result = filters && is_unwanted(session, &record) ? 0 : emit(session, record, wait);
-		if (result)
-			break;
-		perfring_ring_advance(ring, &record);
-		session->round_has_records = true;
-	}
-	perfring_ring_release(ring);
+	if (result > 0 && session->sampler.list.count > 1)
+		record->event = perfring_sampler_event_of(&session->sampler, record);
 	return result;
+}
+
+/* Moves the oldest record of the ring that session->next_ring names. Returns 1, 0 or an error. */
+static int move_record(struct perfring_session *session, struct perfring_ring *ring, bool wait)
+{
+	struct perfring_record record;
+	int result = peek(session, ring, &record);
+
+	if (result <= 0)
+		return result;
+	result = (session->drops_children || session->drops_twins) && is_unwanted(session, &record)
+			 ? 0
+			 : emit(session, record, wait);
+	if (result)
+		return result;
+	perfring_ring_advance(ring, &record);
+	session->round_has_records = true;
+	return 1;
+}
+
+static int drain_in_turn(struct perfring_session *session, bool wait)
+{
+	for (; session->next_ring < session->sampler.ring_count; session->next_ring++) {
+		struct perfring_ring *ring = &session->sampler.rings[session->next_ring].ring;
+		int result;
+
+		if (!session->sampler.rings[session->next_ring].mapping)
+			continue;
+		/* Finish a batch before the next, or a busy CPU would keep a slow output to itself.
+		 */
+		if (ring->position == ring->end)
+			perfring_ring_acquire(ring);
+		while ((result = move_record(session, ring, wait)) > 0)
+			;
+		perfring_ring_release(ring);
+		if (result)
+			return result;
+	}
+	return 0;
+}
+
+static void note_next_time(const struct perfring_session *session, struct perfring_cpu_ring *cpu)
+{
+	struct perfring_record record;
+
+	cpu->next_time = cpu->mapping && peek(session, &cpu->ring, &record) > 0
+				 ? origin_of(&record)[1]
+				 : UINT64_MAX;
+}
+
+/* Sets session->next_ring to the one with the oldest record. Returns false once the round is done.
+ */
+static bool choose_oldest(struct perfring_session *session)
+{
+	const struct perfring_cpu_ring *rings = session->sampler.rings;
+	bool due = false;
+
+	session->next_ring = 0;
+	for (uint32_t i = 0; i < session->sampler.ring_count; i++) {
+		if (rings[i].next_time < rings[session->next_ring].next_time)
+			session->next_ring = i;
+		due |= rings[i].next_time != UINT64_MAX &&
+		       (int32_t)(rings[i].round_end - rings[i].ring.position) > 0;
+	}
+	return due;
+}
+
+/*
+ * Merges the rings where they lie. A round is what a first look at each finds. What caused any of
+ * that, such as a map on another CPU, was written before it, and so a second look finds it.
+ */
+static int drain_by_time(struct perfring_session *session, bool wait)
+{
+	struct perfring_cpu_ring *const rings = session->sampler.rings;
+	struct perfring_cpu_ring *const end = rings + session->sampler.ring_count;
+	int result = 1;
+
+	for (struct perfring_cpu_ring *cpu = rings; cpu < end; cpu++)
+		if (cpu->mapping)
+			cpu->round_end = cpu->ring.position + perfring_ring_acquire(&cpu->ring);
+	for (struct perfring_cpu_ring *cpu = rings; cpu < end; cpu++) {
+		if (cpu->mapping)
+			perfring_ring_acquire(&cpu->ring);
+		note_next_time(session, cpu);
+	}
+	while (result > 0 && choose_oldest(session)) {
+		struct perfring_cpu_ring *cpu = &rings[session->next_ring];
+
+		/* A handler that reads symbols takes a while, so give each record's room back. */
+		result = move_record(session, &cpu->ring, wait);
+		perfring_ring_release(&cpu->ring);
+		note_next_time(session, cpu);
+	}
+	return result < 0 ? result : 0;
 }
 
 /* Readers sort by time up to the last round's end, so a round takes in every ring. */
 static int drain_round(struct perfring_session *session, bool wait)
 {
 	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
-	int error;
+	int error = PERFRING_CONFIG_MACHINE && session->machine ? drain_by_time(session, wait)
+								: drain_in_turn(session, wait);
 
-	for (; session->next_ring < session->sampler.ring_count; session->next_ring++) {
-		struct perfring_cpu_ring *cpu = &session->sampler.rings[session->next_ring];
-
-		error = cpu->mapping ? drain_ring(session, &cpu->ring, wait) : 0;
-		if (error)
-			return error;
-	}
+	if (error)
+		return error;
 	error = session->round_has_records ? emit(session, perfring_record_at(&round, NULL), wait)
 					   : 0;
 	if (error)

@@ -40,6 +40,8 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "IO_URING";
 	if (!PERFRING_CONFIG_LIVE_HANDLERS && options->handlers)
 		return "LIVE_HANDLERS";
+	if (!PERFRING_CONFIG_MACHINE && options->machine)
+		return "MACHINE";
 	if (!PERFRING_CONFIG_ATTACH &&
 	    (options->pid_count || options->tid_count || options->system_wide || options->cpus))
 		return "ATTACH";

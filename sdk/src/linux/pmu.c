@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/procfs.h"
 #include "linux/cpus.h"
-#include "linux/procfs.h"
 
 #define UNIT_SIZE 64
 #define SCALE_SIZE 128

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
-#include "linux/procfs.h"
+#include "base/procfs.h"
 #include "linux/session.h"
 
 int perfring_explain_fd_limit(struct perfring_diagnosis *diagnosis)

@@ -14,6 +14,9 @@
 struct perfring_cpu_ring {
 	struct perfring_ring ring;
 	void *mapping; /* NULL until an event is open on this CPU */
+	/* For the merge by time: its oldest record, and where its records of this round end. */
+	uint64_t next_time;
+	uint32_t round_end;
 	int fd;
 	uint16_t cpu;
 	bool sampled; /* otherwise only its maps and names are followed */

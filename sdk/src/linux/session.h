@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <perfring/fd_sink.h>
+#include <perfring/machine.h>
 #include <perfring/recorder.h>
 #include <perfring/writer.h>
 
@@ -46,6 +47,7 @@ struct perfring_session {
 	struct perfring_writer writer;
 	const struct perfring_handlers *handlers;
 	void *context;
+	struct perfring_machine *machine;
 
 	/* A pass over the rings stops where the output is full, and goes on from there. */
 	bool stalled;

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/procfs.h"
 #include "linux/build_id.h"
-#include "linux/procfs.h"
 #include "linux/session.h"
 
 /* The rings' scratch is idle until the first drain. Three walks nest in it. */

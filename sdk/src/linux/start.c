@@ -57,6 +57,7 @@ static int create_session(struct start *start)
 	session->runs_command = options->command;
 	session->handlers = options->handlers;
 	session->context = options->context;
+	session->machine = options->machine;
 	session->command = (struct perfring_command){ .socket = -1, .exit_fd = -1, .status = -1 };
 	session->sampler.keeps_spare_fds = !options->raise_fd_limit;
 	session->sampler.epoll_fd = -1;
@@ -210,6 +211,10 @@ static int write_preamble(struct start *start)
 	int error = 0;
 
 	uname(&machine);
+	if (PERFRING_CONFIG_MACHINE && session->machine) {
+		perfring_machine_describe(session->machine, &recording);
+		perfring_machine_go_live(session->machine);
+	}
 	if (session->sink)
 		error = perfring_writer_open(&session->writer, session->sink, &recording,
 					     start->buffer, start->buffer_size);

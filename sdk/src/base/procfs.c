@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "linux/procfs.h"
+#include "base/procfs.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads the kernel's text files and directories without stdio, which would allocate. */
-#ifndef PERFRING_LINUX_PROCFS_H
-#define PERFRING_LINUX_PROCFS_H
+#ifndef PERFRING_BASE_PROCFS_H
+#define PERFRING_BASE_PROCFS_H
 
 #include <perfring/compiler.h>
 

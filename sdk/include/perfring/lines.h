@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* From an address to its functions, files and lines. These allocate. */
+#ifndef PERFRING_LINES_H
+#define PERFRING_LINES_H
+
+#include <perfring/machine.h>
+
+PERFRING_BEGIN_DECLS
+
+/* The strings last until the next call with the same `lines`. */
+struct perfring_source_frame {
+	const char *function; /* demangled where the build can; NULL if it is not known */
+	const char *file;     /* its path at the build; NULL if it is not known */
+	uint32_t line;
+	bool inlined; /* into the next frame */
+};
+
+/* Keeps debug files open. One thread at a time uses it (CONFIG_PERFRING_LINES). */
+struct perfring_lines;
+
+/* Returns NULL if there is no memory. */
+struct perfring_lines *perfring_lines_create(void);
+void perfring_lines_destroy(struct perfring_lines *lines);
+
+/*
+ * Gives the frames at a location, the innermost first, and returns how many: at most `capacity`,
+ * and 0 if its image has no debug information there. It uses only the image's serial, file and
+ * build id, and the link address, so both may be copies.
+ */
+uint32_t perfring_lines_at(struct perfring_lines *lines, const struct perfring_image *image,
+			   uint64_t link_address, struct perfring_source_frame *frames,
+			   uint32_t capacity);
+
+/*
+ * Returns a C++ name as perf shows it, with no parameters, for the caller to free(); NULL if it is
+ * no such name. Any thread may call it (CONFIG_PERFRING_DEMANGLE).
+ */
+char *perfring_demangle(const char *name);
+
+PERFRING_END_DECLS
+
+#endif

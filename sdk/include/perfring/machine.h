@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The processes, threads and maps that a stream of records describes, and the functions at their
+ * addresses, in the caller's memory (CONFIG_PERFRING_MACHINE). Records must come in time order.
+ *
+ *	static int on_sample(const struct perfring_record *record,
+ *			     const struct perfring_sample *sample, void *context)
+ *	{
+ *		struct perfring_location place;
+ *
+ *		perfring_machine_locate(sample->machine, sample, perfring_record_mode(record),
+ *					sample->ip, &place);
+ *
+ * One thread at a time uses a machine. What it hands out lasts until it gets the next record, and
+ * a function's name until the next locate. Names are a recording's or a file's bytes as they are.
+ */
+#ifndef PERFRING_MACHINE_H
+#define PERFRING_MACHINE_H
+
+#include <perfring/arch.h>
+#include <perfring/dispatch.h>
+#include <perfring/reader.h>
+
+PERFRING_BEGIN_DECLS
+
+struct perfring_thread {
+	uint32_t pid, tid;
+	char name[64]; /* ":TID" until a record names it */
+};
+
+/* Whether an image's functions have names. */
+enum perfring_image_state {
+	PERFRING_IMAGE_UNREAD, /* no address in it has been asked for */
+	PERFRING_IMAGE_NAMED,
+	PERFRING_IMAGE_STRIPPED, /* only those that it exports, if any */
+	PERFRING_IMAGE_NOT_FOUND,
+	PERFRING_IMAGE_DIFFERS,	 /* the file that was found is another build */
+	PERFRING_IMAGE_UNUSABLE, /* it is damaged, no ELF file, or a kallsyms without addresses */
+	PERFRING_IMAGE_NO_ROOM,
+};
+
+/* A file, or other code, that is mapped somewhere. */
+struct perfring_image {
+	uint64_t serial;  /* no other image of this machine ever has it */
+	const char *path; /* as recorded */
+	const char *name; /* as perf shows it: "libc.so.6", "[kernel.kallsyms]", "[JIT] tid 7" */
+	enum perfring_image_kind kind;
+	struct perfring_build_id build_id; /* recorded, or else the file's; its size may be 0 */
+
+	enum perfring_image_state state;
+	const char *file; /* here, the best ELF file for it: its debug file, if any; or NULL */
+};
+
+struct perfring_map {
+	uint64_t start, end;
+	uint64_t offset; /* of `start` in the image's file */
+};
+
+/* What is not known is NULL or 0. */
+struct perfring_location {
+	const struct perfring_thread *thread;
+	const struct perfring_image *image;
+	const struct perfring_map *map;
+	uint64_t offset; /* in the image's file; the address itself, where there is no such file */
+	uint64_t link_address;	  /* in image->file, as addr2line takes it */
+	const char *function;	  /* not demangled */
+	uint64_t function_offset; /* bytes from its start */
+};
+
+/* Zero is each field's default. The strings must last as long as the machine. */
+struct perfring_machine_options {
+	/* Bytes of `memory` for symbols; about 64 for each function. With 0, nothing gets a name.
+	 */
+	size_t symbols_size;
+	const char *const
+		*symfs;	      /* roots that hold the target's files or debug files; ends in NULL */
+	const char *kallsyms; /* a copy of the target's /proc/kallsyms */
+	const char *vmlinux;
+	const char *build_id_cache; /* perf's, such as "/home/me/.debug" */
+
+	/*
+	 * Called once an image has been looked for, from a locate. `search` has a line for each
+	 * place that was tried: a path, then ": " and why it did not serve, unless it is just not
+	 * there.
+	 */
+	void (*on_image)(const struct perfring_image *image, const char *search, void *context);
+	void *context;
+};
+
+struct perfring_machine {
+	uint64_t dropped; /* threads, maps and images for which there was no room */
+	struct perfring_machine_state *state; /* private */
+};
+
+/* Bytes for that many threads, maps and images at a time. Add options.symbols_size. */
+#define PERFRING_MACHINE_MEMORY(threads, maps, images) \
+	((size_t)32 * 1024 + (size_t)(threads)*224 + (size_t)(maps)*64 + (size_t)(images)*768)
+
+/*
+ * `memory` needs no alignment or clearing, and is the machine's for as long as it is used; there is
+ * nothing to close. Pages that it does not need are never touched. Returns 0 or -ENOMEM.
+ */
+PERFRING_MUST_CHECK int perfring_machine_init(struct perfring_machine *machine,
+					      const struct perfring_machine_options *options,
+					      void *memory, size_t memory_size);
+
+/*
+ * Says where the records come from. A file on this machine stands for an image only if their build
+ * ids agree; or, where none was recorded, if the host name, release and arch are this machine's.
+ * Call it again when the recording has grown. The recorder and perfring_machine_next() do this.
+ */
+void perfring_machine_describe(struct perfring_machine *machine,
+			       const struct perfring_recording *recording);
+
+/* Says that the processes are running here now, so their files may be taken from their own roots.
+ */
+void perfring_machine_go_live(struct perfring_machine *machine);
+
+/* For perfring_reader_options.on_symbol, with the machine as its context. */
+void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, void *machine);
+
+/* Follows a whole record's maps, names, forks and exits. Others change nothing. */
+void perfring_machine_update(struct perfring_machine *machine,
+			     const struct perfring_record *record);
+
+/* Updates the machine, then does as perfring_dispatch(), with sample->machine set. */
+PERFRING_MUST_CHECK int perfring_machine_dispatch(struct perfring_machine *machine,
+						  const struct perfring_handlers *handlers,
+						  const struct perfring_record *record,
+						  void *context);
+
+/* As perfring_reader_next(), but it also decodes the sample and updates the machine. */
+PERFRING_MUST_CHECK int perfring_machine_next(struct perfring_machine *machine,
+					      struct perfring_reader *reader,
+					      struct perfring_record *record,
+					      struct perfring_sample *sample);
+
+/* Never NULL: a thread that no record has told of is made up, as in perf. */
+const struct perfring_thread *perfring_machine_thread(struct perfring_machine *machine,
+						      uint32_t pid, uint32_t tid);
+
+/*
+ * Turns an address of a sample's task into thread, image, offset and function. For a return
+ * address, give the one before it. The first use of an image reads its files.
+ */
+void perfring_machine_locate(struct perfring_machine *machine, const struct perfring_sample *sample,
+			     enum perfring_mode mode, uint64_t address,
+			     struct perfring_location *location);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Adds samples up by what they have in common (CONFIG_PERFRING_PROFILE). It allocates, and grows
+ * with the distinct stacks, not with the samples. One thread at a time uses a profile.
+ */
+#ifndef PERFRING_PROFILE_H
+#define PERFRING_PROFILE_H
+
+#include <perfring/machine.h>
+
+PERFRING_BEGIN_DECLS
+
+/* What tells samples apart, beside their event and function. */
+enum {
+	PERFRING_KEEP_COMMAND = 1 << 0,
+	PERFRING_KEEP_PID = 1 << 1,
+	PERFRING_KEEP_TID = 1 << 2,
+	PERFRING_KEEP_CPU = 1 << 3,
+	PERFRING_KEEP_CALLERS = 1 << 4,
+	PERFRING_KEEP_ADDRESSES = 1 << 5,	  /* within a function, as lines need */
+	PERFRING_KEEP_UNNAMED_ADDRESSES = 1 << 6, /* that are in no function, as in perf's report */
+};
+
+/* A copy of an image, with the first map of it that was seen. */
+struct perfring_profile_image {
+	struct perfring_image image;
+	struct perfring_map map;
+};
+
+struct perfring_frame {
+	const struct perfring_profile_image *image; /* NULL if it is in no map */
+	const char *function;	  /* demangled where the build can; NULL if it is not known */
+	const char *linkage_name; /* as in the symbol table */
+	/* As in perfring_location, of the call itself for a caller. 0 where they are not kept. */
+	uint64_t offset, link_address;
+	bool in_kernel;
+};
+
+/* A node of the tree of all stacks, whose roots are the outermost frames. */
+struct perfring_stack {
+	uint32_t frame;
+	uint32_t caller; /* an earlier stack, or PERFRING_NO_CALLER */
+};
+
+#define PERFRING_NO_CALLER UINT32_MAX
+
+/* What is not kept is NULL or 0. Equal strings of a profile are one pointer. */
+struct perfring_profile_entry {
+	const struct perfring_event *event; /* the records' own */
+	const char *command;
+	uint32_t pid, tid, cpu;
+	uint32_t stack; /* its frame is the sampled one */
+	uint64_t samples, period;
+};
+
+/* Of the samples that were added. */
+struct perfring_profile_counts {
+	uint64_t samples;
+	uint64_t in_no_map;
+	uint64_t in_unknown_image; /* mapped, but with no usable file */
+	uint64_t in_no_function;   /* of an image that has one */
+	uint64_t dubious_frames;   /* callers in no map */
+};
+
+/* Starts as zero, with `keep` set. Numbers index its lists, which move as they grow. */
+struct perfring_profile {
+	uint32_t keep;
+
+	const struct perfring_profile_entry *entries;
+	const struct perfring_stack *stacks;
+	const struct perfring_frame *frames;
+	const struct perfring_profile_image *const *images;
+	uint32_t entry_count, stack_count, frame_count, image_count;
+	struct perfring_profile_counts counts;
+
+	struct perfring_profile_state *state; /* private */
+};
+
+/*
+ * Adds a SAMPLE, which came through sample->machine. Give it every other record too: a callchain
+ * may come in two parts. Returns 0 or -ENOMEM.
+ */
+PERFRING_MUST_CHECK int perfring_profile_add(struct perfring_profile *profile,
+					     const struct perfring_record *record,
+					     const struct perfring_sample *sample);
+
+/* Call it after the last record, for the samples that still wait for a part. Returns 0 or -ENOMEM.
+ */
+PERFRING_MUST_CHECK int perfring_profile_finish(struct perfring_profile *profile);
+
+/* Gives the number of the frame at any address of a sample's task, such as a branch's. */
+PERFRING_MUST_CHECK int perfring_profile_frame(struct perfring_profile *profile,
+					       const struct perfring_sample *sample,
+					       enum perfring_mode mode, uint64_t address,
+					       uint32_t *frame);
+
+/* Leaves it as zero. */
+void perfring_profile_free(struct perfring_profile *profile);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: MIT */
+/* One entry for each image, however often it is mapped. It outlives its maps while there is room.
+ */
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "symbol/state.h"
+
+static struct perfring_image_entry **bucket_of(struct perfring_machine_state *state,
+					       const char *path)
+{
+	uint32_t hash = 2166136261U; /* FNV-1a */
+
+	for (; *path; path++)
+		hash = (hash ^ (uint8_t)*path) * 16777619U;
+	return &state->images[hash & state->bucket_mask];
+}
+
+/* Writes the name that perf shows into `name`, which has NAME_MAX + 3 bytes. */
+static void name_image(const struct perfring_image_key *key, char *name)
+{
+	const char *slash = strrchr(key->path, '/');
+	const char *base = slash && slash[1] && key->path[0] != '[' ? slash + 1 : key->path;
+	const char *module_end = key->kind == PERFRING_IMAGE_MODULE ? strstr(base, ".ko") : NULL;
+
+	if (key->kind == PERFRING_IMAGE_SYMBOL_MAP && key->inode.number) {
+		(void)sprintf(name, "[JIT] tid %u", (uint32_t)key->inode.number);
+	} else if (module_end && module_end - base < NAME_MAX) {
+		(void)sprintf(name, "[%.*s]", (int)(module_end - base), base);
+		for (char *dash; (dash = strchr(name, '-'));)
+			*dash = '_';
+	} else {
+		(void)sprintf(name, "%.*s", NAME_MAX, base);
+	}
+}
+
+static struct perfring_image_entry *create(struct perfring_machine_state *state,
+					   const struct perfring_image_key *key)
+{
+	struct perfring_image_entry **bucket = bucket_of(state, key->path), *entry;
+	char name[NAME_MAX + 3], *name_copy;
+
+	name_image(key, name);
+	entry = perfring_machine_take(state, sizeof(*entry) + strlen(key->path) + strlen(name) + 2);
+	if (!entry)
+		return NULL;
+	memset(entry, 0, sizeof(*entry));
+	name_copy = stpcpy(entry->strings, key->path) + 1;
+	stpcpy(name_copy, name);
+	entry->image = (struct perfring_image){
+		.serial = ++state->serials,
+		.path = entry->strings,
+		.name = name_copy,
+		.kind = key->kind,
+		.build_id = key->build_id,
+	};
+	entry->recorded_id = key->build_id;
+	entry->inode = key->inode;
+	entry->anchor = key->anchor;
+	entry->table = &entry->own_table;
+	entry->users = 1;
+	entry->next = *bucket;
+	*bucket = entry;
+	return entry;
+}
+
+/* /proc does not show an inode's generation, so 0 matches any. */
+static bool matches(const struct perfring_image_entry *entry, const struct perfring_image_key *key)
+{
+	const struct perfring_inode *known = &entry->inode, *wanted = &key->inode;
+
+	return !entry->is_note && entry->image.kind == key->kind && entry->anchor == key->anchor &&
+	       !memcmp(&entry->recorded_id, &key->build_id, sizeof(key->build_id)) &&
+	       known->number == wanted->number &&
+	       (known->generation == wanted->generation || !known->generation ||
+		!wanted->generation) &&
+	       !strcmp(entry->image.path, key->path);
+}
+
+struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *state,
+					       const struct perfring_image_key *key)
+{
+	for (struct perfring_image_entry *entry = *bucket_of(state, key->path); entry;
+	     entry = entry->next) {
+		if (matches(entry, key)) {
+			perfring_image_hold(state, entry);
+			return entry;
+		}
+	}
+	return create(state, key);
+}
+
+struct perfring_image_entry *perfring_note_of(struct perfring_machine_state *state,
+					      const char *path, bool may_create)
+{
+	struct perfring_image_entry *entry = *bucket_of(state, path);
+
+	while (entry && (!entry->is_note || strcmp(entry->image.path, path) != 0))
+		entry = entry->next;
+	if (!entry && may_create) {
+		entry = create(state, &(struct perfring_image_key){
+					      .path = path, .kind = PERFRING_IMAGE_UNKNOWN });
+		if (entry)
+			entry->is_note = true;
+	}
+	return entry;
+}
+
+void perfring_image_hold(struct perfring_machine_state *state, struct perfring_image_entry *entry)
+{
+	if (entry->users++)
+		return;
+	*(entry->older ? &entry->older->newer : &state->oldest_unused) = entry->newer;
+	*(entry->newer ? &entry->newer->older : &state->newest_unused) = entry->older;
+}
+
+void perfring_image_release(struct perfring_machine_state *state,
+			    struct perfring_image_entry *entry)
+{
+	if (--entry->users)
+		return;
+	entry->older = state->newest_unused;
+	entry->newer = NULL;
+	*(entry->older ? &entry->older->newer : &state->oldest_unused) = entry;
+	state->newest_unused = entry;
+}
+
+void perfring_image_forget(struct perfring_machine_state *state, struct perfring_image_entry *entry)
+{
+	perfring_table_free(&entry->own_table, &state->symbol_pool);
+	perfring_pool_give(&state->symbol_pool, entry->image.file);
+	entry->table = &entry->own_table;
+	entry->image.file = NULL;
+	entry->image.state = PERFRING_IMAGE_UNREAD;
+	entry->bytes_read = 0;
+	entry->bias = 0;
+}
+
+bool perfring_image_evict(struct perfring_machine_state *state)
+{
+	struct perfring_image_entry *entry = state->oldest_unused, **link;
+
+	if (!entry)
+		return false;
+	perfring_image_hold(state, entry);
+	for (link = bucket_of(state, entry->image.path); *link != entry;)
+		link = &(*link)->next;
+	*link = entry->next;
+	perfring_image_forget(state, entry);
+	perfring_pool_give(&state->pool, entry);
+	return true;
+}

@@ -1,0 +1,329 @@
+/* SPDX-License-Identifier: MIT */
+/* The machine's public calls, and what each record does to it. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+#include "base/arena.h"
+#include "symbol/state.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+#define BYTES_A_BUCKET 1024U
+#define BUCKETS_MAX 16384U
+
+static bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
+static void set_kernel(struct perfring_machine_state *state, const struct perfring_image_key *key,
+		       struct perfring_map map)
+{
+	struct perfring_image_entry *image = perfring_image_of(state, key);
+
+	if (!image)
+		return;
+	if (state->kernel.image)
+		perfring_image_release(state, state->kernel.image);
+	state->kernel.image = image;
+	/* A recorder that was not shown the kernel's addresses writes zeros. */
+	state->kernel.map = map.end > map.start ? map : (struct perfring_map){ 0, UINT64_MAX, 0 };
+}
+
+int perfring_machine_init(struct perfring_machine *machine,
+			  const struct perfring_machine_options *options, void *memory,
+			  size_t memory_size)
+{
+	struct perfring_arena arena = perfring_arena_over(memory, memory_size);
+	struct perfring_machine_state *state = perfring_arena_take(&arena, 1, sizeof(*state));
+	const size_t symbols_size = options ? options->symbols_size : 0;
+	void *symbols = perfring_arena_take(&arena, 1, symbols_size);
+	size_t buckets = 1;
+
+	*machine = (struct perfring_machine){ .state = state };
+	if (!state || !symbols || arena.left < PERFRING_MACHINE_MEMORY(0, 0, 0) / 2)
+		return -ENOMEM;
+	memset(state, 0, sizeof(*state));
+	state->machine = machine;
+	if (options)
+		state->options = *options;
+
+	while (buckets < BUCKETS_MAX && 2 * buckets * BYTES_A_BUCKET <= arena.left)
+		buckets *= 2;
+	state->bucket_mask = (uint32_t)buckets - 1;
+	memset(arena.next, 0, 3 * buckets * sizeof(void *));
+	state->tasks = perfring_arena_take(&arena, buckets, sizeof(void *));
+	state->processes = perfring_arena_take(&arena, buckets, sizeof(void *));
+	state->images = perfring_arena_take(&arena, buckets, sizeof(void *));
+	state->pool = perfring_pool_over(arena.next, arena.left);
+	state->symbol_pool = perfring_pool_over(symbols, symbols_size);
+	state->description_is_stale = true;
+	set_kernel(
+		state,
+		&(struct perfring_image_key){ .path = KERNEL_NAME, .kind = PERFRING_IMAGE_KERNEL },
+		(struct perfring_map){ 0 });
+	return 0;
+}
+
+/* Newer perfs write "x86" and "arm64" where uname says "x86_64" and "aarch64". */
+static bool is_same_arch(const char *recorded, const char *here)
+{
+	const enum perfring_arch arch =
+		perfring_arch_for_abi(perfring_arch_from_name(recorded), PERFRING_ABI_64);
+
+	return !strcmp(recorded, here) ||
+	       (arch != PERFRING_ARCH_UNKNOWN && arch == perfring_arch_from_name(here));
+}
+
+static void note_build_id(struct perfring_machine_state *state,
+			  const struct perfring_image_id *image)
+{
+	struct perfring_image_entry *note;
+
+	if (image->mode == PERFRING_MODE_GUEST_KERNEL || image->mode == PERFRING_MODE_GUEST_USER)
+		return;
+	note = perfring_note_of(state, image->path, true);
+	if (note)
+		note->recorded_id = image->id;
+}
+
+void perfring_machine_describe(struct perfring_machine *machine,
+			       const struct perfring_recording *recording)
+{
+	struct perfring_machine_state *state = machine->state;
+	struct utsname here;
+
+	state->arch = perfring_arch_from_name(recording->arch ? recording->arch : "");
+	(void)snprintf(state->os_release, sizeof(state->os_release), "%s",
+		       recording->os_release ? recording->os_release : "");
+	state->same_host = recording->hostname && recording->arch && !uname(&here) &&
+			   !strcmp(recording->hostname, here.nodename) &&
+			   !strcmp(state->os_release, here.release) &&
+			   is_same_arch(recording->arch, here.machine);
+	for (; state->image_ids_seen < recording->image_id_count; state->image_ids_seen++)
+		note_build_id(state, &recording->image_ids[state->image_ids_seen]);
+}
+
+void perfring_machine_go_live(struct perfring_machine *machine)
+{
+	machine->state->live = true;
+}
+
+static void add_map(struct perfring_machine_state *state, struct perfring_map_node **root,
+		    const struct perfring_image_key *key, struct perfring_map map)
+{
+	struct perfring_image_entry *image =
+		key->anchor == PERFRING_ANCHOR_UNMAPPED ? NULL : perfring_image_of(state, key);
+
+	/* With no room for the image, what was there before must still go. */
+	perfring_maps_add(state, root, map, image);
+	if (image)
+		perfring_image_release(state, image);
+}
+
+static void map_in_kernel(struct perfring_machine_state *state, struct perfring_image_key *key,
+			  struct perfring_map map)
+{
+	const char *path = key->path;
+
+	if (starts_with(path, KERNEL_NAME)) {
+		(void)snprintf(state->kernel_symbol, sizeof(state->kernel_symbol), "%s",
+			       path + strlen(KERNEL_NAME));
+		key->path = KERNEL_NAME;
+		key->kind = PERFRING_IMAGE_KERNEL;
+		set_kernel(state, key, map);
+	} else {
+		/* FreeBSD's kernel is mapped by its path, like a program. */
+		if (key->anchor)
+			state->kernel.map.end = 0;
+		key->kind = path[0] == '[' || strstr(path, ".ko") ? PERFRING_IMAGE_MODULE
+								  : PERFRING_IMAGE_ELF;
+		add_map(state, &state->kernel_maps, key, map);
+	}
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char starts[][16] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+					   "[anon:", "[stack",	  "[heap]" };
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(starts); i++)
+		if (starts_with(path, starts[i]))
+			return true;
+	return false;
+}
+
+static void map_in_process(struct perfring_machine_state *state, struct perfring_image_key *key,
+			   struct perfring_map map, const struct perfring_record *record,
+			   bool executable)
+{
+	struct perfring_process *process =
+		perfring_living_task(state, record->mmap->pid, record->mmap->tid)->process;
+	char list[32];
+
+	/* A JIT lists the functions of all its anonymous code in one file, by address. */
+	if (executable && is_anonymous(key->path) && !perfring_note_of(state, key->path, false)) {
+		(void)sprintf(list, "/tmp/perf-%u.map", record->mmap->pid);
+		*key = (struct perfring_image_key){ list, PERFRING_IMAGE_SYMBOL_MAP,
+						    .inode.number = record->mmap->pid };
+		map.offset = map.start;
+	}
+	if (process)
+		add_map(state, &process->maps, key, map);
+}
+
+static void apply_mmap(struct perfring_machine_state *state, const struct perfring_record *record)
+{
+	const struct perfring_record_mmap *mmap = record->mmap;
+	const struct perfring_map map = {
+		mmap->addr,
+		mmap->len > UINT64_MAX - mmap->addr ? UINT64_MAX : mmap->addr + mmap->len,
+		mmap->pgoff,
+	};
+	struct perfring_image_key key = { .path = mmap->filename, .kind = PERFRING_IMAGE_ELF };
+	const enum perfring_mode mode = perfring_record_mode(record);
+	bool executable = !(record->misc & PERFRING_MISC_MMAP_DATA);
+
+	if (record->type == PERFRING_RECORD_MMAP2) {
+		key.path = record->mmap2->filename;
+		key.anchor = perfring_map_anchor_of(record);
+		executable = executable && record->mmap2->prot & PROT_EXEC;
+		if (record->misc & PERFRING_MISC_MMAP_BUILD_ID) {
+			key.build_id.size = record->mmap2->build_id.size;
+			memcpy(key.build_id.bytes, record->mmap2->build_id.bytes,
+			       key.build_id.size);
+		} else {
+			key.inode = record->mmap2->inode;
+		}
+	}
+	if (mode == PERFRING_MODE_GUEST_KERNEL || mode == PERFRING_MODE_GUEST_USER)
+		return;
+	if (mode == PERFRING_MODE_KERNEL || mmap->pid == PERFRING_KERNEL_PID)
+		map_in_kernel(state, &key, map);
+	else
+		map_in_process(state, &key, map, record, executable);
+}
+
+/* Code that the kernel generated, such as a BPF program, is an image with one function. */
+static void apply_ksymbol(struct perfring_machine_state *state,
+			  const struct perfring_record_ksymbol *symbol)
+{
+	const struct perfring_map map = { symbol->addr, symbol->addr + symbol->len, 0 };
+
+	if (symbol->flags & PERFRING_KSYMBOL_UNREGISTER)
+		perfring_maps_add(state, &state->kernel_maps, map, NULL);
+	else
+		add_map(state, &state->kernel_maps,
+			&(struct perfring_image_key){ .path = symbol->name,
+						      .kind = PERFRING_IMAGE_GENERATED },
+			map);
+}
+
+void perfring_machine_update(struct perfring_machine *machine, const struct perfring_record *record)
+{
+	struct perfring_machine_state *state = machine->state;
+
+	switch (record->type) {
+	case PERFRING_RECORD_MMAP:
+	case PERFRING_RECORD_MMAP2:
+		apply_mmap(state, record);
+		break;
+	case PERFRING_RECORD_COMM:
+		perfring_task_rename(state, record);
+		break;
+	case PERFRING_RECORD_FORK:
+		perfring_task_fork(state, record);
+		break;
+	case PERFRING_RECORD_EXIT:
+		perfring_task_exit(state, record->task->pid, record->task->tid);
+		break;
+	case PERFRING_RECORD_KSYMBOL:
+		apply_ksymbol(state, record->ksymbol);
+		break;
+	default:
+		break;
+	}
+}
+
+static int follow(struct perfring_machine *machine, const struct perfring_record *record,
+		  struct perfring_sample *sample)
+{
+	const int error = perfring_sample_decode(record, sample);
+
+	if (!error)
+		perfring_machine_update(machine, record);
+	sample->machine = machine;
+	return error;
+}
+
+int perfring_machine_dispatch(struct perfring_machine *machine,
+			      const struct perfring_handlers *handlers,
+			      const struct perfring_record *record, void *context)
+{
+	perfring_handler *handler = perfring_handler_for(handlers, record->type);
+	struct perfring_sample sample;
+	const int error =
+		perfring_record_is_whole(record) ? follow(machine, record, &sample) : -EBADMSG;
+
+	return error || !handler ? error : handler(record, &sample, context);
+}
+
+int perfring_machine_next(struct perfring_machine *machine, struct perfring_reader *reader,
+			  struct perfring_record *record, struct perfring_sample *sample)
+{
+	struct perfring_machine_state *state = machine->state;
+	const int result = perfring_reader_next(reader, record);
+
+	if (result <= 0)
+		return result;
+	if (record->type == PERFRING_RECORD_FEATURE || record->type == PERFRING_RECORD_BUILD_ID) {
+		state->description_is_stale = true;
+	} else if (state->description_is_stale) {
+		state->description_is_stale = false;
+		perfring_machine_describe(machine, &reader->recording);
+	}
+	return follow(machine, record, sample) ? -EBADMSG : 1;
+}
+
+const struct perfring_thread *perfring_machine_thread(struct perfring_machine *machine,
+						      uint32_t pid, uint32_t tid)
+{
+	return &perfring_sampled_task(machine->state, pid, tid)->thread;
+}
+
+static const struct perfring_map_node *find_in_kernel(struct perfring_machine_state *state,
+						      uint64_t address)
+{
+	const struct perfring_map_node *node = perfring_maps_find(&state->kernel_maps, address);
+	const struct perfring_map *kernel = &state->kernel.map;
+
+	if (node || address < kernel->start || address >= kernel->end)
+		return node;
+	return &state->kernel;
+}
+
+void perfring_machine_locate(struct perfring_machine *machine, const struct perfring_sample *sample,
+			     enum perfring_mode mode, uint64_t address,
+			     struct perfring_location *location)
+{
+	struct perfring_machine_state *state = machine->state;
+	struct perfring_task *task = perfring_sampled_task(state, sample->pid, sample->tid);
+	const struct perfring_map_node *node = NULL;
+
+	*location = (struct perfring_location){ .thread = &task->thread, .offset = address };
+	if ((mode == PERFRING_MODE_USER || mode == PERFRING_MODE_UNKNOWN) && task->process)
+		node = perfring_maps_find(&task->process->maps, address);
+	if (mode == PERFRING_MODE_KERNEL ||
+	    (mode == PERFRING_MODE_UNKNOWN && !node && state->kernel.map.start))
+		node = find_in_kernel(state, address);
+	if (!node)
+		return;
+
+	location->image = &node->image->image;
+	location->map = &node->map;
+	if (node != &state->kernel)
+		location->offset = address - node->map.start + node->map.offset;
+	if (state->options.symbols_size)
+		perfring_name_address(state, node, sample->pid, address, location);
+}

@@ -1,0 +1,315 @@
+/* SPDX-License-Identifier: MIT */
+#include "symbol/search.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+/* From <linux/openat2.h>, which older toolchains lack. The call has this number on nearly all. */
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
+#define OPEN_IN_ROOT 0x10
+
+bool perfring_next_root(const struct perfring_search *search, uint32_t *index,
+			struct perfring_root *root)
+{
+	const struct perfring_machine_state *state = search->state;
+	const char *const *symfs = state->options.symfs;
+	uint32_t given = 0;
+
+	while (symfs && symfs[given])
+		given++;
+	if (*index == given && !state->live)
+		++*index;
+	if (*index < given) {
+		*root = (struct perfring_root){ .path = symfs[*index], .trusted = true };
+	} else if (*index == given) {
+		*root = (struct perfring_root){ .path = root->room, .trusted = true };
+		(void)sprintf(root->room, "/proc/%u/root", search->pid);
+	} else {
+		*root = (struct perfring_root){ .path = "", .trusted = state->same_host && !given };
+	}
+	return (*index)++ <= given + 1;
+}
+
+void perfring_search_fail(struct perfring_search *search, const char *path,
+			  enum perfring_image_state failure, const char *cause)
+{
+	const size_t used = strlen(search->log), room = sizeof(search->log) - used;
+
+	if (search->failure == PERFRING_IMAGE_NOT_FOUND || failure == PERFRING_IMAGE_DIFFERS)
+		search->failure = failure;
+	if (snprintf(search->log + used, room, "%s%s%s\n", path, cause ? ": " : "",
+		     cause ? cause : "") >= (int)room)
+		search->log[used] = '\0';
+}
+
+/*
+ * A root file system's absolute links, and ".." in a recorded path, would lead to this machine's
+ * own files. They may only where a build id will tell.
+ */
+static int open_under(const struct perfring_search *search, const struct perfring_root *root,
+		      const char *path, const char *full_path, int flags)
+{
+	const uint64_t how[] = { (uint64_t)flags, 0, OPEN_IN_ROOT };
+	const int folder = root->path[0] ? open(root->path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	int fd, error;
+
+	if (folder < 0)
+		return open(full_path, flags);
+	fd = (int)syscall(SYS_openat2, folder, path, how, sizeof(how));
+	error = errno;
+	close(folder);
+	if (fd < 0 && (error == ENOSYS || error == EPERM || search->entry->image.build_id.size))
+		return open(full_path, flags);
+	errno = error;
+	return fd;
+}
+
+int perfring_search_open(struct perfring_search *search, const struct perfring_root *root,
+			 const char *path, char full_path[PATH_MAX])
+{
+	struct stat status;
+	bool regular;
+	int fd;
+
+	if (snprintf(full_path, PATH_MAX, "%s%s", root->path, path) >= PATH_MAX)
+		return -1;
+	/* Opening a FIFO or a device can block, or do something. A look at its path does neither.
+	 */
+	fd = open_under(search, root, path, full_path, O_PATH | O_CLOEXEC);
+	if (fd >= 0) {
+		regular = !fstat(fd, &status) && S_ISREG(status.st_mode);
+		close(fd);
+		if (!regular) {
+			perfring_search_fail(search, full_path, PERFRING_IMAGE_UNUSABLE,
+					     "not a regular file");
+			return -1;
+		}
+		fd = open_under(search, root, path, full_path,
+				O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	}
+	if (fd < 0)
+		perfring_search_fail(search, full_path, PERFRING_IMAGE_NOT_FOUND,
+				     errno == ENOENT || errno == ENOTDIR ? NULL : strerror(errno));
+	return fd;
+}
+
+bool perfring_same_build(const struct perfring_build_id *id, const struct perfring_build_id *other)
+{
+	return id->size && other->size && !memcmp(id->bytes, other->bytes, sizeof(id->bytes));
+}
+
+void perfring_found_close(struct perfring_found *found)
+{
+	if (found->file.fd >= 0)
+		close(found->file.fd);
+	found->file.fd = -1;
+}
+
+static bool refuse(struct perfring_search *search, struct perfring_found *found,
+		   enum perfring_image_state failure, const char *cause)
+{
+	perfring_search_fail(search, found->path, failure, cause);
+	perfring_found_close(found);
+	return false;
+}
+
+static bool is_other_arch(const struct perfring_machine_state *state,
+			  const struct perfring_elf *elf)
+{
+	const enum perfring_arch arch = perfring_arch_from_elf(elf->machine);
+
+	return arch && state->arch &&
+	       perfring_arch_for_abi(arch, PERFRING_ABI_64) !=
+		       perfring_arch_for_abi(state->arch, PERFRING_ABI_64);
+}
+
+bool perfring_try_elf(struct perfring_search *search, const struct perfring_root *root,
+		      struct perfring_found *found, const char *format, ...)
+{
+	const struct perfring_build_id *wanted = &search->entry->image.build_id;
+	char path[PATH_MAX];
+	va_list arguments;
+	int length, fd;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (length >= (int)sizeof(path) || (!wanted->size && !root->trusted))
+		return false;
+	fd = perfring_search_open(search, root, path, found->path);
+	if (fd < 0)
+		return false;
+	perfring_fd_source_init(&found->file, fd);
+	if (!found->file.source.seekable || !perfring_elf_open(&found->elf, &found->file.source))
+		return refuse(search, found, PERFRING_IMAGE_UNUSABLE, "not an ELF file");
+	if (wanted->size && !perfring_same_build(wanted, &found->elf.build_id))
+		return refuse(search, found, PERFRING_IMAGE_DIFFERS, "its build id differs");
+	if (!wanted->size && is_other_arch(search->state, &found->elf))
+		return refuse(search, found, PERFRING_IMAGE_DIFFERS, "it is for another CPU");
+	return true;
+}
+
+/* With no build id, a file's inode still tells on the machine that recorded it. */
+static bool was_replaced(const struct perfring_inode *recorded, int fd)
+{
+	struct stat status;
+	long generation = 0;
+
+	if (!recorded->number || fstat(fd, &status) ||
+	    status.st_dev != makedev(recorded->major, recorded->minor))
+		return false;
+	return status.st_ino != recorded->number ||
+	       (recorded->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
+		memcmp(&generation, &(uint32_t){ (uint32_t)recorded->generation },
+		       sizeof(uint32_t)) != 0);
+}
+
+/* Splits the recorded path, less the kernel's mark for a deleted file if a build id will tell. */
+static const char *split_path(const struct perfring_image *image, char folder[PATH_MAX])
+{
+	char *mark, *slash;
+
+	(void)snprintf(folder, PATH_MAX, "%s%s", image->path[0] == '/' ? "" : "/", image->path);
+	mark = strstr(folder, " (deleted)");
+	if (mark && image->build_id.size)
+		*mark = '\0';
+	slash = strrchr(folder, '/');
+	*slash = '\0';
+	return slash + 1;
+}
+
+bool perfring_find_image(struct perfring_search *search, struct perfring_found *found)
+{
+	const struct perfring_image_entry *entry = search->entry;
+	struct perfring_root root;
+	char folder[PATH_MAX];
+	const char *name = split_path(&entry->image, folder);
+
+	for (uint32_t index = 0;
+	     entry->image.path[0] == '/' && perfring_next_root(search, &index, &root);) {
+		const bool is_here = !root.path[0] || root.path == root.room;
+
+		if (!root.trusted && !entry->image.build_id.size)
+			perfring_search_fail(
+				search, entry->image.path, PERFRING_IMAGE_NOT_FOUND,
+				"not tried here, as no build id was recorded to check it by");
+		if (perfring_try_elf(search, &root, found, "%s/%s", folder, name) &&
+		    (!is_here || entry->image.build_id.size ||
+		     !was_replaced(&entry->inode, found->file.fd) ||
+		     refuse(search, found, PERFRING_IMAGE_DIFFERS, "it was replaced since")))
+			return true;
+		/* A flat folder of a build's results. */
+		if (!is_here && folder[0] && entry->image.build_id.size &&
+		    perfring_try_elf(search, &root, found, "/%s", name))
+			return true;
+	}
+	return false;
+}
+
+struct debug_search {
+	struct perfring_search *search;
+	struct perfring_found *found;
+	char id[2 * PERFRING_BUILD_ID_MAX + 2]; /* "ab/cdef...", or empty */
+	char folder[PATH_MAX], link[NAME_MAX + 1];
+	const char *name;
+	bool has_crc;
+	uint32_t crc;
+};
+
+/* Whether the file just found has full symbols, and is the one that the image links to. */
+static bool serves(struct debug_search *debug)
+{
+	struct perfring_elf_section section;
+
+	if (!perfring_elf_find_section(&debug->found->elf, ".symtab", &section))
+		return refuse(debug->search, debug->found, PERFRING_IMAGE_NOT_FOUND,
+			      "it is stripped");
+	if (!debug->id[0] && debug->has_crc && perfring_elf_crc(&debug->found->elf) != debug->crc)
+		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
+			      "its checksum differs");
+	return true;
+}
+
+static bool try_debug_file(struct debug_search *debug, const struct perfring_root *root,
+			   const char *prefix, const char *folder, const char *middle,
+			   const char *name)
+{
+	return perfring_try_elf(debug->search, root, debug->found, "%s%s/%s%s", prefix, folder,
+				middle, name) &&
+	       serves(debug);
+}
+
+static bool try_root(struct debug_search *debug, const struct perfring_root *root)
+{
+	static const char system[] = "/usr/lib/debug";
+	const bool is_given = root->path[0] && root->path != root->room;
+	const char *folder = debug->folder;
+	char by_id[sizeof(debug->id) + sizeof(".debug")];
+
+	stpcpy(stpcpy(by_id, debug->id), ".debug");
+	if (debug->id[0] &&
+	    (try_debug_file(debug, root, system, "", ".build-id/", by_id) ||
+	     (is_given && try_debug_file(debug, root, "", "", ".build-id/", by_id))))
+		return true;
+	if (debug->search->entry->image.path[0] != '/')
+		return false;
+	/* Yocto's layout; then those of .gnu_debuglink; then an unstripped twin, as in a staging
+	 * tree. */
+	return try_debug_file(debug, root, "", folder, ".debug/", debug->name) ||
+	       try_debug_file(debug, root, "", folder, "", debug->link) ||
+	       (strcmp(debug->link, debug->name) != 0 &&
+		try_debug_file(debug, root, "", folder, ".debug/", debug->link)) ||
+	       try_debug_file(debug, root, system, folder, "", debug->link) ||
+	       (is_given && (try_debug_file(debug, root, system, folder, "", debug->name) ||
+			     try_debug_file(debug, root, "", folder, "", debug->name))) ||
+	       (is_given && debug->id[0] && folder[0] &&
+		(try_debug_file(debug, root, "", "", "", debug->link) ||
+		 try_debug_file(debug, root, "", "", "", debug->name)));
+}
+
+/* perf pads a short id to 20 bytes in older files, and the folders are named without that. */
+static void spell_id(const struct perfring_build_id *id, char *text)
+{
+	uint32_t size = id->size;
+
+	while (size > 8 && !memcmp(id->bytes + size - 4, "\0\0\0", 4))
+		size -= 4;
+	*text = '\0';
+	for (uint32_t i = 0; i < size; i++)
+		text += sprintf(text, i ? "%02x" : "%02x/", id->bytes[i]);
+}
+
+bool perfring_find_debug_file(struct perfring_search *search, struct perfring_found *image,
+			      struct perfring_found *found)
+{
+	struct debug_search debug = { .search = search, .found = found };
+	const char *cache = search->state->options.build_id_cache;
+	struct perfring_root root;
+
+	debug.name = split_path(&search->entry->image, debug.folder);
+	spell_id(&search->entry->image.build_id, debug.id);
+	debug.has_crc = image && perfring_elf_debug_link(&image->elf, debug.link,
+							 sizeof(debug.link), &debug.crc);
+	if (!debug.has_crc)
+		(void)snprintf(debug.link, sizeof(debug.link), "%.*s.debug", NAME_MAX - 6,
+			       debug.name);
+
+	for (uint32_t index = 0; perfring_next_root(search, &index, &root);)
+		if (try_root(&debug, &root))
+			return true;
+	if (!cache || !debug.id[0])
+		return false;
+	root = (struct perfring_root){ .path = cache };
+	return try_debug_file(&debug, &root, "/.build-id/", debug.id, "", "debug") ||
+	       try_debug_file(&debug, &root, "/.build-id/", debug.id, "", "elf");
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/* The search for one image's files, which keeps every other build's out. */
+#ifndef PERFRING_SYMBOL_SEARCH_H
+#define PERFRING_SYMBOL_SEARCH_H
+
+#include <limits.h>
+
+#include "symbol/elf.h"
+
+struct perfring_search {
+	struct perfring_machine_state *state;
+	struct perfring_image_entry *entry;
+	const struct perfring_map *map;
+	uint32_t pid;
+	enum perfring_image_state failure; /* the most telling one so far */
+	char log[4096];			   /* for options.on_image */
+};
+
+struct perfring_found {
+	struct perfring_fd_source file; /* its fd is -1 until one is found */
+	struct perfring_elf elf;
+	char path[PATH_MAX];
+};
+
+/* A folder under which the recorded paths may lie. */
+struct perfring_root {
+	const char *path; /* "" is this machine's own */
+	bool trusted;	  /* a file there is the recorded one, unless its build id says otherwise */
+	char room[32];
+};
+
+/* Walks them, the likeliest first. `*index` starts as 0. */
+bool perfring_next_root(const struct perfring_search *search, uint32_t *index,
+			struct perfring_root *root);
+
+/* Adds a line to the log. `cause` may be NULL. */
+void perfring_search_fail(struct perfring_search *search, const char *path,
+			  enum perfring_image_state failure, const char *cause);
+
+/* Opens a regular file under a root, and nothing else. Returns its descriptor, or -1 with a line.
+ */
+int perfring_search_open(struct perfring_search *search, const struct perfring_root *root,
+			 const char *path, char full_path[PATH_MAX]);
+
+/* Opens the path under the root, and keeps it in `found` if it is a build of the image. */
+__attribute__((format(printf, 4, 5))) bool perfring_try_elf(struct perfring_search *search,
+							    const struct perfring_root *root,
+							    struct perfring_found *found,
+							    const char *format, ...);
+
+/* The file at the image's recorded path. */
+bool perfring_find_image(struct perfring_search *search, struct perfring_found *found);
+/* A file with its full symbols. `image` is what the call above found, if anything. */
+bool perfring_find_debug_file(struct perfring_search *search, struct perfring_found *image,
+			      struct perfring_found *found);
+void perfring_found_close(struct perfring_found *found);
+
+/* Whether they are one build. A short id that perf padded with zeros is the same id. */
+bool perfring_same_build(const struct perfring_build_id *id, const struct perfring_build_id *other);
+
+/* symbols.c: keeps the path as image.file. */
+void perfring_keep_file(struct perfring_search *search, const char *path);
+/* Loads the image from its ELF files. Returns whether it has full symbols. */
+bool perfring_load_elf(struct perfring_search *search);
+
+/* kernel.c */
+bool perfring_load_kernel(struct perfring_search *search);
+bool perfring_load_module(struct perfring_search *search);
+
+/* text_symbols.c: these close `fd`. */
+
+/*
+ * Adds the kernel's functions to `kernel` if it is not NULL, and the modules' to
+ * state->module_table.
+ * `*start` gets the address of state->kernel_symbol. Returns NULL, or what is wrong with the file.
+ */
+const char *perfring_read_kallsyms(struct perfring_machine_state *state, int fd,
+				   struct perfring_table *kernel, uint64_t *start);
+/* Adds what a JIT has listed since the last call. */
+void perfring_read_jit_list(struct perfring_machine_state *state, int fd,
+			    struct perfring_image_entry *entry);
+
+#endif

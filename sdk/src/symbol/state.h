@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT */
+/* A machine's state, at the start of the caller's memory, and the parts that work on it. */
+#ifndef PERFRING_SYMBOL_STATE_H
+#define PERFRING_SYMBOL_STATE_H
+
+#include <perfring/machine.h>
+#include <perfring/map_anchor.h>
+
+#include "base/pool.h"
+#include "symbol/table.h"
+
+/* An executable segment: where it lies in the file, and where it was linked. */
+struct perfring_segment {
+	uint64_t offset, size, address, alignment;
+};
+
+#define PERFRING_SEGMENTS_MAX 4
+
+/* How an address in a map becomes one in its image's table. */
+enum perfring_addressing {
+	PERFRING_BY_SEGMENT,	   /* through its offset in the file */
+	PERFRING_BY_FIRST_SEGMENT, /* no offsets are known, but the map starts with that segment */
+	PERFRING_BY_MAP,	   /* from the map's start, plus `bias` */
+	PERFRING_BY_OFFSET,	   /* its offset in the file, plus `bias` */
+	PERFRING_BY_ADDRESS,	   /* itself, plus `bias` */
+};
+
+struct perfring_image_entry {
+	struct perfring_image image;
+	struct perfring_image_entry *next;	    /* in its bucket */
+	struct perfring_image_entry *older, *newer; /* among those that nothing maps */
+	uint32_t users;
+	/* No image, but what the recording says of its path: a build id, or simpleperf's symbols.
+	 */
+	bool is_note;
+
+	struct perfring_build_id recorded_id;
+	struct perfring_inode inode; /* as recorded, or zeros */
+	enum perfring_map_anchor anchor;
+
+	struct perfring_table own_table, *table;
+	enum perfring_addressing addressing;
+	uint64_t bias;
+	struct perfring_segment segments[PERFRING_SEGMENTS_MAX];
+	uint64_t bytes_read, last_read_s; /* of a JIT's list, which grows */
+	char strings[];
+};
+
+/* A node of a splay tree. The maps of a tree do not overlap. */
+struct perfring_map_node {
+	struct perfring_map map;
+	struct perfring_image_entry *image;
+	struct perfring_map_node *child[2];
+};
+
+struct perfring_process {
+	struct perfring_process *next;
+	struct perfring_map_node *maps;
+	uint32_t pid, threads;
+};
+
+struct perfring_task {
+	struct perfring_thread thread;
+	struct perfring_task *next, *next_dead;
+	struct perfring_process *process;
+	bool named, dead;
+};
+
+/* Nodes of one size that were given back. */
+struct perfring_spares {
+	void *first;
+};
+
+struct perfring_machine_state {
+	struct perfring_machine *machine;
+	struct perfring_machine_options options;
+	struct perfring_pool pool, symbol_pool;
+	struct perfring_spares spare_tasks, spare_processes, spare_maps;
+
+	uint32_t bucket_mask;
+	struct perfring_task **tasks;
+	struct perfring_process **processes;
+	struct perfring_image_entry **images;
+
+	/* Samples may follow an exit, so the dead go only when there are many, or room runs out. */
+	struct perfring_task *oldest_dead, *newest_dead;
+	uint32_t dead_count;
+	struct perfring_task stand_in; /* for a thread that there is no room for */
+	struct perfring_image_entry *oldest_unused, *newest_unused;
+	uint64_t serials;
+
+	/* Modules and generated code. The kernel's own map may span them, and comes second. */
+	struct perfring_map_node *kernel_maps, kernel;
+	char kernel_symbol[16]; /* which lies at kernel.map.offset, wherever the kernel was moved */
+	struct perfring_table
+		module_table; /* from kallsyms; each name is followed by its module's */
+	bool read_kallsyms;
+
+	bool live, same_host;
+	enum perfring_arch arch;
+	char os_release[65];
+	uint32_t image_ids_seen;
+	bool description_is_stale;
+	struct perfring_image_entry *last_note; /* symbols come image by image */
+};
+
+/* tasks.c */
+
+/* These make room by dropping dead threads and unused images, and count a failure. */
+void *perfring_machine_take(struct perfring_machine_state *state, size_t size);
+void *perfring_take_node(struct perfring_machine_state *state, struct perfring_spares *spares,
+			 size_t size);
+void perfring_give_node(struct perfring_spares *spares, void *node);
+
+/*
+ * These find or make it. With no room they give the stand-in, which has no process. A sample may be
+ * a dead thread's; a thread that maps or is named lives.
+ */
+struct perfring_task *perfring_sampled_task(struct perfring_machine_state *state, uint32_t pid,
+					    uint32_t tid);
+struct perfring_task *perfring_living_task(struct perfring_machine_state *state, uint32_t pid,
+					   uint32_t tid);
+void perfring_task_fork(struct perfring_machine_state *state, const struct perfring_record *record);
+void perfring_task_exit(struct perfring_machine_state *state, uint32_t pid, uint32_t tid);
+void perfring_task_rename(struct perfring_machine_state *state,
+			  const struct perfring_record *record);
+
+/* maps.c */
+
+struct perfring_map_node *perfring_maps_find(struct perfring_map_node **root, uint64_t address);
+/* It takes the place of what it overlaps. With no image, it only unmaps. */
+void perfring_maps_add(struct perfring_machine_state *state, struct perfring_map_node **root,
+		       struct perfring_map map, struct perfring_image_entry *image);
+void perfring_maps_copy(struct perfring_machine_state *state, struct perfring_map_node **to,
+			struct perfring_map_node **from);
+void perfring_maps_clear(struct perfring_machine_state *state, struct perfring_map_node **root);
+
+/* images.c */
+
+struct perfring_image_key {
+	const char *path;
+	enum perfring_image_kind kind;
+	struct perfring_build_id build_id;
+	struct perfring_inode inode;
+	enum perfring_map_anchor anchor;
+};
+
+/* Finds or makes it, and holds it for the caller. NULL if there is no room. */
+struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *state,
+					       const struct perfring_image_key *key);
+struct perfring_image_entry *perfring_note_of(struct perfring_machine_state *state,
+					      const char *path, bool create);
+void perfring_image_hold(struct perfring_machine_state *state, struct perfring_image_entry *entry);
+void perfring_image_release(struct perfring_machine_state *state,
+			    struct perfring_image_entry *entry);
+/* Frees the image that has been unused the longest. Returns false if there is none. */
+bool perfring_image_evict(struct perfring_machine_state *state);
+/* Frees its symbols, so that its next use reads them again. */
+void perfring_image_forget(struct perfring_machine_state *state,
+			   struct perfring_image_entry *entry);
+
+/* symbols.c: fills in what depends on symbols, and reads those at first. `pid` maps it. */
+void perfring_name_address(struct perfring_machine_state *state,
+			   const struct perfring_map_node *node, uint32_t pid, uint64_t address,
+			   struct perfring_location *location);
+
+#endif

@@ -1,0 +1,287 @@
+/* SPDX-License-Identifier: MIT */
+/* Loads an image's symbols at its first use, from whatever has them, and names addresses. */
+#include <string.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+#include "symbol/search.h"
+
+/* More than any vDSO has. Its section table, which is last, says how much is really there. */
+#define VDSO_SIZE_MAX (1U << 20)
+
+void perfring_keep_file(struct perfring_search *search, const char *path)
+{
+	char *copy = perfring_pool_take(&search->state->symbol_pool, strlen(path) + 1);
+
+	if (copy)
+		stpcpy(copy, path);
+	search->entry->image.file = copy;
+}
+
+static bool add_symbols(struct perfring_search *search, struct perfring_elf *elf, uint32_t type)
+{
+	return perfring_elf_add_symbols(elf, type, &search->entry->own_table,
+					&search->state->symbol_pool, NULL, NULL);
+}
+
+static void take_segments(struct perfring_search *search, struct perfring_elf *elf)
+{
+	struct perfring_image_entry *entry = search->entry;
+	const bool has_offsets = perfring_elf_segments(elf, entry->segments);
+	const struct perfring_segment *text = entry->segments;
+
+	entry->addressing = has_offsets ? PERFRING_BY_SEGMENT : PERFRING_BY_FIRST_SEGMENT;
+	if (entry->anchor)
+		entry->addressing = PERFRING_BY_OFFSET;
+	if (entry->anchor == PERFRING_ANCHOR_TEXT && elf->type != ET_REL)
+		entry->bias =
+			text->address - (text->alignment ? text->address % text->alignment : 0);
+	if (entry->anchor == PERFRING_ANCHOR_ENTRY)
+		entry->bias = elf->entry;
+	if (elf->type == ET_REL)
+		entry->addressing = PERFRING_BY_MAP;
+	if (!entry->image.build_id.size)
+		entry->image.build_id = elf->build_id;
+}
+
+static bool has_lines(struct perfring_elf *elf)
+{
+	struct perfring_elf_section section;
+
+	return perfring_elf_find_section(elf, ".debug_line", &section);
+}
+
+/* The vDSO is no file, but this process has the running kernel's, if it is of our width. */
+static bool open_own_vdso(const struct perfring_search *search,
+			  struct perfring_memory_source *memory, struct perfring_elf *elf)
+{
+	const uintptr_t start = getauxval(AT_SYSINFO_EHDR);
+	const struct perfring_build_id *wanted = &search->entry->image.build_id;
+
+	perfring_memory_source_init(memory, (const void *)start, sizeof(Elf64_Ehdr)); /* NOLINT */
+	if (!start || !perfring_elf_open(elf, &memory->source))
+		return false;
+	memory->source.size =
+		elf->sections_offset + (uint64_t)elf->section_count * PERFRING_ELF_SIZE(elf, Shdr);
+	if (memory->source.size > VDSO_SIZE_MAX || !perfring_elf_open(elf, &memory->source))
+		return false;
+	if (wanted->size)
+		return perfring_same_build(wanted, &elf->build_id);
+	return search->state->same_host &&
+	       (search->map->start > UINT32_MAX) == (start > UINT32_MAX);
+}
+
+bool perfring_load_elf(struct perfring_search *search)
+{
+	struct perfring_found image = { .file.fd = -1 }, debug = { .file.fd = -1 };
+	struct perfring_image_entry *entry = search->entry;
+	struct perfring_pool *pool = &search->state->symbol_pool;
+	const bool is_vdso = !strcmp(entry->image.path, "[vdso]");
+	struct perfring_memory_source memory;
+	const bool found = is_vdso ? open_own_vdso(search, &memory, &image.elf)
+				   : perfring_find_image(search, &image);
+	bool named = false;
+
+	if (found)
+		take_segments(search, &image.elf);
+	if ((!found || !has_lines(&image.elf)) &&
+	    perfring_find_debug_file(search, found && !is_vdso ? &image : NULL, &debug)) {
+		if (!found)
+			take_segments(search, &debug.elf);
+		named = add_symbols(search, &debug.elf, SHT_SYMTAB);
+	}
+	if (named || (found && !is_vdso))
+		perfring_keep_file(search, named ? debug.path : image.path);
+	if (found && !named)
+		named = add_symbols(search, &image.elf, SHT_SYMTAB);
+	if (found && !named) {
+		named = add_symbols(search, &image.elf, SHT_DYNSYM) && is_vdso;
+		named |= PERFRING_CONFIG_MINI_DEBUG_INFO &&
+			 perfring_elf_add_debugdata(&image.elf, &entry->own_table, pool);
+		search->failure = PERFRING_IMAGE_STRIPPED;
+	}
+	if (found)
+		perfring_elf_add_plt(&image.elf, &entry->own_table, pool);
+	perfring_found_close(&image);
+	perfring_found_close(&debug);
+	return named;
+}
+
+static uint64_t seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec;
+}
+
+static bool load_jit_list(struct perfring_search *search)
+{
+	struct perfring_root root;
+	char path[PATH_MAX];
+
+	search->entry->addressing = PERFRING_BY_ADDRESS;
+	search->entry->last_read_s = seconds_now();
+	for (uint32_t index = 0; perfring_next_root(search, &index, &root);) {
+		const int fd = root.trusted ? perfring_search_open(search, &root,
+								   search->entry->image.path, path)
+					    : -1;
+
+		if (fd >= 0) {
+			perfring_read_jit_list(search->state, fd, search->entry);
+			return true;
+		}
+	}
+	return false;
+}
+
+void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, void *machine)
+{
+	struct perfring_machine_state *state = ((struct perfring_machine *)machine)->state;
+	struct perfring_image_entry *note = state->last_note;
+	const bool has_offset = symbol->image_offset != UINT64_MAX;
+
+	if (!note || strcmp(note->image.path, symbol->image) != 0)
+		note = state->last_note = perfring_note_of(state, symbol->image, true);
+	if (!note)
+		return;
+	note->bias = symbol->image_address - (has_offset ? symbol->image_offset : 0);
+	if (symbol->kind == PERFRING_IMAGE_DEX) {
+		note->addressing = PERFRING_BY_OFFSET;
+	} else if (symbol->kind == PERFRING_IMAGE_MODULE && has_offset) {
+		note->addressing = PERFRING_BY_MAP;
+	} else if (symbol->kind == PERFRING_IMAGE_ELF && strncmp(symbol->image, "[JIT ", 5) != 0) {
+		note->addressing = has_offset ? PERFRING_BY_OFFSET : PERFRING_BY_MAP;
+	} else {
+		note->addressing = PERFRING_BY_ADDRESS;
+		note->bias = 0;
+	}
+	perfring_table_add(&note->own_table, &state->symbol_pool, symbol->address,
+			   symbol->size ? symbol->size : PERFRING_SYMBOL_SIZE_MAX, !symbol->size,
+			   PERFRING_RANK_GLOBAL, symbol->name, strlen(symbol->name));
+}
+
+static bool load_files(struct perfring_search *search)
+{
+	switch (search->entry->image.kind) {
+	case PERFRING_IMAGE_KERNEL:
+		return perfring_load_kernel(search);
+	case PERFRING_IMAGE_MODULE:
+		return perfring_load_module(search);
+	case PERFRING_IMAGE_SYMBOL_MAP:
+		return load_jit_list(search);
+	default:
+		return perfring_load_elf(search);
+	}
+}
+
+/* A file also has lines, and functions that simpleperf did not keep, so its own list comes second.
+ */
+static enum perfring_image_state load(struct perfring_search *search)
+{
+	struct perfring_image_entry *entry = search->entry;
+	struct perfring_image_entry *note =
+		perfring_note_of(search->state, entry->image.path, false);
+	const bool has_list = note && note->own_table.count;
+
+	if (note && !entry->recorded_id.size)
+		entry->image.build_id = note->recorded_id;
+	if ((entry->image.build_id.size || !has_list) && load_files(search) &&
+	    !entry->own_table.full)
+		return PERFRING_IMAGE_NAMED;
+	if (!has_list)
+		return entry->own_table.full ? PERFRING_IMAGE_NO_ROOM : search->failure;
+	perfring_image_forget(search->state, entry);
+	entry->table = &note->own_table;
+	entry->addressing = note->addressing;
+	entry->bias = note->bias;
+	return PERFRING_IMAGE_NAMED;
+}
+
+static bool evict_unused(struct perfring_machine_state *state)
+{
+	bool evicted = false;
+
+	while (perfring_image_evict(state))
+		evicted = true;
+	return evicted;
+}
+
+/* Not inlined, so that only a first use pays for the stack that the search takes. */
+__attribute__((noinline)) static void read_symbols(struct perfring_machine_state *state,
+						   const struct perfring_map_node *node,
+						   uint32_t pid)
+{
+	struct perfring_image_entry *entry = node->image;
+	const bool again = entry->image.state != PERFRING_IMAGE_UNREAD;
+	struct perfring_search search;
+	enum perfring_image_state outcome;
+
+	do {
+		search = (struct perfring_search){
+			state, entry, &node->map, pid, PERFRING_IMAGE_NOT_FOUND, ""
+		};
+		outcome = load(&search);
+		/* Half a table would give some functions their neighbours' names. */
+		if (outcome == PERFRING_IMAGE_NO_ROOM)
+			perfring_image_forget(state, entry);
+	} while (outcome == PERFRING_IMAGE_NO_ROOM && evict_unused(state));
+	entry->image.state = outcome;
+	if (state->options.on_image && !again)
+		state->options.on_image(&entry->image, search.log, state->options.context);
+}
+
+static uint64_t link_address_of(const struct perfring_map_node *node, uint64_t address)
+{
+	const struct perfring_image_entry *entry = node->image;
+	const struct perfring_segment *first = entry->segments;
+	const uint64_t in_map = address - node->map.start, offset = in_map + node->map.offset;
+
+	switch (entry->addressing) {
+	case PERFRING_BY_SEGMENT:
+		for (const struct perfring_segment *segment = first;
+		     segment < first + PERFRING_SEGMENTS_MAX; segment++)
+			if (offset - segment->offset < segment->size)
+				return offset - segment->offset + segment->address;
+		return 0;
+	case PERFRING_BY_FIRST_SEGMENT:
+		/* A segment's offset and address agree below its alignment. */
+		return first->address + in_map -
+		       (first->alignment ? (first->address - node->map.offset) % first->alignment
+					 : 0);
+	case PERFRING_BY_MAP:
+		return in_map + entry->bias;
+	case PERFRING_BY_OFFSET:
+		return offset + entry->bias;
+	default:
+		return address + entry->bias;
+	}
+}
+
+void perfring_name_address(struct perfring_machine_state *state,
+			   const struct perfring_map_node *node, uint32_t pid, uint64_t address,
+			   struct perfring_location *location)
+{
+	struct perfring_image_entry *entry = node->image;
+	const struct perfring_symbol *symbol;
+
+	if (entry->image.kind == PERFRING_IMAGE_GENERATED) {
+		entry->image.state = PERFRING_IMAGE_NAMED;
+		location->function = entry->image.path;
+		location->function_offset = address - node->map.start;
+		return;
+	}
+	if (entry->image.state == PERFRING_IMAGE_UNREAD)
+		read_symbols(state, node, pid);
+	location->link_address = link_address_of(node, address);
+	symbol = perfring_table_find(entry->table, location->link_address);
+	if (!symbol && state->live && entry->image.kind == PERFRING_IMAGE_SYMBOL_MAP &&
+	    entry->last_read_s != seconds_now()) {
+		read_symbols(state, node, pid);
+		symbol = perfring_table_find(entry->table, location->link_address);
+	}
+	if (symbol) {
+		location->function = perfring_symbol_name(entry->table, symbol);
+		location->function_offset = location->link_address - symbol->address;
+	}
+}

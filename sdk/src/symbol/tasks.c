@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT */
+/* Threads and their processes, through fork, exec, exit and the reuse of their numbers. */
+#include <stdio.h>
+#include <string.h>
+
+#include "symbol/state.h"
+
+#define DEAD_MAX 256U
+
+static struct perfring_task **link_of_task(struct perfring_machine_state *state, uint32_t tid)
+{
+	struct perfring_task **link = &state->tasks[tid & state->bucket_mask];
+
+	while (*link && (*link)->thread.tid != tid)
+		link = &(*link)->next;
+	return link;
+}
+
+static struct perfring_process **link_of_process(struct perfring_machine_state *state, uint32_t pid)
+{
+	struct perfring_process **link = &state->processes[pid & state->bucket_mask];
+
+	while (*link && (*link)->pid != pid)
+		link = &(*link)->next;
+	return link;
+}
+
+static void release_process(struct perfring_machine_state *state, struct perfring_process *process)
+{
+	struct perfring_process **link;
+
+	if (!process || --process->threads)
+		return;
+	link = link_of_process(state, process->pid);
+	if (*link == process)
+		*link = process->next;
+	perfring_maps_clear(state, &process->maps);
+	perfring_give_node(&state->spare_processes, process);
+}
+
+/* Takes it out of the table. If it is dead, the queue of the dead still has it. */
+static void retire(struct perfring_machine_state *state, struct perfring_task *task)
+{
+	struct perfring_task **link = link_of_task(state, task->thread.tid);
+
+	if (*link == task)
+		*link = task->next;
+	release_process(state, task->process);
+	task->process = NULL;
+	if (!task->dead)
+		perfring_give_node(&state->spare_tasks, task);
+}
+
+static bool bury_oldest(struct perfring_machine_state *state)
+{
+	struct perfring_task *task = state->oldest_dead;
+
+	if (!task)
+		return false;
+	state->oldest_dead = task->next_dead;
+	state->dead_count--;
+	task->dead = false;
+	retire(state, task);
+	return true;
+}
+
+void *perfring_take_node(struct perfring_machine_state *state, struct perfring_spares *spares,
+			 size_t size)
+{
+	do {
+		void *room = spares->first ? spares->first : perfring_pool_take(&state->pool, size);
+
+		if (spares->first)
+			spares->first = *(void **)room;
+		if (room)
+			return room;
+	} while (bury_oldest(state) || perfring_image_evict(state));
+	state->machine->dropped++;
+	return NULL;
+}
+
+void *perfring_machine_take(struct perfring_machine_state *state, size_t size)
+{
+	return perfring_take_node(state, &(struct perfring_spares){ NULL }, size);
+}
+
+void perfring_give_node(struct perfring_spares *spares, void *node)
+{
+	*(void **)node = spares->first;
+	spares->first = node;
+}
+
+/* With `fresh`, an earlier process with the number lives on only for its own dead threads. */
+static struct perfring_process *hold_process(struct perfring_machine_state *state, uint32_t pid,
+					     bool fresh)
+{
+	struct perfring_process **link = link_of_process(state, pid), *process = *link;
+
+	if (process && !fresh) {
+		process->threads++;
+		return process;
+	}
+	if (process)
+		*link = process->next;
+	process = perfring_take_node(state, &state->spare_processes, sizeof(*process));
+	if (process) {
+		link = &state->processes[pid & state->bucket_mask];
+		*process = (struct perfring_process){ .next = *link, .pid = pid, .threads = 1 };
+		*link = process;
+	}
+	return process;
+}
+
+static struct perfring_task *create(struct perfring_machine_state *state, uint32_t pid,
+				    uint32_t tid, bool new_process)
+{
+	struct perfring_process *process = hold_process(state, pid, new_process);
+	struct perfring_task **bucket = &state->tasks[tid & state->bucket_mask], *task;
+
+	if (*link_of_task(state, tid))
+		retire(state, *link_of_task(state, tid));
+	task = process ? perfring_take_node(state, &state->spare_tasks, sizeof(*task)) : NULL;
+	if (task) {
+		*task = (struct perfring_task){ .next = *bucket, .process = process };
+		*bucket = task;
+	} else {
+		release_process(state, process);
+		task = memset(&state->stand_in, 0, sizeof(*task));
+	}
+	task->thread.pid = pid;
+	task->thread.tid = tid;
+	task->named = !tid;
+	if (tid)
+		(void)snprintf(task->thread.name, sizeof(task->thread.name), ":%d", (int)tid);
+	else
+		strcpy(task->thread.name, "swapper");
+	return task;
+}
+
+struct perfring_task *perfring_sampled_task(struct perfring_machine_state *state, uint32_t pid,
+					    uint32_t tid)
+{
+	struct perfring_task *task = *link_of_task(state, tid);
+
+	/* A task that is nearly gone is sampled with no process. */
+	if (task && (task->thread.pid == pid || pid == UINT32_MAX))
+		return task;
+	/* No record told of its start, so none may tell of its end. */
+	task = create(state, pid, tid, false);
+	perfring_task_exit(state, pid, tid);
+	return task;
+}
+
+struct perfring_task *perfring_living_task(struct perfring_machine_state *state, uint32_t pid,
+					   uint32_t tid)
+{
+	struct perfring_task *task = *link_of_task(state, tid);
+
+	return task && task->thread.pid == pid && !task->dead ? task
+							      : create(state, pid, tid, false);
+}
+
+void perfring_task_fork(struct perfring_machine_state *state, const struct perfring_record *record)
+{
+	const struct perfring_record_task *fork = record->task;
+	const struct perfring_task *known = *link_of_task(state, fork->ptid);
+	const bool has_parent = known && known->thread.pid == fork->ppid;
+	/* A copy, and a hold on its process: making room for the child may bury a dead parent. */
+	const struct perfring_task parent = has_parent ? *known : (struct perfring_task){ 0 };
+	const bool new_process = fork->pid == fork->tid && fork->pid != fork->ppid;
+	struct perfring_task *child;
+
+	if (parent.process)
+		parent.process->threads++;
+	child = create(state, fork->pid, fork->tid, new_process);
+	if (parent.named) {
+		memcpy(child->thread.name, parent.thread.name, sizeof(parent.thread.name));
+		child->named = true;
+	}
+	if (new_process && parent.process && child->process &&
+	    !(record->misc & PERFRING_MISC_FORK_EXEC))
+		perfring_maps_copy(state, &child->process->maps, &parent.process->maps);
+	release_process(state, parent.process);
+}
+
+void perfring_task_exit(struct perfring_machine_state *state, uint32_t pid, uint32_t tid)
+{
+	struct perfring_task *task = *link_of_task(state, tid);
+
+	if (!task || task->dead || task->thread.pid != pid)
+		return;
+	task->dead = true;
+	task->next_dead = NULL;
+	*(state->oldest_dead ? &state->newest_dead->next_dead : &state->oldest_dead) = task;
+	state->newest_dead = task;
+	if (++state->dead_count > DEAD_MAX)
+		bury_oldest(state);
+}
+
+void perfring_task_rename(struct perfring_machine_state *state,
+			  const struct perfring_record *record)
+{
+	struct perfring_task *task =
+		perfring_living_task(state, record->comm->pid, record->comm->tid);
+
+	if (record->misc & PERFRING_MISC_COMM_EXEC && task->process)
+		perfring_maps_clear(state, &task->process->maps);
+	*(char *)mempcpy(task->thread.name, record->comm->comm,
+			 strnlen(record->comm->comm, sizeof(task->thread.name) - 1)) = '\0';
+	task->named = true;
+}
