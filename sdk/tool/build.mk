@@ -4,9 +4,12 @@ verbs-y :=
 verbs-$(CONFIG_RECORDER) += record
 verbs-$(CONFIG_READER) += info script
 verbs-$(and $(CONFIG_READER),$(CONFIG_PIPE_FORM)) += convert
+verbs-$(CONFIG_MACHINE) += top
+verbs-$(CONFIG_PROFILE) += report
 
 shared-y := arguments.c main.c messages.c
 shared-$(CONFIG_RECORDER) += signals.c
 shared-$(CONFIG_READER) += input.c text.c
+shared-$(CONFIG_MACHINE) += symbols.c
 
 tool-y += $(wildcard $(addprefix sdk/tool/,$(shared-y) $(verbs-y:=.c) $(verbs-y:=_*.c)))

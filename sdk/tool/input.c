@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -138,13 +137,7 @@ static void reserve_memory(struct input *input)
 		setrlimit(RLIMIT_NOFILE, &limit);
 		input->memory_size *= sizeof(size_t);
 	}
-	while ((input->memory = mmap(NULL, input->memory_size, PROT_READ | PROT_WRITE,
-				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) ==
-	       MAP_FAILED)
-		if ((input->memory_size /= 2) < 2 * INPUT_ORDER_SIZE)
-			die("out of memory");
-	/* A huge page would cost 2 MiB for each table that is barely used. */
-	madvise(input->memory, input->memory_size, MADV_NOHUGEPAGE);
+	input->memory = reserve_up_to(&input->memory_size);
 }
 
 void input_open(struct input *input)

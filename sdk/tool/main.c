@@ -6,8 +6,9 @@
 #include "tool.h"
 
 /* A verb that is configured out is not linked, and its address is NULL. */
-extern const struct verb record_verb __attribute__((weak)), info_verb __attribute__((weak)),
-	script_verb __attribute__((weak)), convert_verb __attribute__((weak));
+#define OPTIONAL __attribute__((weak))
+extern OPTIONAL const struct verb record_verb, report_verb, top_verb, info_verb, script_verb,
+	convert_verb;
 
 static const struct {
 	const char *name;
@@ -15,6 +16,8 @@ static const struct {
 	const char *options; /* that it needs */
 } verbs[] = {
 	{ "record", &record_verb, "CONFIG_PERFRING_RECORDER" },
+	{ "report", &report_verb, "CONFIG_PERFRING_PROFILE" },
+	{ "top", &top_verb, "CONFIG_PERFRING_MACHINE" },
 	{ "info", &info_verb, "CONFIG_PERFRING_READER" },
 	{ "script", &script_verb, "CONFIG_PERFRING_READER" },
 	{ "convert", &convert_verb, "CONFIG_PERFRING_READER and CONFIG_PERFRING_PIPE_FORM" },

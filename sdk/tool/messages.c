@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "tool.h"
 
@@ -69,6 +70,23 @@ void *allocated(void *memory)
 	if (!memory)
 		die("out of memory");
 	return memory;
+}
+
+void *reserve_up_to(size_t *size)
+{
+	const size_t least = 1 << 20;
+
+	for (; *size >= least; *size /= 2) {
+		char *memory = mmap(NULL, 2 * *size, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+		if (memory != MAP_FAILED) {
+			munmap(memory + *size, *size);
+			madvise(memory, *size, MADV_NOHUGEPAGE);
+			return memory;
+		}
+	}
+	die("out of memory");
 }
 
 void print_and_exit(const char *text)

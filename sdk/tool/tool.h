@@ -42,6 +42,12 @@ _Noreturn void bad_value(const struct arguments *arguments, const char *expected
 /* Returns `memory`, or dies if it is NULL. */
 void *allocated(void *memory);
 
+/*
+ * Address space that costs nothing until it is touched. Under a limit it takes less, and leaves as
+ * much again for others.
+ */
+void *reserve_up_to(size_t *size);
+
 /* Prints the text to stdout, and exits. */
 _Noreturn void print_and_exit(const char *text);
 

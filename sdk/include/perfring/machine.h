@@ -56,6 +56,9 @@ struct perfring_map {
 	uint64_t offset; /* of `start` in the image's file */
 };
 
+/* Bytes back from a return address into its call: none is shorter, and Thumb code adds one. */
+#define PERFRING_INTO_CALL 2U
+
 /* What is not known is NULL or 0. */
 struct perfring_location {
 	const struct perfring_thread *thread;
@@ -140,8 +143,8 @@ const struct perfring_thread *perfring_machine_thread(struct perfring_machine *m
 						      uint32_t pid, uint32_t tid);
 
 /*
- * Turns an address of a sample's task into thread, image, offset and function. For a return
- * address, give the one before it. The first use of an image reads its files.
+ * Turns an address of a sample's task into thread, image, offset and function. From a return
+ * address, take PERFRING_INTO_CALL off first. The first use of an image reads its files.
  */
 void perfring_machine_locate(struct perfring_machine *machine, const struct perfring_sample *sample,
 			     enum perfring_mode mode, uint64_t address,

@@ -22,6 +22,11 @@
 #include <perfring/machine.h>
 #endif
 
+#if PERFRING_CONFIG_PROFILE
+#include <perfring/lines.h>
+#include <perfring/profile.h>
+#endif
+
 #if PERFRING_CONFIG_WRITER
 #include <perfring/writer.h>
 #endif

@@ -78,7 +78,7 @@ struct perfring_profile {
 
 /*
  * Adds a SAMPLE, which came through sample->machine. Give it every other record too: a callchain
- * may come in two parts. Returns 0 or -ENOMEM.
+ * may come in two parts. Returns 0 or -ENOMEM, after which the profile can only be freed.
  */
 PERFRING_MUST_CHECK int perfring_profile_add(struct perfring_profile *profile,
 					     const struct perfring_record *record,

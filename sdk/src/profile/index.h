@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/* A growing list of items that finds one again by its key, which is the start of the item. */
+#ifndef PERFRING_PROFILE_INDEX_H
+#define PERFRING_PROFILE_INDEX_H
+
+#include <perfring/compiler.h>
+#include <string.h>
+
+/* Starts as zero. Keys are whole words of 8 bytes, with no padding. */
+struct perfring_index {
+	void *items;
+	uint32_t count, capacity;
+	struct perfring_index_slot {
+		uint32_t hash, number; /* the item's, plus one; 0 if the slot is free */
+	} * slots;		       /* twice the capacity */
+};
+
+/* Returns false if there is no memory. */
+bool perfring_index_grow(struct perfring_index *index, size_t item_size);
+void perfring_index_free(struct perfring_index *index);
+
+/*
+ * Returns the item with the key, which moves when another is added; NULL if there is no memory.
+ * A new one is the last, and zero behind its key.
+ */
+static inline void *perfring_index_get(struct perfring_index *index, const void *key,
+				       size_t key_size, size_t item_size)
+{
+	struct perfring_index_slot *slot;
+	uint64_t mixed = 0;
+	uint32_t hash;
+	char *item;
+
+	if (index->count == index->capacity && !perfring_index_grow(index, item_size))
+		return NULL;
+	for (size_t at = 0; at < key_size; at += 8) {
+		uint64_t word;
+
+		memcpy(&word, (const char *)key + at, sizeof(word));
+		mixed = ((mixed ^ mixed >> 31) + word) * 0x9e3779b97f4a7c15;
+		mixed ^= mixed >> 29;
+	}
+	hash = (uint32_t)(mixed * 0xbf58476d1ce4e5b9 >> 32);
+	for (uint32_t place = hash;
+	     (slot = &index->slots[place & (2 * index->capacity - 1)])->number; place++) {
+		item = (char *)index->items + (slot->number - 1) * item_size;
+		if (slot->hash == hash && !memcmp(item, key, key_size))
+			return item;
+	}
+	item = (char *)index->items + index->count * item_size;
+	*slot = (struct perfring_index_slot){ hash, ++index->count };
+	memset(item, 0, item_size);
+	return memcpy(item, key, key_size);
+}
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFRING_PROFILE_STATE_H
+#define PERFRING_PROFILE_STATE_H
+
+#include <perfring/profile.h>
+
+#include "profile/index.h"
+
+/* A sample's frames, the innermost first. No record holds more. */
+#define PERFRING_FRAMES_MAX (PERFRING_RECORD_MAX / 4)
+
+struct perfring_profile_state {
+	struct perfring_index strings, images_by_serial, images_by_build, frame_keys, stacks,
+		entry_keys;
+	struct perfring_profile_image **images;
+	struct perfring_frame *frames;
+	struct perfring_profile_entry *entries;
+
+	/* The last stack, from its outermost frame. The next mostly starts the same. */
+	uint32_t last_depth;
+	uint32_t last_stacks[PERFRING_FRAMES_MAX];
+	uint32_t chain[PERFRING_FRAMES_MAX];
+	const char *last_command;
+
+	struct perfring_index waiting; /* see deferred.c */
+};
+
+/* profile.c. These return 0 or -ENOMEM. */
+
+/* Appends the frames of a callchain to state->chain, which has `*depth` already. */
+int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
+			  struct perfring_callchain *chain, uint32_t *depth);
+/* Counts a sample with the first `depth` frames of state->chain. */
+int perfring_profile_count(struct perfring_profile *profile, struct perfring_profile_entry sample,
+			   uint32_t depth);
+
+/* deferred.c: the same, for a sample whose user frames come later, in a record with this cookie. */
+int perfring_profile_defer(struct perfring_profile *profile, struct perfring_profile_entry sample,
+			   uint32_t depth, uint32_t tid, uint64_t cookie);
+int perfring_profile_resume(struct perfring_profile *profile, const struct perfring_record *record,
+			    const struct perfring_sample *trailer);
+void perfring_profile_drop_deferred(struct perfring_profile_state *state);
+
+#endif

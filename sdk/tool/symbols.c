@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT */
+#include "symbols.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "text.h"
+
+/* Address space, of which a recording touches what it needs. A fifth is for threads and maps. */
+#define MEMORY_SIZE ((size_t)160 * sizeof(size_t) << 20)
+#define FIXED_MEMORY_SIZE ((size_t)16 * sizeof(size_t) << 20)
+#define FIXED_UNNAMED_MAX 64
+#define UNNAMED_SAID_MAX 8
+
+static const char *existing(const struct arguments *arguments, bool folder)
+{
+	struct stat status;
+
+	if (stat(arguments->value, &status))
+		die("%s %s: %s", arguments->flag, arguments->value, strerror(errno));
+	if (folder != S_ISDIR(status.st_mode))
+		bad_value(arguments, folder ? "a directory" : "a file");
+	return arguments->value;
+}
+
+bool symbols_take_flag(struct symbols *symbols, const struct arguments *arguments, int flag)
+{
+	switch (flag) {
+	case SYMBOL_SYMFS:
+		symbols->roots = allocated(
+			reallocarray(symbols->roots, symbols->root_count + 2, sizeof(char *)));
+		symbols->roots[symbols->root_count++] = existing(arguments, true);
+		symbols->roots[symbols->root_count] = NULL;
+		return true;
+	case SYMBOL_KALLSYMS:
+		symbols->options.kallsyms = existing(arguments, false);
+		return true;
+	case 'k':
+		symbols->options.vmlinux = existing(arguments, false);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void note_image(const struct perfring_image *image, const char *search, void *context)
+{
+	struct symbols *symbols = context;
+	struct unnamed_image *unnamed;
+
+	if (image->state == PERFRING_IMAGE_NAMED ||
+	    (symbols->fixed_memory && symbols->unnamed_count == FIXED_UNNAMED_MAX))
+		return;
+	unnamed = allocated(malloc(sizeof(*unnamed)));
+	*unnamed = (struct unnamed_image){
+		.path = allocated(strdup(image->path)),
+		.state = image->state,
+		.search = allocated(strdup(search)),
+	};
+	*symbols->unnamed_end = unnamed;
+	symbols->unnamed_end = &unnamed->next;
+	symbols->unnamed_count++;
+}
+
+void symbols_start(struct symbols *symbols, struct input *input)
+{
+	struct perfring_machine_options *options = &symbols->options;
+	size_t size = symbols->fixed_memory ? FIXED_MEMORY_SIZE : MEMORY_SIZE;
+	void *memory = reserve_up_to(&size);
+	static char *cache;
+
+	if (!cache && getenv("HOME") && asprintf(&cache, "%s/.debug", getenv("HOME")) < 0)
+		die("out of memory");
+	symbols->unnamed_end = &symbols->unnamed;
+	options->symbols_size = symbols->no_functions ? 0 : size / 5 * 4;
+	options->symfs = symbols->roots;
+	options->build_id_cache = cache;
+	options->on_image = note_image;
+	options->context = symbols;
+	if (perfring_machine_init(&symbols->machine, options, memory, size))
+		die("out of memory");
+	if (!input)
+		return;
+	input->options.order_size = INPUT_ORDER_SIZE;
+	input->options.on_symbol = symbols->no_functions ? NULL : perfring_machine_add_symbol;
+	input->options.context = &symbols->machine;
+}
+
+const char *image_state_text(enum perfring_image_state state)
+{
+	switch (state) {
+	case PERFRING_IMAGE_STRIPPED:
+		return "stripped, and no debug file was found";
+	case PERFRING_IMAGE_NOT_FOUND:
+		return "not found";
+	case PERFRING_IMAGE_DIFFERS:
+		return "refused: the file that was found is another build";
+	case PERFRING_IMAGE_UNUSABLE:
+		return "the file that was found cannot be used";
+	case PERFRING_IMAGE_NO_ROOM:
+		return "its symbols do not fit in memory";
+	default:
+		return "has symbols";
+	}
+}
+
+void symbols_say_unnamed(const struct symbols *symbols)
+{
+	const struct unnamed_image *image = symbols->unnamed;
+
+	text_flush();
+	for (size_t said = 0; image && said < UNNAMED_SAID_MAX; image = image->next, said++)
+		say("%s: %s", image->path, image_state_text(image->state));
+	if (symbols->unnamed_count > UNNAMED_SAID_MAX)
+		say("%zu more images lack names", symbols->unnamed_count - UNNAMED_SAID_MAX);
+	if (symbols->unnamed_count)
+		say("--symfs gives the target's files; 'perfring report' lists where they were looked for");
+	if (symbols->machine.dropped)
+		say("%" PRIu64 " threads or maps did not fit in memory", symbols->machine.dropped);
+}

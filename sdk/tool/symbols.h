@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* The machine of a verb that names functions, and the flags that say where its files are. */
+#ifndef PERFRING_TOOL_SYMBOLS_H
+#define PERFRING_TOOL_SYMBOLS_H
+
+#include <perfring/machine.h>
+
+#include "input.h"
+
+/* A verb's own long flags count from SYMBOL_FLAGS_END. */
+enum {
+	SYMBOL_SYMFS = INPUT_FLAGS_END,
+	SYMBOL_KALLSYMS,
+	SYMBOL_FLAGS_END
+};
+
+#define SYMBOL_SHORT_FLAGS "k:"
+/* clang-format off */
+#define SYMBOL_LONG_FLAGS                                         \
+	{ "symfs", required_argument, NULL, SYMBOL_SYMFS },       \
+	{ "kallsyms", required_argument, NULL, SYMBOL_KALLSYMS }, \
+	{ "vmlinux", required_argument, NULL, 'k' }
+/* clang-format on */
+#define SYMBOL_HELP                                                                          \
+	"      --symfs DIR             the target's files or debug files; may be repeated\n" \
+	"      --kallsyms FILE         a copy of the target's /proc/kallsyms\n"              \
+	"  -k, --vmlinux FILE          the target's kernel, not stripped\n"
+
+/* An image that was sampled, and whose functions have no names or only some. */
+struct unnamed_image {
+	struct unnamed_image *next;
+	char *path;
+	enum perfring_image_state state;
+	char *search; /* as for perfring_machine_options.on_image */
+};
+
+/* Starts as zero, and must not move. */
+struct symbols {
+	/* The verb may set these before the start. */
+	bool no_functions; /* images are enough, so no file is read */
+	bool fixed_memory; /* for a run of days: old images give way, and few unnamed are listed */
+
+	struct perfring_machine machine;
+	struct unnamed_image *unnamed; /* in the order of their first use */
+	size_t unnamed_count;
+
+	struct perfring_machine_options options;
+	struct unnamed_image **unnamed_end;
+	const char **roots;
+	size_t root_count;
+};
+
+/* Takes the current flag if it is one of the above. A path that is not there is fatal. */
+bool symbols_take_flag(struct symbols *symbols, const struct arguments *arguments, int flag);
+
+/* Call it before input_open(), which it sets to time order. `input` is NULL for a live recorder. */
+void symbols_start(struct symbols *symbols, struct input *input);
+
+/* Such as "not found", or "is another build". */
+const char *image_state_text(enum perfring_image_state state);
+
+/* For a verb whose output has no place for them: a line on stderr for each unnamed image. */
+void symbols_say_unnamed(const struct symbols *symbols);
+
+#endif
