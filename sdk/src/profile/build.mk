@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 profile-y :=
 profile-$(CONFIG_PROFILE) += deferred.c index.c profile.c
-profile-$(CONFIG_LINES) += lines.c
+profile-$(CONFIG_LINES) += debug_file.c lines.c
 profile-$(CONFIG_DEMANGLE) += demangle.c
-lib-y += $(wildcard $(addprefix sdk/src/profile/,$(profile-y)))
+lib-y += $(addprefix sdk/src/profile/,$(profile-y))
 libs-$(CONFIG_LINES) += -ldw -lelf
 libs-$(CONFIG_DEMANGLE) += -lstdc++
 libs-$(CONFIG_PPROF) += -lz

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* An image's DWARF. libdw gets descriptors from here, and never looks for a file by itself. */
+#ifndef PERFRING_PROFILE_DEBUG_FILE_H
+#define PERFRING_PROFILE_DEBUG_FILE_H
+
+#include <elfutils/libdwfl.h>
+#include <perfring/machine.h>
+
+struct perfring_debug_file {
+	Dwarf *dwarf;
+	Dwfl *session, *shared_session; /* the second holds what dwz has moved out of the file */
+	Elf *module;			/* NULL unless it is a kernel module */
+};
+
+/* Returns false, with nothing to close, if the file has no DWARF or is no longer that build. */
+bool perfring_debug_file_open(struct perfring_debug_file *file, const struct perfring_image *image);
+void perfring_debug_file_close(struct perfring_debug_file *file);
+
+/* A link address as the DWARF has it; 0 if it has none. */
+uint64_t perfring_debug_file_address(const struct perfring_debug_file *file, uint64_t link_address);
+
+#endif
