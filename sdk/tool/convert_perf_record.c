@@ -271,7 +271,7 @@ struct perfring_record rewrite_record(struct rewriting *rewriting,
 	sample.id = id_for(rewriting, event, sample.id);
 	if (record->type == PERFRING_RECORD_SAMPLE) {
 		leave_out(rewriting, record->size - sample.size,
-			  "spare bytes at the end of samples");
+			  "bytes that lie behind the fields of samples");
 		join_deferred_chain(rewriting, &sample);
 		out = put_sample(out + 1, rewriting, event, &sample);
 	} else {

@@ -123,7 +123,7 @@ static void print_event(const struct perfring_event *event, const struct event_t
 	else
 		text_format("1 in %" PRIu64, event->attr.sample_period);
 	if (event->scale != 0 && event->scale != 1)
-		text_format(", times %g", event->scale);
+		text_format(", period times %g", event->scale);
 	if (event->unit && *event->unit) {
 		text_put(", in ");
 		text_name(event->unit, 0);

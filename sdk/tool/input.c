@@ -79,7 +79,9 @@ static void copy_to_temporary_file(struct input *input)
 
 	if (asprintf(&path, "%s/perfring.XXXXXX", folder) < 0)
 		die("out of memory");
-	copy = fdopen(mkostemp(path, O_CLOEXEC), "w+");
+	const int fd = mkostemp(path, O_CLOEXEC);
+
+	copy = fd < 0 ? NULL : fdopen(fd, "w+");
 	if (!copy || unlink(path))
 		goto failed;
 	free(path);

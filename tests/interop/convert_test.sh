@@ -124,7 +124,7 @@ what_perf_would_refuse_is_mended_or_named() {
 		cat <<-EOF
 			config3 of events (1)
 			the type of tracepoints with no format; they are raw events (1)
-			spare bytes at the end of samples (8)
+			bytes that lie behind the fields of samples (8)
 			records of type 40 (1)
 			records of type 100 (1)
 		EOF

@@ -126,6 +126,35 @@ START_TEST(a_checkpoint_with_no_tail_a_torn_one_or_a_zeroed_one)
 }
 END_TEST
 
+START_TEST(a_record_that_runs_into_zeroed_sectors_is_no_sample)
+{
+	build_plain(_i);
+	add_samples(SAMPLES + 1, 100);
+	file_finish();
+	const size_t first = file.data_offset + start;
+
+	for (size_t size = (file.data_offset + file.data.size - 64) / 512 * 512; size > first;
+	     size -= 512) {
+		memset(file.whole.data + size, 0, file.whole.size - size);
+		read_bytes(file.whole.data, file.whole.size);
+		expect_early_end((size - first) / EXAMPLE_SAMPLE_SIZE);
+	}
+}
+END_TEST
+
+START_TEST(a_feature_is_kept_without_its_padding)
+{
+	start_example(_i);
+	build_start(record, 0, 0);
+	BUILD(record, "444", 0, 0, 0);
+	file_add_feature(PERFRING_FEATURE_NRCPUS);
+	add_samples(1, 1);
+	file_finish();
+	read_bytes(file.whole.data, file.whole.size);
+	ck_assert_uint_eq(got.reader.recording.features[PERFRING_FEATURE_NRCPUS].size, 8);
+}
+END_TEST
+
 START_TEST(a_wild_size_or_type_is_damage_and_no_early_end)
 {
 	static const struct {
@@ -237,6 +266,8 @@ Suite *test_suite(void)
 	return SUITE_FOR_EACH_FORM("reader_damage", a_cut_at_any_byte_gives_each_whole_sample,
 				   a_cut_in_compressed_records_gives_each_whole_chunk,
 				   a_checkpoint_with_no_tail_a_torn_one_or_a_zeroed_one,
+				   a_record_that_runs_into_zeroed_sectors_is_no_sample,
+				   a_feature_is_kept_without_its_padding,
 				   a_wild_size_or_type_is_damage_and_no_early_end,
 				   a_payload_past_the_data_is_damage,
 				   a_damaged_feature_or_map_of_cpus_costs_no_samples,

@@ -48,8 +48,18 @@ static const struct {
 	[PERFRING_FEATURE_CLN_SIZE] = { "CLN_SIZE", "4" },
 };
 
+#define HIPERF_FIRST_FEATURE 192U
+#define HIPERF_STACK_TABLE 197U
+
 const char *perfring_feature_name(uint32_t feature)
 {
+	static const char *const hiperf[] = {
+		"HIPERF_SYMBOLS", "HIPERF_COMMAND",	"HIPERF_TIME",	   "HIPERF_OFF_CPU",
+		"HIPERF_DEVHOST", "HIPERF_STACK_TABLE", "HIPERF_COUNTERS",
+	};
+
+	if (feature - HIPERF_FIRST_FEATURE < PERFRING_ARRAY_SIZE(hiperf))
+		return hiperf[feature - HIPERF_FIRST_FEATURE];
 	return feature < PERFRING_ARRAY_SIZE(known) ? known[feature].name
 						    : perfring_simpleperf_feature_name(feature);
 }
@@ -336,7 +346,13 @@ int perfring_apply_feature(struct perfring_reading *reading, uint32_t feature, u
 		perfring_leave_out_feature(reading, feature, "it is damaged");
 		return 0;
 	}
-	reading->features[feature] = (struct perfring_bytes){ payload, size };
+	/* Without a pipe's padding, which perf would take for the next field of a file's. */
+	reading->features[feature] =
+		(struct perfring_bytes){ payload, layout ? size - (uint32_t)fields.left : size };
+	if (feature == HIPERF_STACK_TABLE)
+		perfring_warn(
+			reading,
+			"its call stacks are left out: record without hiperf's --dedup_stack");
 	return error ? error : describe_recording(reading, feature);
 }
 

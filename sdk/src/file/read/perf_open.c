@@ -13,6 +13,9 @@
 #define OLD_MAGIC "PERFFILE"
 #define HEADER_SIZE_MIN offsetof(struct perfring_file_header, features)
 
+/* More than any writer puts between its attrs and its records. */
+#define PREAMBLE_SIZE_MAX (1U << 20)
+
 /* No attr is larger than a page. */
 #define ATTR_SLOT_MAX (4096U + sizeof(struct perfring_section))
 
@@ -281,16 +284,19 @@ static int read_header(struct perfring_reading *reading, struct perfring_file_he
 	return 0;
 }
 
-static int add_directory_parts(struct perfring_reading *reading)
+static int add_directory_parts(struct perfring_reading *reading,
+			       const struct perfring_file_header *header)
 {
 	int error = 0;
 
 	if (reading->source->next_part)
 		reading->reader->form = PERFRING_FORM_DIRECTORY;
-	else if (reading->features[PERFRING_FEATURE_DIR_FORMAT].data)
+	else if (header->data.size ? reading->features[PERFRING_FEATURE_DIR_FORMAT].data != NULL
+				   : has_feature(reading, (const uint8_t *)header->features,
+						 PERFRING_FEATURE_DIR_FORMAT))
 		return perfring_fail(
 			&reading->reader->diagnosis, -EBADMSG,
-			"its samples are in files named data.N beside it: give their directory");
+			"its samples are in files named data.N: give their directory, with them in it");
 	for (struct perfring_source *part = reading->source->next_part; part && !error;
 	     part = part->next_part)
 		error = add_part(reading, part, 0, UINT64_MAX);
@@ -311,6 +317,9 @@ static int open_file_form(struct perfring_reading *reading)
 		error = read_events(reading, &header);
 	if (!error)
 		error = read_event_types(reading, header.event_types);
+	if (!error && header.data.offset > reading->source->size + PREAMBLE_SIZE_MAX)
+		error = perfring_damaged(reading, offsetof(struct perfring_file_header, data),
+					 "the records would start far beyond the end of the file");
 	/* The size is written last. Without it, the bitmap promises a table that is not there. */
 	if (!error && header.data.size)
 		error = read_features(reading, &header, &first_records);
@@ -326,7 +335,7 @@ static int open_file_form(struct perfring_reading *reading)
 				 first_records.offset + first_records.size);
 		reading->perf->parts[1].is_feature = true;
 	}
-	return error ? error : add_directory_parts(reading);
+	return error ? error : add_directory_parts(reading, &header);
 }
 
 int perfring_perf_open(struct perfring_reading *reading)

@@ -69,18 +69,20 @@ int perfring_part_damaged(struct perfring_reading *reading, struct perfring_part
 }
 
 /* After a power cut, a record whose start was stored can run into sectors that never were. */
-static bool is_torn(struct perfring_input *input, uint32_t size)
+static bool is_torn(struct perfring_part *part, uint32_t size)
 {
+	struct perfring_input *input = &part->input;
 	const uint32_t in_last_sector = (uint32_t)((input->offset + size - 1) % SECTOR_SIZE) + 1;
-	const uint32_t at_hand = perfring_input_need(input, size + 8);
-	const uint32_t end = at_hand < size + 8 ? size : size + 8;
 
-	if (in_last_sector >= size || (end == size && in_last_sector < SECTOR_SIZE))
+	if (in_last_sector >= size || size == part->end - input->offset)
 		return false;
-	for (uint32_t i = size - in_last_sector; i < end; i++)
+	for (uint32_t i = size - in_last_sector; i < size; i++)
 		if (perfring_input_data(input)[i])
 			return false;
-	return true;
+	/* Only now look behind it: a live pipe may have nothing there for a while. */
+	if (perfring_input_need(input, size + 8) < size + 8)
+		return part->unfinished && in_last_sector == SECTOR_SIZE;
+	return !perfring_load(perfring_input_data(input) + size, 8, false);
 }
 
 static bool is_compressed(const struct perfring_record *record)
@@ -167,8 +169,10 @@ static int take_stored(struct perfring_reading *reading, struct perfring_part *p
 	}
 	if (frame == CUT)
 		return take_cut(reading, part, record);
-	if (part->unfinished && is_torn(input, record->size))
-		return end_part(reading, part, false);
+	if (is_torn(part, record->size)) {
+		perfring_input_advance(input, record->size);
+		return take_no_record(reading, part, &(struct perfring_record){ 0 });
+	}
 	record->data = perfring_input_data(input);
 	perfring_input_advance(input, record->size);
 	return 1;
