@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: MIT */
+#include "report.h"
+
+#include <perfring/find_event.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A member of a group whose leader's samples hold its count. */
+struct counter {
+	struct counter_key {
+		uint64_t id, tid;
+	} key;
+	const struct perfring_event *event;
+	uint64_t value;
+};
+
+static uint32_t what_to_keep(const struct report_flags *flags)
+{
+	static const uint32_t needs[SORT_KEYS] = {
+		[SORT_COMM] = PERFRING_KEEP_COMMAND,
+		[SORT_SYMBOL] = PERFRING_KEEP_UNNAMED_ADDRESSES,
+		[SORT_SRCLINE] = PERFRING_KEEP_ADDRESSES,
+		[SORT_PID] = PERFRING_KEEP_PID,
+		[SORT_TID] = PERFRING_KEEP_TID,
+		[SORT_CPU] = PERFRING_KEEP_CPU,
+	};
+	uint32_t keep = flags->children ? PERFRING_KEEP_CALLERS : 0;
+
+	if (flags->tree)
+		keep |= PERFRING_KEEP_CALLERS | PERFRING_KEEP_UNNAMED_ADDRESSES;
+	for (uint32_t i = 0; i < flags->key_count; i++)
+		keep |= needs[flags->keys[i]];
+	return keep;
+}
+
+static void add_to_profile(struct report *report, const struct perfring_record *record,
+			   const struct perfring_sample *sample)
+{
+	if (perfring_profile_add(&report->profile, record, sample))
+		die("out of memory");
+}
+
+/*
+ * As in perf, each member that has counted since the leader's last sample gets a sample there.
+ * `counted` and the result say whether the record is in the profile.
+ */
+static bool add_members(struct report *report, struct perfring_record record,
+			struct perfring_sample sample, bool wanted, bool counted)
+{
+	const struct perfring_event *leader = record.event;
+	struct perfring_profile_counts counts;
+
+	for (uint32_t i = 0; i < sample.read.count; i++) {
+		const struct perfring_read_value read = perfring_read_get(&sample.read, i);
+		/* An inherited event counts for each thread apart. */
+		const struct counter_key key = { read.id, leader->attr.inherit ? sample.tid : 0 };
+		struct counter *counter = SET_GET(&report->counters, key, struct counter);
+
+		if (!counter->event)
+			counter->event =
+				perfring_find_event_by_id(&report->input.reader.recording, read.id);
+		sample.period = read.value - (read.value < counter->value ? 0 : counter->value);
+		counter->value = read.value;
+		record.event = counter->event;
+		if (!wanted || !sample.period || !record.event || record.event == leader ||
+		    !report_wants_event(&report->flags, record.event))
+			continue;
+		counts = report->profile.counts;
+		add_to_profile(report, &record, &sample);
+		/* The statistics are of records, so each counts once. */
+		if (counted)
+			report->profile.counts = counts;
+		counted = true;
+	}
+	return counted;
+}
+
+static void add_sample(struct report *report, const struct perfring_record *record,
+		       const struct perfring_sample *sample)
+{
+	const bool wanted = report_wants_sample(&report->flags, sample);
+	bool counted = wanted && report_wants_event(&report->flags, record->event);
+
+	if (counted) {
+		add_to_profile(report, record, sample);
+		if (sample->branches.count)
+			report_add_branches(report, record->event, sample);
+	}
+	if (sample->read.count > 1 && sample->read.format & PERFRING_FORMAT_ID)
+		counted = add_members(report, *record, *sample, wanted, counted);
+	report->skipped += !counted;
+}
+
+/* An exec's first map is its program; in a pmclog the loader's may come before it. */
+static void note_map(struct report *report, const struct perfring_record *record)
+{
+	const struct perfring_record_mmap *map = record->mmap;
+	const struct perfring_sample task = { .pid = map->pid, .tid = map->tid };
+	const char *path =
+		record->type == PERFRING_RECORD_MMAP2 ? record->mmap2->filename : map->filename;
+	uint32_t *execing = &report->execing[map->pid % EXECS_AT_ONCE];
+	struct perfring_location location;
+
+	if (!map->pid || *execing != map->pid || path[0] != '/' || path[1] == '/' ||
+	    !strcmp(path, "/libexec/ld-elf.so.1"))
+		return;
+	*execing = 0;
+	perfring_machine_locate(&report->symbols.machine, &task, PERFRING_MODE_USER, map->addr,
+				&location);
+	report->elf_execs +=
+		location.image && (location.image->file || location.image->build_id.size);
+}
+
+static void read_records(struct report *report)
+{
+	struct perfring_record record;
+	struct perfring_sample sample;
+
+	while (perfring_machine_next(&report->symbols.machine, &report->input.reader, &record,
+				     &sample) > 0) {
+		perfring_tally_add(&report->tally, &record, &sample);
+		if (record.type == PERFRING_RECORD_SAMPLE) {
+			add_sample(report, &record, &sample);
+		} else if (record.type == PERFRING_RECORD_COMM &&
+			   record.misc & PERFRING_MISC_COMM_EXEC) {
+			report->execs++;
+			report->execing[record.comm->pid % EXECS_AT_ONCE] = record.comm->pid;
+		} else if (record.type == PERFRING_RECORD_MMAP ||
+			   record.type == PERFRING_RECORD_MMAP2) {
+			note_map(report, &record);
+		} else {
+			add_to_profile(report, &record, &sample);
+		}
+	}
+	if (perfring_profile_finish(&report->profile))
+		die("out of memory");
+}
+
+static void gather_figures(struct report *report)
+{
+	const struct perfring_profile_counts *counts = &report->profile.counts;
+	const struct figure figures[] = {
+		{ "execs_elf", "Execs of ELF files", report->elf_execs, false },
+		{ "execs_unknown", "Execs of unknown kind", report->execs - report->elf_execs,
+		  false },
+		{ "samples", "Samples in total", report->tally.samples, false },
+		{ "skipped", "  skipped by filters", report->skipped, false },
+		{ "in_no_map", "  in no map", counts->in_no_map, false },
+		{ "in_unknown_image", "  in an unknown image", counts->in_unknown_image, false },
+		{ "in_no_function", "  in no function", counts->in_no_function, false },
+		{ "dubious_frames", "Dubious frames", counts->dubious_frames,
+		  !(report->profile.keep & PERFRING_KEEP_CALLERS) },
+		{ "lost", "Records lost", perfring_tally_lost(&report->tally), false },
+		{ "late", "Records out of order", report->input.reader.late, false },
+		{ "throttled", "Times throttled", report->tally.throttles, false },
+		{ "dropped_maps", "Threads and maps dropped", report->symbols.machine.dropped,
+		  false },
+	};
+
+	_Static_assert(sizeof(figures) == sizeof(report->figures), "FIGURE_COUNT");
+	memcpy(report->figures, figures, sizeof(figures));
+	for (uint32_t i = 0; i < report->profile.entry_count; i++)
+		if (report->profile.entries[i].event->attr.exclude_kernel)
+			report->kernel_excluded = true;
+}
+
+static struct unnamed_use *use_of(struct report *report, const char *path)
+{
+	const char *name = report_name(path);
+
+	return SET_GET(&report->unnamed, name, struct unnamed_use);
+}
+
+/* Each path once, and only if it is in the report: an exec alone makes us look for its program. */
+static void gather_unnamed(struct report *report)
+{
+	const struct perfring_profile *const profiles[] = { &report->profile,
+							    &report->branch_ends };
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(profiles); i++)
+		for (uint32_t j = 0; j < profiles[i]->image_count; j++)
+			use_of(report, profiles[i]->images[j]->image.path)->sampled = true;
+	for (const struct unnamed_image *image = report->symbols.unnamed; image;
+	     image = image->next) {
+		struct unnamed_use *use = use_of(report, image->path);
+
+		if (use->sampled && (!use->image || image->state == PERFRING_IMAGE_DIFFERS))
+			use->image = image;
+	}
+}
+
+/* Also on stderr, and last: a long report or a pipe must not hide it. */
+static void say_refused(const struct report *report)
+{
+	for (size_t i = 0; i < report->unnamed.count; i++) {
+		const struct unnamed_use *use = report->unnamed.items[i];
+
+		if (use->image && use->image->state == PERFRING_IMAGE_DIFFERS)
+			say("%s: %s", use->path, image_state_text(use->image->state));
+	}
+}
+
+static int run(struct arguments *arguments)
+{
+	static struct report report;
+	int status;
+
+	report_take_flags(&report, arguments);
+	report.profile.keep = what_to_keep(&report.flags);
+	report.branch_ends.keep = PERFRING_KEEP_ADDRESSES;
+	symbols_start(&report.symbols, &report.input);
+	input_open(&report.input);
+	/* Only a perf.data file lists all its events at the start. */
+	if (report.input.reader.format == PERFRING_FILE_PERF &&
+	    report.input.reader.form != PERFRING_FORM_PIPE)
+		report_check_events(&report);
+	read_records(&report);
+	report_check_events(&report);
+
+	report_make_tables(&report);
+	report_rank_branches(&report);
+	gather_figures(&report);
+	gather_unnamed(&report);
+	if (report.flags.json)
+		report_print_json(&report);
+	else
+		report_print_text(&report);
+	status = input_close(&report.input);
+	if (!report.profile.entry_count)
+		report_explain_no_rows(&report);
+	say_refused(&report);
+	return status;
+}
+
+const struct verb report_verb = {
+	.name = "report",
+	.purpose = "say where the time went",
+	.help = report_help,
+	.run = run,
+};

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: MIT */
+/* From a profile's entries to rows, which merge where their text is equal. */
+#include <inttypes.h>
+#include <perfring/lines.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report.h"
+
+#define UNKNOWN "[unknown]"
+
+const char *report_event_name(const struct perfring_event *event)
+{
+	return report_name(event->name ? event->name : UNKNOWN);
+}
+
+struct table *report_table(struct report *report, const char *event_name)
+{
+	return SET_GET(&report->tables, event_name, struct table);
+}
+
+const char *report_function_name(const struct perfring_frame *frame)
+{
+	return frame->function ? report_name(frame->function)
+			       : report_formatted_name("0x%016" PRIx64, frame->offset);
+}
+
+const char *report_image_name(const struct perfring_frame *frame)
+{
+	return report_name(frame->image ? frame->image->image.name : UNKNOWN);
+}
+
+static const char *line_name(struct perfring_lines *lines, const struct perfring_frame *frame)
+{
+	struct perfring_source_frame source;
+	const char *slash;
+
+	if (!PERFRING_CONFIG_LINES || !frame->image ||
+	    !perfring_lines_at(lines, &frame->image->image, frame->link_address, &source, 1) ||
+	    !source.file)
+		return report_name("??:0");
+	slash = strrchr(source.file, '/');
+	return report_formatted_name("%s:%" PRIu32, slash ? slash + 1 : source.file, source.line);
+}
+
+static void name_frames(struct report *report)
+{
+	const struct perfring_profile *profile = &report->profile;
+	const bool by_line = PERFRING_CONFIG_LINES && report->flags.sorts_by[SORT_SRCLINE];
+	struct perfring_lines *lines = NULL;
+
+	if (PERFRING_CONFIG_LINES && by_line)
+		lines = allocated(perfring_lines_create());
+	report->frames = allocated(calloc(profile->frame_count + 1, sizeof(*report->frames)));
+	for (uint32_t i = 0; i < profile->frame_count; i++)
+		report->frames[i] = (struct frame_names){
+			report_image_name(&profile->frames[i]),
+			report_function_name(&profile->frames[i]),
+			lines ? line_name(lines, &profile->frames[i]) : NULL,
+		};
+	if (PERFRING_CONFIG_LINES && lines)
+		perfring_lines_destroy(lines);
+}
+
+static struct row *row_at(struct report *report, struct row_key key, uint32_t stack)
+{
+	const struct frame_names *names = &report->frames[report->profile.stacks[stack].frame];
+	const bool *sorts_by = report->flags.sorts_by;
+	struct row *row;
+
+	key.names[SORT_DSO] = sorts_by[SORT_DSO] ? names->image : NULL;
+	key.names[SORT_SYMBOL] = sorts_by[SORT_SYMBOL] ? names->function : NULL;
+	key.names[SORT_SRCLINE] = names->line;
+	row = SET_GET(&report->rows, key, struct row);
+	if (!row->number)
+		row->number = report->rows.count;
+	return row;
+}
+
+static void add_visit(struct row *row, uint32_t entry, uint32_t stack)
+{
+	struct visit *visit = allocated(malloc(sizeof(*visit)));
+
+	*visit = (struct visit){ row->visits, entry, stack };
+	row->visits = visit;
+}
+
+static void add_entry(struct report *report, uint32_t number)
+{
+	const struct perfring_profile_entry *entry = &report->profile.entries[number];
+	const struct report_flags *flags = &report->flags;
+	const struct weight weight = { entry->samples, entry->period };
+	const bool has_cpu = entry->event->attr.sample_type & PERFRING_SAMPLE_CPU;
+	const struct row_key key = {
+		.event = report_event_name(entry->event),
+		.names[SORT_COMM] = entry->command ? report_name(entry->command) : NULL,
+		.numbers = { (int32_t)entry->pid, (int32_t)entry->tid,
+			     has_cpu || !flags->sorts_by[SORT_CPU] ? (int32_t)entry->cpu : -1 },
+	};
+	uint32_t stack = entry->stack;
+
+	add_weight(&report_table(report, key.event)->total, weight);
+	do {
+		struct row *row = row_at(report, key, stack);
+
+		if (stack == entry->stack)
+			add_weight(&row->self, weight);
+		/* A recursion counts once, and a tree from the top starts at its outermost call. */
+		if (row->last_entry != number + 1) {
+			row->last_entry = number + 1;
+			add_weight(&row->total, weight);
+			if (flags->tree)
+				add_visit(row, number, stack);
+		} else if (flags->tree == TREE_CALLER_FIRST) {
+			row->visits->stack = stack;
+		}
+		stack = report->profile.stacks[stack].caller;
+	} while (flags->children && stack != PERFRING_NO_CALLER);
+}
+
+static int by_event_and_weight(const void *one_pointer, const void *other_pointer)
+{
+	const struct row *one = *(void *const *)one_pointer, *other = *(void *const *)other_pointer;
+
+	if (one->key.event != other->key.event)
+		return strcmp(one->key.event, other->key.event);
+	return heavier_first(one->total, one->number, other->total, other->number);
+}
+
+void report_make_tables(struct report *report)
+{
+	const struct perfring_recording *recording = &report->input.reader.recording;
+
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		const struct perfring_event *event = &recording->events[i];
+		struct table *table;
+
+		if (!report_wants_event(&report->flags, event))
+			continue;
+		table = report_table(report, report_event_name(event));
+		if (!table->event)
+			table->event = event;
+	}
+	name_frames(report);
+	for (uint32_t i = 0; i < report->profile.entry_count; i++) {
+		const struct perfring_event *event = report->profile.entries[i].event;
+
+		/* A pipe may rename an event that --event has let through. */
+		report_table(report, report_event_name(event))->event = event;
+		add_entry(report, i);
+	}
+
+	set_sort(&report->rows, by_event_and_weight);
+	for (size_t i = 0; i < report->rows.count; i++) {
+		const struct row *row = report->rows.items[i];
+		struct table *table = report_table(report, row->key.event);
+
+		if (!table->rows)
+			table->rows = &report->rows.items[i];
+		table->row_count += percent_of(row->total, table) >= report->flags.percent_limit;
+	}
+}
