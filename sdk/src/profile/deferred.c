@@ -7,6 +7,7 @@
 struct waiting_sample {
 	struct waiting_sample *next;
 	struct perfring_profile_entry sample;
+	uint64_t ip;
 	uint32_t depth;
 	uint32_t frames[];
 };
@@ -35,7 +36,8 @@ static int release(struct perfring_profile *profile, struct waiting_thread *thre
 		thread->samples = waiting->next;
 		memcpy(profile->state->chain, waiting->frames,
 		       waiting->depth * sizeof(*waiting->frames));
-		error = perfring_profile_walk(profile, trailer, &chain, &waiting->depth);
+		error = perfring_profile_walk(profile, trailer, waiting->ip, &chain,
+					      &waiting->depth);
 		if (!error)
 			error = perfring_profile_count(profile, waiting->sample, waiting->depth);
 	}
@@ -43,16 +45,16 @@ static int release(struct perfring_profile *profile, struct waiting_thread *thre
 }
 
 int perfring_profile_defer(struct perfring_profile *profile, struct perfring_profile_entry sample,
-			   uint32_t depth, uint32_t tid, uint64_t cookie)
+			   uint32_t depth, const struct perfring_sample *origin, uint64_t cookie)
 {
-	struct waiting_thread *thread = thread_of(profile->state, tid);
+	struct waiting_thread *thread = thread_of(profile->state, origin->tid);
 	struct waiting_sample *waiting =
 		thread ? malloc(sizeof(*waiting) + depth * sizeof(uint32_t)) : NULL;
 	int error;
 
 	if (!waiting)
 		return -ENOMEM;
-	*waiting = (struct waiting_sample){ .sample = sample, .depth = depth };
+	*waiting = (struct waiting_sample){ .sample = sample, .ip = origin->ip, .depth = depth };
 	memcpy(waiting->frames, profile->state->chain, depth * sizeof(*waiting->frames));
 	/* A new cookie means that the record for the last one was lost. */
 	error = thread->cookie == cookie

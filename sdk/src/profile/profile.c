@@ -130,8 +130,12 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 
 	if (location->image && !(key.image = image_number(profile, location)))
 		return -ENOMEM;
-	if (location->function)
-		key.place = location->link_address - (exact ? 0 : location->function_offset);
+	/* Generated code was never linked. */
+	if (location->image && location->function)
+		key.place = (location->image->kind == PERFRING_IMAGE_GENERATED
+				     ? location->offset
+				     : location->link_address) -
+			    (exact ? 0 : location->function_offset);
 	else if (exact)
 		key.place = location->offset;
 	known = GET(&state->frame_keys, key, struct frame_key);
@@ -178,9 +182,15 @@ int perfring_profile_frame(struct perfring_profile *profile, const struct perfri
 		       : -ENOMEM;
 }
 
+static bool in_one_function(const struct perfring_frame *one, const struct perfring_frame *other)
+{
+	return one->function && one->linkage_name == other->linkage_name &&
+	       one->image == other->image;
+}
+
 /* The first address of each mode is where that code stopped. The others lie behind their calls. */
 int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
-			  struct perfring_callchain *chain, uint32_t *depth)
+			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth)
 {
 	enum perfring_mode last_mode = chain->mode;
 	bool first = true;
@@ -188,7 +198,8 @@ int perfring_profile_walk(struct perfring_profile *profile, const struct perfrin
 
 	while (*depth < PERFRING_FRAMES_MAX && perfring_callchain_next(chain, &address)) {
 		const bool returns = !first && chain->mode == last_mode;
-		const bool is_sampled = first && address == sample->ip;
+		const bool is_sampled = first && *depth == 1 && address == ip;
+		const bool may_be_skid = first && *depth == 1;
 		uint32_t *frame = &profile->state->chain[*depth];
 
 		first = false;
@@ -199,6 +210,10 @@ int perfring_profile_walk(struct perfring_profile *profile, const struct perfrin
 		if (perfring_profile_frame(profile, sample, chain->mode,
 					   returns ? address - PERFRING_INTO_CALL : address, frame))
 			return -ENOMEM;
+		/* With precise sampling, the chain starts a few instructions behind the sample. */
+		if (may_be_skid && in_one_function(&profile->frames[*frame],
+						   &profile->frames[profile->state->chain[0]]))
+			continue;
 		profile->counts.dubious_frames += !profile->frames[*frame].image;
 		++*depth;
 	}
@@ -306,11 +321,10 @@ static int add_sample(struct perfring_profile *profile, const struct perfring_re
 	}
 	if (frame_at(profile, &location, mode == PERFRING_MODE_KERNEL, &state->chain[0]) ||
 	    (profile->keep & PERFRING_KEEP_CALLERS &&
-	     perfring_profile_walk(profile, sample, &chain, &depth)))
+	     perfring_profile_walk(profile, sample, sample->ip, &chain, &depth)))
 		return -ENOMEM;
-	return chain.cookie
-		       ? perfring_profile_defer(profile, entry, depth, sample->tid, chain.cookie)
-		       : perfring_profile_count(profile, entry, depth);
+	return chain.cookie ? perfring_profile_defer(profile, entry, depth, sample, chain.cookie)
+			    : perfring_profile_count(profile, entry, depth);
 }
 
 int perfring_profile_add(struct perfring_profile *profile, const struct perfring_record *record,

@@ -27,16 +27,16 @@ struct perfring_profile_state {
 
 /* profile.c. These return 0 or -ENOMEM. */
 
-/* Appends the frames of a callchain to state->chain, which has `*depth` already. */
+/* Appends the callers of `ip` to state->chain, which has `*depth` frames already. */
 int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
-			  struct perfring_callchain *chain, uint32_t *depth);
+			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth);
 /* Counts a sample with the first `depth` frames of state->chain. */
 int perfring_profile_count(struct perfring_profile *profile, struct perfring_profile_entry sample,
 			   uint32_t depth);
 
 /* deferred.c: the same, for a sample whose user frames come later, in a record with this cookie. */
 int perfring_profile_defer(struct perfring_profile *profile, struct perfring_profile_entry sample,
-			   uint32_t depth, uint32_t tid, uint64_t cookie);
+			   uint32_t depth, const struct perfring_sample *origin, uint64_t cookie);
 int perfring_profile_resume(struct perfring_profile *profile, const struct perfring_record *record,
 			    const struct perfring_sample *trailer);
 void perfring_profile_drop_deferred(struct perfring_profile_state *state);
