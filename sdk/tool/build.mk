@@ -2,9 +2,9 @@
 # A verb is NAME.c, and NAME_*.c if it has more.
 verbs-y :=
 verbs-$(CONFIG_RECORDER) += record
-verbs-$(CONFIG_READER) += info script
+verbs-$(CONFIG_READER) += info
 verbs-$(and $(CONFIG_READER),$(CONFIG_PIPE_FORM)) += convert
-verbs-$(CONFIG_MACHINE) += top
+verbs-$(CONFIG_MACHINE) += script top
 verbs-$(CONFIG_PROFILE) += report
 
 shared-y := arguments.c main.c messages.c
@@ -12,4 +12,9 @@ shared-$(CONFIG_RECORDER) += signals.c
 shared-$(CONFIG_READER) += input.c text.c
 shared-$(CONFIG_MACHINE) += symbols.c
 
-tool-y += $(wildcard $(addprefix sdk/tool/,$(shared-y) $(verbs-y:=.c) $(verbs-y:=_*.c)))
+left-out-y :=
+left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c convert_folded.c convert_svg%
+left-out-$(if $(CONFIG_PPROF),,y) += convert_pprof.c
+
+tool-y += $(filter-out $(addprefix sdk/tool/,$(left-out-y)), \
+	$(wildcard $(addprefix sdk/tool/,$(shared-y) $(verbs-y:=.c) $(verbs-y:=_*.c))))

@@ -16,28 +16,44 @@ static const char help[] =
 	"Rewrites a recording of perf, simpleperf or pmcstat, and names what it has to leave out.\n"
 	"\n"
 	"      --to perf               plain perf.data in this machine's byte order, for stock perf\n"
-	"  -o, --output FILE           default: standard output, in perf's pipe form\n" INPUT_HELP
+	"      --to folded             a line for each stack, with its number of samples\n"
+	"      --to svg                a flame graph, for a browser\n"
+	"      --to pprof              a gzipped profile.proto, with build ids and lines\n"
+	"  -o, --output FILE           default: standard output, where perf has its pipe form\n" INPUT_HELP
 	"\n"
+	"For folded, svg and pprof:\n"
+	"      --event NAME            default: the first that has samples\n" SYMBOL_HELP "\n"
 	"Examples:\n"
+	"  perfring convert --to svg -i board.data --symfs rootfs-dbg -o flame.svg\n"
 	"  perfring convert --to perf -i android.data -o perf.data\n"
 	"  perfring convert --to perf -i pmc.out | perf script -i -\n";
+
+#define NEEDS(option, function) \
+	PERFRING_CONFIG_##option ? (function) : NULL, "CONFIG_PERFRING_" #option
 
 static const struct format {
 	const char *name;
 	bool binary;
-	int (*convert)(struct conversion *conversion);
+	int (*convert)(struct conversion *conversion); /* NULL if it is configured out */
+	const char *option;
 } formats[] = {
-	{ "perf", true, convert_to_perf },
+	{ "perf", true, NEEDS(PIPE_FORM, convert_to_perf) },
+	{ "folded", false, NEEDS(PROFILE, convert_to_folded) },
+	{ "svg", false, NEEDS(PROFILE, convert_to_svg) },
+	{ "pprof", true, NEEDS(PPROF, convert_to_pprof) },
 };
-#define FORMAT_NAMES "perf"
+#define FORMAT_NAMES "perf, folded, svg or pprof"
 
 enum {
-	TO = INPUT_FLAGS_END
+	TO = SYMBOL_FLAGS_END,
+	EVENT
 };
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	INPUT_LONG_FLAGS,
+	SYMBOL_LONG_FLAGS,
+	{ "event", required_argument, NULL, EVENT },
 	{ "output", required_argument, NULL, 'o' },
 	{ "to", required_argument, NULL, TO },
 	{ 0 },
@@ -112,19 +128,31 @@ static int convert(struct arguments *arguments)
 {
 	struct conversion conversion = { .arguments = arguments };
 	const struct format *format = NULL;
+	char profile_flag[sizeof(arguments->flag)] = "";
 	int flag;
 
 	while ((flag = input_next_flag(&conversion.input, arguments,
-				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS "o:", long_flags)) !=
-	       -1) {
-		if (flag == TO)
+				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "o:",
+				       long_flags)) != -1) {
+		if (flag == TO) {
 			format = format_value(arguments);
-		else
+		} else if (flag == 'o') {
 			conversion.output_path =
 				strcmp(arguments->value, "-") ? arguments->value : NULL;
+		} else {
+			memcpy(profile_flag, arguments->flag, sizeof(profile_flag));
+			if (flag == EVENT)
+				conversion.event = arguments->value;
+			else if (PERFRING_CONFIG_PROFILE)
+				symbols_take_flag(&conversion.symbols, arguments, flag);
+		}
 	}
 	if (!format)
 		usage_error(arguments, "give a format with --to: " FORMAT_NAMES);
+	if (!format->convert)
+		die("--to %s needs a build with %s", format->name, format->option);
+	if (format->convert == convert_to_perf && profile_flag[0])
+		usage_error(arguments, "%s is not for --to perf", profile_flag);
 	conversion.binary = format->binary;
 	if (!conversion.output_path)
 		refuse_terminal(&conversion, STDOUT_FILENO);

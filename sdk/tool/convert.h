@@ -3,7 +3,7 @@
 #ifndef PERFRING_TOOL_CONVERT_H
 #define PERFRING_TOOL_CONVERT_H
 
-#include "input.h"
+#include "symbols.h"
 #include "tool.h"
 
 struct conversion {
@@ -11,6 +11,10 @@ struct conversion {
 	struct input input;
 	const char *output_path; /* NULL for standard output */
 	bool binary;
+
+	/* For the formats that name functions. */
+	struct symbols symbols;
+	const char *event; /* NULL for the first that has samples */
 };
 
 /*
@@ -22,5 +26,8 @@ _Noreturn void output_failed(const struct conversion *conversion, int number);
 
 /* The formats. Each opens the input, and returns the exit status. */
 int convert_to_perf(struct conversion *conversion);
+int convert_to_folded(struct conversion *conversion);
+int convert_to_svg(struct conversion *conversion);
+int convert_to_pprof(struct conversion *conversion);
 
 #endif
