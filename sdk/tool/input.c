@@ -9,12 +9,64 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "text.h"
 
 /* Address space: a recording touches what it needs. zstd's largest window is half of it. */
 #define MEMORY_SIZE (256UL << 20)
+
+#define PROGRESS_DELAY_MS 500
+#define PROGRESS_STEP_MS 200
+/* Less than this may be a live recorder's, whose command has the terminal. */
+#define PROGRESS_PIPE_BYTES (16UL << 20)
+
+/* A verb that prints as it reads shows its own progress, on the terminal or through a pager. */
+static bool may_show_progress(const struct verb *verb)
+{
+	struct stat output;
+
+	if (!isatty(STDERR_FILENO))
+		return false;
+	if (strcmp(verb->name, "script") != 0 && strcmp(verb->name, "top") != 0)
+		return true;
+	return !fstat(STDOUT_FILENO, &output) && S_ISREG(output.st_mode);
+}
+
+static void erase_progress(struct progress *progress)
+{
+	if (progress->shown)
+		fflush(stderr);
+	progress->shown = false;
+}
+
+/* `size` is 0 for a pipe. Progress ends just before the input, so results find a clean line. */
+static void show_progress(struct progress *progress, uint64_t done, uint64_t size)
+{
+	const pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	struct timespec now;
+	int64_t now_ms;
+
+	if (size ? done >= size - size / 100 : done < PROGRESS_PIPE_BYTES) {
+		erase_progress(progress);
+		return;
+	}
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	if (!progress->next_ms)
+		progress->next_ms = now_ms + PROGRESS_DELAY_MS;
+	if (now_ms < progress->next_ms || (foreground > 0 && foreground != getpgrp()))
+		return;
+	progress->next_ms = now_ms + PROGRESS_STEP_MS;
+	progress->shown = true;
+	fprintf(stderr, "perfring: read %s", size_text(done).text);
+	if (size)
+		fprintf(stderr, " of %s", size_text(size).text);
+	fflush(stderr);
+	/* This waits in the buffer, and so goes out before any message and at any exit(). */
+	fputs("\r\033[K", stderr);
+}
 
 int input_next_flag(struct input *input, struct arguments *arguments, const char *short_flags,
 		    const struct option *long_flags)
@@ -33,6 +85,7 @@ int input_next_flag(struct input *input, struct arguments *arguments, const char
 			usage_error(arguments, "'%s' is no flag: give a recording with -i",
 				    *other_words(arguments));
 		} else {
+			input->progress.allowed = may_show_progress(arguments->verb);
 			return flag;
 		}
 	}
@@ -43,15 +96,33 @@ static const char *name_of(const struct input *input)
 	return strcmp(input->path, "-") ? input->path : "standard input";
 }
 
+static int read_file(struct input *input, void *buffer, uint32_t size, uint64_t offset)
+{
+	struct perfring_source *file = &input->file.source;
+	struct progress *progress = &input->progress;
+	const int got = file->read(file, buffer, size, offset);
+
+	if (got <= 0 || !progress->allowed)
+		erase_progress(progress);
+	else if (progress->opening)
+		progress->read_ahead += (uint32_t)got;
+	else
+		show_progress(progress, progress->read_ahead + offset + (uint32_t)got,
+			      file->seekable ? file->size : 0);
+	return got;
+}
+
 static int read_stream(struct perfring_source *source, void *buffer, uint32_t size, uint64_t offset)
 {
 	struct input *input =
 		(struct input *)(void *)((char *)source - offsetof(struct input, stream));
 
+	if (source->seekable)
+		return read_file(input, buffer, size, offset);
 	if (offset >= input->start_size) {
 		/* The writer may be live, and take its time. */
 		text_flush();
-		return input->file.source.read(&input->file.source, buffer, size, offset);
+		return read_file(input, buffer, size, offset);
 	}
 	if (size > input->start_size - offset)
 		size = input->start_size - (uint32_t)offset;
@@ -112,10 +183,10 @@ static void open_descriptor(struct input *input)
 		die("standard input is a terminal: pipe a recording in, or give -i FILE");
 	input->is_directory = S_ISDIR(status.st_mode) && fd != STDIN_FILENO;
 	perfring_fd_source_init(&input->file, fd);
+	input->stream.read = read_stream;
 	if (input->is_directory || input->file.source.seekable)
 		return;
 
-	input->stream.read = read_stream;
 	while (got && input->start_size < sizeof(input->start)) {
 		got = read_some(input, &input->file.source, input->start + input->start_size,
 				(uint32_t)sizeof(input->start) - input->start_size,
@@ -149,19 +220,24 @@ void input_open(struct input *input)
 	if (!input->memory) {
 		input->path = input->path ? input->path : "perf.data";
 		signal(SIGXFSZ, SIG_IGN); /* so that a write fails, and says why */
+		if (input->progress.allowed)
+			setvbuf(stderr, NULL, _IOLBF, 0);
 		open_descriptor(input);
 		reserve_memory(input);
 	}
 	perfring_reader_close(&input->reader);
 	input->options.max_events = PERFRING_READER_EVENTS_MAX;
+	input->stream.seekable = input->file.source.seekable;
+	input->stream.size = input->file.source.size;
+	input->progress.read_ahead = 0;
+	input->progress.opening = true;
 	if (input->is_directory)
 		error = perfring_reader_open_path(&input->reader, input->path, &input->options,
 						  input->memory, input->memory_size);
 	else
-		error = perfring_reader_open(&input->reader,
-					     input->file.source.seekable ? &input->file.source
-									 : &input->stream,
-					     &input->options, input->memory, input->memory_size);
+		error = perfring_reader_open(&input->reader, &input->stream, &input->options,
+					     input->memory, input->memory_size);
+	input->progress.opening = false;
 	if (error) {
 		text_flush();
 		die("%s: %s", name_of(input), input->reader.diagnosis.text);
@@ -172,6 +248,7 @@ int input_close(struct input *input)
 {
 	const struct perfring_reader *reader = &input->reader;
 
+	erase_progress(&input->progress);
 	text_flush();
 	for (uint32_t i = 0; i < reader->warning_count; i++)
 		say("%s: warning: %s", name_of(input), reader->warnings[i].text);

@@ -26,6 +26,12 @@ struct input {
 	bool is_directory;
 	void *memory;
 	size_t memory_size;
+
+	struct progress {
+		bool allowed, shown, opening;
+		uint64_t read_ahead; /* bytes that opening read, such as the features */
+		int64_t next_ms;
+	} progress;
 };
 
 /* The flags of every verb that reads. A verb's own long ones count from INPUT_FLAGS_END. */
@@ -48,7 +54,11 @@ enum {
 int input_next_flag(struct input *input, struct arguments *arguments, const char *short_flags,
 		    const struct option *long_flags);
 
-/* Opens the reader, or says why not and exits. With `read_twice`, a second call starts over. */
+/*
+ * Opens the reader, or says why not and exits. With `read_twice`, a second call starts over.
+ * A long read shows its progress, if stderr is a terminal that the verb does not write to
+ * meanwhile.
+ */
 void input_open(struct input *input);
 
 /* Flushes the results, says what was wrong with the recording, and returns the exit status. */
