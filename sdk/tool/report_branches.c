@@ -7,14 +7,18 @@
 
 #include "report.h"
 
-/* A branch may cross into the kernel, whatever its sample's mode. */
+/* A branch may cross into the kernel, whatever its sample's mode. The machine knows the rest. */
+static enum perfring_mode mode_of(uint64_t address)
+{
+	return address >> 63 ? PERFRING_MODE_KERNEL : PERFRING_MODE_UNKNOWN;
+}
+
 static uint32_t frame_at(struct report *report, const struct perfring_sample *sample,
 			 uint64_t address)
 {
 	uint32_t frame;
 
-	if (perfring_profile_frame(&report->branch_ends, sample, PERFRING_MODE_UNKNOWN, address,
-				   &frame))
+	if (perfring_profile_frame(&report->branch_ends, sample, mode_of(address), address, &frame))
 		die("out of memory");
 	return frame;
 }
@@ -26,7 +30,7 @@ static struct branch_end name_end(const struct report *report, const struct perf
 	struct branch_end end = { report_function_name(frame), report_image_name(frame) };
 	struct perfring_location location;
 
-	perfring_machine_locate(sample->machine, sample, PERFRING_MODE_UNKNOWN, address, &location);
+	perfring_machine_locate(sample->machine, sample, mode_of(address), address, &location);
 	if (frame->function && location.function_offset)
 		end.place =
 			report_formatted_name("%s+0x%" PRIx64, end.place, location.function_offset);

@@ -178,7 +178,8 @@ static void put_branches(const struct table *table)
 static void put_table(const struct report *report, const struct table *table)
 {
 	text_name(table->name, 0);
-	text_format(": %" PRIu64 " samples, count ", table->total.samples);
+	text_format(": %" PRIu64 " sample%s, count ", table->total.samples,
+		    table->total.samples == 1 ? "" : "s");
 	if (has_unit(table->event))
 		text_format("%.6g", in_unit(table->event, table->total.period));
 	else
@@ -218,7 +219,7 @@ static void put_search(const char *search, bool in_full)
 		end = strchrnul(line, '\n');
 		if (!in_full && !memmem(line, (size_t)(end - line), ": ", 2))
 			continue;
-		text_put("      tried ");
+		text_put("      ");
 		text_escaped(line, (size_t)(end - line), &plain);
 		text_char('\n');
 	}
@@ -243,7 +244,7 @@ static void put_unnamed(const struct report *report)
 				continue;
 			if (!listed)
 				text_put(
-					"\nImages that lack names (--symfs gives the target's files)\n");
+					"\nImages that lack names, and the places tried; --symfs adds more\n");
 			if (first)
 				text_format("  %s:\n", image_state_text(states[i]));
 			first = false;

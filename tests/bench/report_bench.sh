@@ -1,0 +1,51 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Reports and folded stacks, of a real recording of compiles and pipelines. SAMPLES sets its size.
+top=$PWD
+. tests/bench/bench.sh
+
+readonly rate=20000 wanted=${SAMPLES:-1000000}
+
+# Works until it and its children have had that many clock ticks of CPU time.
+cat >work <<'END'
+until (($(awk '{ print $14 + $15 + $16 + $17 }' "/proc/$$/stat") >= $2)); do
+	cc -O2 -D_GNU_SOURCE -I"$1/tests" -c "$1/tests/programs/four_threads.c" -o /dev/null &
+	seq 50000 | sort -r | gzip | cksum
+	wait
+done
+END
+"$PERF" record -q -N -g -e cpu-clock -F "$rate" -o in.data -- \
+	bash work "$top" $((wanted * $(getconf CLK_TCK) / rate)) >/dev/null
+samples=$(count_samples in.data)
+processes=$("$PERF" script -i in.data -G -F pid | sort -u | wc -l)
+
+# add_up SIDE PROGRAM notes the samples that awk finds in the output.
+add_up() {
+	note "$1" samples "$(awk "$2 END { print n + 0 }" stdout)"
+}
+
+# shellcheck disable=SC2016 # For awk.
+for _ in $(runs 5); do
+	measure report "$PERFRING" report -i in.data
+	add_up report '$1 ~ /%$/ { n += $2 }'
+	measure perf_report "$PERF" report -i in.data --stdio --no-children -g none -n
+	add_up perf_report '$1 ~ /%$/ { n += $2 }'
+	measure folded "$PERFRING" convert -i in.data --to folded
+	add_up folded '{ n += $NF }'
+	measure perf_script "$PERF" script -i in.data
+	add_up perf_script '/ cpu-clock/ { n++ }'
+done
+same_work samples 0 report perf_report folded perf_script
+compare "Wall time of a flat report of $samples samples of $processes processes, ms" \
+	wall_ms report perf_report:0.25
+compare "Peak memory of that report, KiB" peak_kib report perf_report:0.5
+compare "Wall time to fold their stacks, ms" wall_ms folded perf_script:0.125
+compare "Peak memory of folding, KiB" peak_kib folded perf_script:1
+
+# shellcheck disable=SC2016 # For awk.
+for times in 1 10; do
+	measure "${times}x" "$PERFRING" convert -i - --to folded < <("$TOOLS/thicken" in.data "$times")
+	[[ $(awk '{ n += $NF } END { print n }' stdout) == $((times * samples)) ]] ||
+		die "folding lost samples"
+done
+compare "Peak memory of folding the same stacks at ten times the samples, KiB" peak_kib 10x 1x:1.1

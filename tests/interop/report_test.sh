@@ -1,0 +1,287 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# perfring report, judged by perf's report and script.
+. tests/support/test.sh
+. tests/support/judge.sh
+. tests/support/read.sh
+
+# ask FILE FILTER [FLAG...] prints what jq finds in the report.
+ask() {
+	need_tool jq
+	expect_status 0 "$PERFRING" report --json -i "$1" "${@:3}"
+	jq -r "$2" stdout
+}
+
+# recorded NAME FLAG... makes $SHARED/NAME.data, once for all cases.
+recorded() {
+	need_perf_events
+	data=$SHARED/$1.data
+	[[ -e $data ]] || "$PERFRING" record -q -o "$data" "${@:2}" >/dev/null
+}
+
+record_split() {
+	recorded split -g -e cpu-clock:u -F 2000 -- "$PROGRAMS/split" 240
+}
+
+record_build() {
+	need_tool cc
+	# shellcheck disable=SC2016 # For the inner shell.
+	recorded build --sample-cpu -e cpu-clock:u -F 4000 -- sh -c '
+		cc -O2 -D_GNU_SOURCE -I"$TOP/tests" -c "$TOP/tests/programs/four_threads.c" -o /dev/null
+		seq 60000 | sort -r | gzip | cksum
+		"$PROGRAMS/four_threads" 20'
+}
+
+# our_rows KEY [FLAG...] and perfs_rows KEY [FLAG...] print "SAMPLES NAME".
+our_rows() {
+	ask "$data" ".events[].rows[] | \"\(.samples) \(.$1)\"" --sort "$@"
+}
+
+perfs_rows() {
+	"$perf" report -i "$data" --stdio --no-children -g none -w 10,200 --fields "sample,$1" "${@:2}" 2>/dev/null |
+		grep -v '^#' | squeeze | sed -E 's/ \[[.k]\] / /' | awk '
+		{ samples = $1; sub(/^[0-9]+ /, ""); sum[$0] += samples }
+		END { for (name in sum) print sum[name], name }'
+}
+
+equals_perf() {
+	record_build
+	our_rows "$1" >ours
+	perfs_rows "$1" >theirs
+	same_lines ours theirs
+}
+
+# Releases of perf differ among themselves in which alias they take and in what they call a PLT
+# entry, so those are compared by their sums. Programs of our own have no aliases.
+# shellcheck disable=SC2016 # For awk.
+symbols_equal_perfs() {
+	local unnamed='$2 ~ /^0x|@plt$|^_init$/ { n += $1 } END { print n + 0 }'
+
+	record_build
+	our_rows symbol >ours
+	perfs_rows symbol >theirs
+	assert_equal "$(awk "$unnamed" ours)" "$(awk "$unnamed" theirs)" "the samples outside functions"
+	for side in ours theirs; do
+		awk '$2 !~ /^0x|@plt$|^_init$/ { print $1 }' "$side" >"$side.counts"
+		grep -E ' (north|east|south|west)$' "$side" >"$side.own"
+	done
+	same_lines ours.counts theirs.counts
+	same_lines ours.own theirs.own
+}
+
+# filters_as_perf FLAG VALUE CONDITION, which is awk's, on the lines of perf script.
+filters_as_perf() {
+	local expected
+
+	expected=$(awk -v value="$2" "$3 { n++ } END { print n + 0 }" samples)
+	assert_between "$expected" 1 1000000 "perf's samples for $1 $2"
+	assert_equal "$(ask "$data" '"\([.events[].rows[].samples] | add) \(.stats.skipped)"' "$1" "$2")" \
+		"$expected $(($(wc -l <samples) - expected))" "the samples taken and skipped with $1 $2"
+}
+
+# shellcheck disable=SC2016 # For awk.
+filters() {
+	local pid tid cpu start stop
+
+	record_build
+	need_perf
+	perf script -i "$data" --ns -F comm,pid,tid,cpu,time | tr '/[]:' ' ' >samples
+	read -r _ pid tid cpu _ < <(grep -m 1 west samples)
+	start=$(awk 'NR == 10 { print $5 }' samples)
+	stop=$(awk 'NR == 50 { print $5 }' samples)
+	filters_as_perf --comms east,west '$1 == "east" || $1 == "west"'
+	filters_as_perf --pid "$pid" '$2 == value'
+	filters_as_perf --tid "$tid" '$3 == value'
+	filters_as_perf -C "$cpu-$cpu" "\$4 == $((10#$cpu))"
+	filters_as_perf --time "$start,$stop" 'NR >= 10 && NR <= 50'
+	filters_as_perf --time "$stop," 'NR >= 50'
+	filters_as_perf --time ",$start" 'NR <= 10'
+	filters_as_perf --event cpu-clock 1
+	assert_equal "$(ask "$data" '.events[0].rows[] | "\(.pid) \(.tid)"' -s pid,tid -c west)" "$pid $tid"
+	assert_equal "$(ask "$data" '[.events[0].rows[].cpu] | unique[]' -s cpu -C "$cpu")" $((10#$cpu))
+	assert_equal "$(ask "$data" '.stats | .execs_elf >= 7 and .execs_unknown == 0')" true "execs"
+}
+
+says_when_nothing_matches() {
+	local flags
+
+	record_split
+	assert_equal "$(ask "$data" '.events[0].rows | length' -c nobody)" 0
+	assert_contains stderr 'the filters match none of the [0-9]+ samples'
+	expect_status 0 "$PERFRING" report -i "$data" -C 0
+	assert_contains stderr 'hold no CPU'
+	expect_status 1 "$PERFRING" report -i "$data" --event cycles
+	assert_contains stderr "no event 'cycles'"
+	assert_contains stderr 'cpu-clock:u'
+	for flags in '-s size' '--time 2,1' '--time 1' '--pid x' '-C 3-1' '-g up' '--percent-limit 101'; do
+		# shellcheck disable=SC2086 # A flag and its value.
+		expect_status 2 "$PERFRING" report -i "$data" $flags
+		assert_contains stderr "${flags% *} takes"
+	done
+}
+
+children_equal_perfs_stacks() {
+	local name
+
+	record_split
+	ask_perf script "$data" -F ip,sym --no-inline
+	fold_stacks >stacks
+	for name in heavy light outer main; do
+		assert_equal "$(ask "$data" ".events[0].rows[] | select(.symbol == \"$name\") |
+			\"\(.samples) \(.self.samples)\"" --children)" \
+			"$(count_lines stacks "(^| )$name ") $(count_lines stacks "^$name ")" "$name"
+	done
+	assert_equal "$(ask "$data" '.events[0].rows[0].tree[:3][] | "\(.depth) \(.symbol)"' -g | xargs)" \
+		"1 heavy 2 outer 3 main"
+	assert_equal "$(ask "$data" '.events[0].rows[0].tree[2].samples' -g callee)" \
+		"$(count_lines stacks '^heavy outer main ')"
+	assert_equal "$(ask "$data" '.events[0].rows[0].tree[-3:][].symbol' --call-graph=caller,10 | xargs)" \
+		"main outer heavy"
+	assert_equal "$(ask "$data" '.events[0].rows[] | select(.symbol == "main") | .tree[] |
+		"\(.depth) \(.symbol)"' --children -g 10 | xargs)" "1 main 2 outer 3 heavy 3 light"
+	assert_equal "$(ask "$data" '.events[0].rows[] | "\(.symbol) \(.tree)"' -g none --percent-limit 50)" \
+		"heavy null"
+	# Each image is on the stack several times, and counts once.
+	assert_equal "$(ask "$data" '.events[0].rows[] | select(.dso == "split") | .samples' --children -s dso)" \
+		"$(count_lines stacks '(^| )(main|outer|heavy|light|thread_cpu_ms|clock_gettime@plt) ')"
+}
+
+prints_text() {
+	record_split
+	expect_status 0 "$PERFRING" report -i "$data" -n --stdio --children -g --percent-limit 10
+	assert_empty stderr
+	assert_contains stdout '^ +[0-9.]+% +[0-9.]+% +[0-9]+ +split +split +heavy$'
+	assert_contains stdout '%   \|- heavy$'
+	assert_contains stdout 'Kernel time was excluded'
+	sed -i '/^Images that lack/,$d' stdout
+	assert_lacks stdout '.{81}|dummy'
+}
+
+members_count_as_in_perf() {
+	need_perf_events
+	data=group.data
+	"$perf" record -q -N -o "$data" -e '{cpu-clock,task-clock}:Su' -- "$PROGRAMS/split" 40 >/dev/null ||
+		skip_optional "$perf cannot sample a group here"
+	assert_equal "$(ask "$data" '.events[0] | "\(.samples) \(.period)"' --event task-clock)" \
+		"$("$perf" script -i "$data" -F event,period |
+			awk '/task-clock/ { n++; sum += $1 } END { printf "%d %.0f", n, sum }')"
+	assert_equal "$(ask "$data" '.stats.samples')" "$(fact "$data" .samples)"
+}
+
+counts_in_units() {
+	"$PROGRAMS/sdk_odd_recording" scaled >in.data
+	assert_equal "$(ask in.data '.events[1] | .unit, (.rows[] | .value, .comm, .dso, .symbol)' | xargs)" \
+		"Joules 0.25 :7 [unknown] 0x0000000000001000"
+	expect_status 0 "$PERFRING" report -i - <in.data
+	assert_contains stdout '^second: 1 sample, count 0.25 Joules$'
+	assert_contains stdout 'in no map +1$'
+	assert_lacks stdout 'first|third'
+}
+
+gives_logged_events() {
+	"$PROGRAMS/sdk_odd_recording" proposal >in.data
+	assert_equal "$(ask in.data '.events[0].branches[] | .count, .events.second, .events.third' | xargs)" "1 1 2"
+}
+
+hostile_names_stay_text() {
+	local name=$'a\e[2J\n"<\xff\\'
+
+	need_perf_events
+	cp "$PROGRAMS/split" "$name"
+	"$PERFRING" record -q -g -o in.data -- "./$name" 40 >/dev/null
+	assert_equal "$(ask in.data '.events[0].rows[] | select(.symbol == "heavy") | .comm, .dso')" \
+		$'a\e[2J\n"<\\xff\\\na\e[2J\n"<\\xff\\'
+	rm "$name"
+	expect_status 0 "$PERFRING" report -i in.data -g --children
+	assert_contains stdout 'a\\x1b\[2J\\x0a"<\\xff'
+	assert_lacks stdout '[^[:print:]]'
+}
+
+refuses_a_rebuilt_program() {
+	need_perf_events
+	cp "$PROGRAMS/split" program
+	"$PERFRING" record -q -o in.data -- ./program 40 >/dev/null
+	rm program
+	cp "$PROGRAMS/four_threads" program
+	assert_equal "$(ask in.data '[.events[0].rows[] | select(.dso == "program") | .symbol[:2]] | unique[]')" 0x
+	assert_contains stderr '/program: refused: .* another build'
+	expect_status 0 "$PERFRING" report -i in.data
+	assert_contains stdout '^  refused: .* another build'
+	assert_contains stdout '^      /.*/program: '
+}
+
+names_a_boards_lines() {
+	local board=$PERFRING_CORPUS/boards/$1 file
+
+	for file in "$board"/*.data; do
+		ask "$file" '.events[].rows[] | "\(.symbol) \(.srcline)"' --symfs "$board" -s sym,srcline >rows
+		assert_contains rows '^heavy workload\.c:(9|10)$'
+		assert_contains rows '^light workload\.c:1[78]$'
+		assert_lacks rows '^(heavy|light) \?'
+	done
+}
+
+names_simpleperfs_functions() {
+	local file
+
+	for file in with_symbols with_callchain_record with_trace_offcpu_v2; do
+		assert_equal "$(ask "$PERFRING_CORPUS/simpleperf/perf_$file.data" \
+			'[.events[].rows[] | select(.symbol | startswith("0x") | not)] | length > 0')" true "$file"
+	done
+}
+
+merges_a_pmclogs_counters() {
+	local file
+
+	for file in "$PERFRING_CORPUS"/netbenches/*; do
+		assert_equal "$(ask "$file" '.events | length, .[0].samples, .[0].rows[0].dso' -s comm,dso | xargs)" \
+			"1 $(fact "$file" .samples) kernel" "$file"
+	done
+}
+
+branches_equal_perfs() {
+	local file=$PERFRING_CORPUS/perf_data_converter/perf.data.branch-4.14
+
+	assert_equal "$(ask "$file" '.events[0].branches | [map(.count), map(.mispredicted), map(.cycles)] | map(add) | join(" ")')" \
+		"$("$perf" script -f -i "$file" -F brstack 2>/dev/null | tr -s ' ' '\n' | awk -F / '
+			NF > 5 && $1 $2 != "0x00x0" { n++; missed += $3 ~ /M/; cycles += $6 }
+			END { print n, missed, cycles }')"
+}
+
+# A pipe that takes its time, for no file is slow enough on every machine.
+shows_progress_on_a_terminal() {
+	need_tool script
+	"$PROGRAMS/sdk_odd_recording" scaled >in.data
+	# Records of an unknown type, of 32 KiB each.
+	printf '\x64\0\0\0\0\0\0\x80' >filler
+	truncate -s 32K filler
+	for _ in {1..10}; do cat filler filler >twice && mv twice filler; done
+	# shellcheck disable=SC2016 # For the inner shell.
+	script -qec '{ cat in.data filler; sleep 0.7; cat filler; } | "$PERFRING" report -i -' /dev/null >screen </dev/null
+	assert_contains screen $'perfring: read [0-9.]+ MiB\r\e\\[Ksecond: 1 sample'
+}
+
+with_corpus() {
+	need_corpus
+	"$@"
+}
+
+run_case for_each_perf equals_perf comm
+run_case for_each_perf equals_perf dso
+run_case for_each_perf symbols_equal_perfs
+run_case filters
+run_case says_when_nothing_matches
+run_case for_each_perf children_equal_perfs_stacks
+run_case prints_text
+run_case for_each_perf members_count_as_in_perf
+run_case counts_in_units
+run_case gives_logged_events
+run_case hostile_names_stay_text
+run_case refuses_a_rebuilt_program
+run_case shows_progress_on_a_terminal
+for board in arm-thumb arm64 riscv64 s390x; do
+	run_case with_corpus names_a_boards_lines "$board"
+done
+run_case with_corpus names_simpleperfs_functions
+run_case with_corpus merges_a_pmclogs_counters
+run_case with_corpus for_each_perf branches_equal_perfs

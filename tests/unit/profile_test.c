@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT */
+#include <perfring/profile.h>
+#include <stdio.h>
+
+#include "support/record_builder.h"
+#include "support/test.h"
+
+#define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ }) / 8
+#define SAMPLE(tid, mode, ip, ...) add_sample(tid, mode, ip, WORDS(__VA_ARGS__))
+#define USER_FRAMES(tid, cookie, ...) add_user_frames(tid, cookie, WORDS(__VA_ARGS__))
+#define DEFERRED PERFRING_CONTEXT_USER_DEFERRED
+
+static const struct perfring_event event = {
+	.attr.sample_type = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_CALLCHAIN,
+	.attr.sample_period = 10,
+	.attr.sample_id_all = true,
+};
+static struct perfring_machine machine;
+static struct perfring_profile profile;
+static struct builder builder;
+
+static void start(void)
+{
+	static char memory[PERFRING_MACHINE_MEMORY(16, 16, 16)];
+
+	ck_assert_int_eq(perfring_machine_init(&machine, NULL, memory, sizeof(memory)), 0);
+	profile.keep = PERFRING_KEEP_CALLERS | PERFRING_KEEP_ADDRESSES;
+}
+
+static int add(const struct perfring_record *record, const struct perfring_sample *sample,
+	       void *context)
+{
+	return perfring_profile_add(context, record, sample);
+}
+
+static void deliver(void)
+{
+	static const struct perfring_handlers handlers = { .other = add };
+	const struct perfring_record record = built_record(&builder, &event);
+
+	ck_assert_int_eq(perfring_machine_dispatch(&machine, &handlers, &record, &profile), 0);
+}
+
+static void add_sample(uint32_t tid, enum perfring_mode mode, uint64_t ip, const uint64_t *words,
+		       size_t count)
+{
+	build_start(&builder, PERFRING_RECORD_SAMPLE, (uint16_t)mode);
+	BUILD(&builder, "8448", ip, tid, tid, count);
+	build_bytes(&builder, words, 8 * count);
+	deliver();
+}
+
+static void add_user_frames(uint32_t tid, uint64_t cookie, const uint64_t *words, size_t count)
+{
+	build_start(&builder, PERFRING_RECORD_CALLCHAIN_DEFERRED, PERFRING_MODE_USER);
+	BUILD(&builder, "88", cookie, count);
+	build_bytes(&builder, words, 8 * count);
+	BUILD(&builder, "44", tid, tid);
+	deliver();
+}
+
+/* Each entry as "SAMPLES: ADDRESS...;", the innermost frame first. */
+static void expect(const char *expected)
+{
+	char text[256] = "", *end = text;
+
+	ck_assert_int_eq(perfring_profile_finish(&profile), 0);
+	for (uint32_t i = 0; i < profile.entry_count; i++) {
+		ck_assert_uint_eq(profile.entries[i].period, 10 * profile.entries[i].samples);
+		end += sprintf(end, "%d:", (int)profile.entries[i].samples);
+		for (uint32_t stack = profile.entries[i].stack; stack != PERFRING_NO_CALLER;
+		     stack = profile.stacks[stack].caller)
+			end += sprintf(end, " %d",
+				       (int)profile.frames[profile.stacks[stack].frame].offset);
+		end += sprintf(end, ";");
+	}
+	ck_assert_str_eq(text, expected);
+	perfring_profile_free(&profile);
+}
+
+START_TEST(equal_stacks_are_stored_once)
+{
+	start();
+	for (int i = 0; i < 1000; i++) {
+		SAMPLE(1, PERFRING_MODE_USER, 10, PERFRING_CONTEXT_USER, 10, 22, 32, 0);
+		SAMPLE(2, PERFRING_MODE_USER, 40, PERFRING_CONTEXT_USER, 40, 32);
+	}
+	ck_assert_uint_eq(profile.stack_count, 4);
+	ck_assert_uint_eq(profile.counts.in_no_map, 2000);
+	ck_assert_uint_eq(profile.counts.dubious_frames, 3000);
+	expect("1000: 10 20 30;1000: 40 30;");
+}
+END_TEST
+
+START_TEST(deferred_frames_join_each_sample_of_their_thread)
+{
+	start();
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, PERFRING_CONTEXT_KERNEL, 90, 82, DEFERRED, 7);
+	SAMPLE(2, PERFRING_MODE_KERNEL, 70, PERFRING_CONTEXT_KERNEL, 70, DEFERRED, 7);
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, PERFRING_CONTEXT_KERNEL, 90, 82, DEFERRED, 7);
+	USER_FRAMES(1, 7, 10, 22);
+	USER_FRAMES(2, 7, 30);
+	expect("2: 90 80 10 20;1: 70 30;");
+}
+END_TEST
+
+START_TEST(a_deferred_chain_does_not_repeat_a_user_sample)
+{
+	start();
+	SAMPLE(1, PERFRING_MODE_USER, 10, DEFERRED, 7);
+	USER_FRAMES(1, 7, 10, 22);
+	expect("1: 10 20;");
+}
+END_TEST
+
+START_TEST(a_sample_counts_though_its_user_frames_are_lost)
+{
+	start();
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, PERFRING_CONTEXT_KERNEL, 90, DEFERRED, 7);
+	SAMPLE(1, PERFRING_MODE_KERNEL, 80, PERFRING_CONTEXT_KERNEL, 80, DEFERRED, 8);
+	USER_FRAMES(1, 9, 10);
+	SAMPLE(1, PERFRING_MODE_KERNEL, 70, PERFRING_CONTEXT_KERNEL, 70, DEFERRED, 10);
+	expect("1: 90;1: 80;1: 70;");
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+	return SUITE_OF("profile", equal_stacks_are_stored_once,
+			deferred_frames_join_each_sample_of_their_thread,
+			a_deferred_chain_does_not_repeat_a_user_sample,
+			a_sample_counts_though_its_user_frames_are_lost);
+}
