@@ -39,7 +39,7 @@ static int release(struct perfring_profile *profile, struct waiting_thread *thre
 		error = perfring_profile_walk(profile, trailer, waiting->ip, &chain,
 					      &waiting->depth);
 		if (!error)
-			error = perfring_profile_count(profile, waiting->sample, waiting->depth);
+			error = perfring_profile_count(profile, &waiting->sample, waiting->depth);
 	}
 	return error;
 }

@@ -33,6 +33,12 @@ struct frame_key {
 	uint64_t place;
 };
 
+/* Where a frame was used last, which is mostly right again and saves a search. */
+struct known_frame {
+	struct frame_key key;
+	uint32_t last_stack, last_entry;
+};
+
 struct entry_key {
 	uint64_t event, command;
 	uint32_t pid, tid, cpu, stack;
@@ -125,11 +131,17 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 	const bool exact = profile->keep & PERFRING_KEEP_ADDRESSES ||
 			   (profile->keep & PERFRING_KEEP_UNNAMED_ADDRESSES && !location->function);
 	struct frame_key key = { .kind = in_kernel + 2U * !location->function };
-	const struct frame_key *known;
+	const struct known_frame *known;
 	struct perfring_frame *frames;
 
-	if (location->image && !(key.image = image_number(profile, location)))
-		return -ENOMEM;
+	if (location->image) {
+		if (!state->last_image || state->last_serial != location->image->serial)
+			state->last_image = image_number(profile, location);
+		state->last_serial = location->image->serial;
+		key.image = state->last_image;
+		if (!key.image)
+			return -ENOMEM;
+	}
 	/* Generated code was never linked. */
 	if (location->image && location->function)
 		key.place = (location->image->kind == PERFRING_IMAGE_GENERATED
@@ -138,10 +150,10 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 			    (exact ? 0 : location->function_offset);
 	else if (exact)
 		key.place = location->offset;
-	known = GET(&state->frame_keys, key, struct frame_key);
+	known = GET(&state->frame_keys, key, struct known_frame);
 	if (!known)
 		return -ENOMEM;
-	*number = (uint32_t)(known - (const struct frame_key *)state->frame_keys.items);
+	*number = (uint32_t)(known - (const struct known_frame *)state->frame_keys.items);
 	if (*number < profile->frame_count)
 		return 0;
 
@@ -220,64 +232,88 @@ int perfring_profile_walk(struct perfring_profile *profile, const struct perfrin
 	return 0;
 }
 
+static struct known_frame *known_frame(const struct perfring_profile_state *state, uint32_t frame)
+{
+	return (struct known_frame *)state->frame_keys.items + frame;
+}
+
+/* Leaves the stack of the first `depth` frames of state->chain in `*number`. */
 static int find_stack(struct perfring_profile *profile, uint32_t depth, uint32_t *number)
 {
 	struct perfring_profile_state *state = profile->state;
-	const uint32_t *outermost = state->chain + depth - 1;
-	uint32_t level = 0;
 
-	while (level < depth && level < state->last_depth &&
-	       profile->stacks[state->last_stacks[level]].frame == *(outermost - level))
-		level++;
-	for (; level < depth; level++) {
-		const struct perfring_stack key = { *(outermost - level),
-						    level ? state->last_stacks[level - 1]
-							  : PERFRING_NO_CALLER };
-		const struct perfring_stack *stack =
-			GET(&state->stacks, key, struct perfring_stack);
+	for (*number = PERFRING_NO_CALLER; depth--;) {
+		const struct perfring_stack key = { state->chain[depth], *number };
+		uint32_t *last = &known_frame(state, key.frame)->last_stack;
 
-		profile->stacks = state->stacks.items;
-		profile->stack_count = state->stacks.count;
-		state->last_depth = level;
-		if (!stack)
-			return -ENOMEM;
-		state->last_stacks[level] = (uint32_t)(stack - profile->stacks);
+		if (*last >= profile->stack_count || profile->stacks[*last].frame != key.frame ||
+		    profile->stacks[*last].caller != key.caller) {
+			const struct perfring_stack *stack =
+				GET(&state->stacks, key, struct perfring_stack);
+
+			profile->stacks = state->stacks.items;
+			profile->stack_count = state->stacks.count;
+			if (!stack)
+				return -ENOMEM;
+			*last = (uint32_t)(stack - profile->stacks);
+		}
+		*number = *last;
 	}
-	state->last_depth = depth;
-	*number = state->last_stacks[depth - 1];
 	return 0;
 }
 
-int perfring_profile_count(struct perfring_profile *profile, struct perfring_profile_entry sample,
-			   uint32_t depth)
+static int find_entry(struct perfring_profile *profile, const struct perfring_profile_entry *sample,
+		      uint32_t stack, uint32_t *number)
 {
 	struct perfring_profile_state *state = profile->state;
-	struct entry_key key = { (uintptr_t)sample.event,
-				 (uintptr_t)sample.command,
-				 sample.pid,
-				 sample.tid,
-				 sample.cpu,
-				 0 };
-	const struct entry_key *known = find_stack(profile, depth, &key.stack)
-						? NULL
-						: GET(&state->entry_keys, key, struct entry_key);
+	const struct entry_key key = { (uintptr_t)sample->event,
+				       (uintptr_t)sample->command,
+				       sample->pid,
+				       sample->tid,
+				       sample->cpu,
+				       stack };
+	const struct entry_key *known = GET(&state->entry_keys, key, struct entry_key);
 	struct perfring_profile_entry *entries;
-	uint32_t number;
 
 	if (!known)
 		return -ENOMEM;
-	number = (uint32_t)(known - (const struct entry_key *)state->entry_keys.items);
-	if (number < profile->entry_count) {
-		state->entries[number].samples += sample.samples;
-		state->entries[number].period += sample.period;
+	*number = (uint32_t)(known - (const struct entry_key *)state->entry_keys.items);
+	if (*number < profile->entry_count)
 		return 0;
-	}
-	entries = with_room(state->entries, number, sizeof(*entries));
+	entries = with_room(state->entries, *number, sizeof(*entries));
 	if (!entries)
 		return -ENOMEM;
-	sample.stack = key.stack;
-	entries[profile->entry_count++] = sample;
 	profile->entries = state->entries = entries;
+	entries[profile->entry_count++] = (struct perfring_profile_entry){
+		sample->event, sample->command, sample->pid,
+		sample->tid,   sample->cpu,	.stack = stack,
+	};
+	return 0;
+}
+
+static bool is_entry_for(const struct perfring_profile_entry *entry,
+			 const struct perfring_profile_entry *sample, uint32_t stack)
+{
+	return entry->stack == stack && entry->event == sample->event &&
+	       entry->command == sample->command && entry->pid == sample->pid &&
+	       entry->tid == sample->tid && entry->cpu == sample->cpu;
+}
+
+int perfring_profile_count(struct perfring_profile *profile,
+			   const struct perfring_profile_entry *sample, uint32_t depth)
+{
+	struct perfring_profile_state *state = profile->state;
+	uint32_t *last = &known_frame(state, state->chain[0])->last_entry;
+	uint32_t stack;
+
+	if (find_stack(profile, depth, &stack))
+		return -ENOMEM;
+	if ((*last >= profile->entry_count ||
+	     !is_entry_for(&state->entries[*last], sample, stack)) &&
+	    find_entry(profile, sample, stack, last))
+		return -ENOMEM;
+	state->entries[*last].samples += sample->samples;
+	state->entries[*last].period += sample->period;
 	return 0;
 }
 
@@ -324,7 +360,7 @@ static int add_sample(struct perfring_profile *profile, const struct perfring_re
 	     perfring_profile_walk(profile, sample, sample->ip, &chain, &depth)))
 		return -ENOMEM;
 	return chain.cookie ? perfring_profile_defer(profile, entry, depth, sample, chain.cookie)
-			    : perfring_profile_count(profile, entry, depth);
+			    : perfring_profile_count(profile, &entry, depth);
 }
 
 int perfring_profile_add(struct perfring_profile *profile, const struct perfring_record *record,

@@ -16,11 +16,12 @@ struct perfring_profile_state {
 	struct perfring_frame *frames;
 	struct perfring_profile_entry *entries;
 
-	/* The last stack, from its outermost frame. The next mostly starts the same. */
-	uint32_t last_depth;
-	uint32_t last_stacks[PERFRING_FRAMES_MAX];
 	uint32_t chain[PERFRING_FRAMES_MAX];
+
+	/* The next sample's are mostly the same. */
 	const char *last_command;
+	uint64_t last_serial;
+	uint32_t last_image; /* its number plus one */
 
 	struct perfring_index waiting; /* see deferred.c */
 };
@@ -31,8 +32,8 @@ struct perfring_profile_state {
 int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
 			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth);
 /* Counts a sample with the first `depth` frames of state->chain. */
-int perfring_profile_count(struct perfring_profile *profile, struct perfring_profile_entry sample,
-			   uint32_t depth);
+int perfring_profile_count(struct perfring_profile *profile,
+			   const struct perfring_profile_entry *sample, uint32_t depth);
 
 /* deferred.c: the same, for a sample whose user frames come later, in a record with this cookie. */
 int perfring_profile_defer(struct perfring_profile *profile, struct perfring_profile_entry sample,
