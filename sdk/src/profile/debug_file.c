@@ -39,38 +39,55 @@ static struct perfring_build_id build_id_of(const void *bytes, ssize_t size)
 	return id;
 }
 
-static bool is_build(Elf *elf, const struct perfring_build_id *wanted)
+static bool is_build(Dwarf *dwarf, const struct perfring_build_id *wanted)
 {
 	const void *bytes = NULL;
-	const ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	const ssize_t size = dwelf_elf_gnu_build_id(dwarf_getelf(dwarf), &bytes);
 	const struct perfring_build_id id = build_id_of(bytes, size);
 
 	return wanted->size ? perfring_same_build(wanted, &id) : !id.size;
 }
 
-/* Returns NULL, or DWARF that lasts until the caller ends `*session`. */
-static Dwarf *open_dwarf(const char *path, const struct perfring_build_id *id, Dwfl **session)
+/* Opening a FIFO or a device can block, or do something. */
+static int open_regular(const char *path)
 {
 	struct stat status;
-	const int fd = !stat(path, &status) && S_ISREG(status.st_mode)
-			       ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
-			       : -1;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+/* Through a session, which relocates a module's DWARF. */
+static Dwarf *open_main_part(Dwfl *session, const char *path)
+{
+	const int fd = open_regular(path);
 	Dwfl_Module *module;
 	Dwarf_Addr bias;
+
+	if (fd < 0)
+		return NULL;
+	module = dwfl_report_elf(session, "", path, fd, MODULE_BASE, true);
+	if (module)
+		return dwfl_module_getdwarf(module, &bias);
+	close(fd);
+	return NULL;
+}
+
+static Dwarf *open_build(const char *path, const struct perfring_build_id *id)
+{
+	const int fd = open_regular(path);
 	Dwarf *dwarf;
 
 	if (fd < 0)
 		return NULL;
-	*session = dwfl_begin(&callbacks);
-	module = *session ? dwfl_report_elf(*session, "", path, fd, MODULE_BASE, true) : NULL;
-	if (!module)
-		close(fd);
-	dwarf = module ? dwfl_module_getdwarf(module, &bias) : NULL;
-	if (dwarf && is_build(dwarf_getelf(dwarf), id))
-		return dwarf;
-	dwfl_end(*session);
-	*session = NULL;
-	return NULL;
+	dwarf = dwarf_begin(fd, DWARF_C_READ);
+	if (dwarf && (!is_build(dwarf, id) || elf_cntl(dwarf_getelf(dwarf), ELF_C_FDREAD))) {
+		dwarf_end(dwarf);
+		dwarf = NULL;
+	}
+	close(fd);
+	return dwarf;
 }
 
 /* The name is relative to the file, or to the target's root, which is some folder above it. */
@@ -85,14 +102,12 @@ static bool open_shared_part(struct perfring_debug_file *file, const char *path)
 	if (size <= 0 || !realpath(path, real))
 		return !size;
 	for (char *slash; (slash = strrchr(real, '/'));) {
-		Dwarf *shared;
-
 		*slash = '\0';
 		if (snprintf(place, sizeof(place), "%s/%s", real, name) >= PATH_MAX)
 			continue;
-		shared = open_dwarf(place, &id, &file->shared_session);
-		if (shared) {
-			dwarf_setalt(file->dwarf, shared);
+		file->shared = open_build(place, &id);
+		if (file->shared) {
+			dwarf_setalt(file->dwarf, file->shared);
 			return true;
 		}
 	}
@@ -103,9 +118,10 @@ bool perfring_debug_file_open(struct perfring_debug_file *file, const struct per
 {
 	GElf_Ehdr header;
 
-	*file = (struct perfring_debug_file){ 0 };
-	file->dwarf = open_dwarf(image->file, &image->build_id, &file->session);
-	if (!file->dwarf || !gelf_getehdr(dwarf_getelf(file->dwarf), &header) ||
+	*file = (struct perfring_debug_file){ .session = dwfl_begin(&callbacks) };
+	file->dwarf = file->session ? open_main_part(file->session, image->file) : NULL;
+	if (!file->dwarf || !is_build(file->dwarf, &image->build_id) ||
+	    !gelf_getehdr(dwarf_getelf(file->dwarf), &header) ||
 	    !open_shared_part(file, image->file)) {
 		perfring_debug_file_close(file);
 		return false;
@@ -118,7 +134,7 @@ bool perfring_debug_file_open(struct perfring_debug_file *file, const struct per
 void perfring_debug_file_close(struct perfring_debug_file *file)
 {
 	dwfl_end(file->session);
-	dwfl_end(file->shared_session);
+	dwarf_end(file->shared);
 	*file = (struct perfring_debug_file){ 0 };
 }
 

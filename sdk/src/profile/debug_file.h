@@ -8,8 +8,9 @@
 
 struct perfring_debug_file {
 	Dwarf *dwarf;
-	Dwfl *session, *shared_session; /* the second holds what dwz has moved out of the file */
-	Elf *module;			/* NULL unless it is a kernel module */
+	Dwarf *shared; /* what dwz has moved out of the file, or NULL */
+	Dwfl *session;
+	Elf *module; /* NULL unless it is a kernel module */
 };
 
 /* Returns false, with nothing to close, if the file has no DWARF or is no longer that build. */
