@@ -14,6 +14,8 @@
 #define PADDING 3
 #define CHARACTER 6.7
 
+#define PAPER "#fdfcfa"
+
 /* What keeps the file under 15 MB or so, and a browser quick. */
 #define BOXES_MAX 20000
 #define ROWS_MAX 1024
@@ -39,7 +41,7 @@ struct box {
 
 static const char style[] =
 	"<style>\n"
-	"svg { background: #fdfcfa }\n"
+	"svg { background: " PAPER " }\n"
 	"text { font: 11px 'DejaVu Sans Mono', Menlo, Consolas, monospace; fill: #1f2328 }\n"
 	"#heading { font: 600 18px system-ui, sans-serif }\n"
 	"#summary, #matched, .button { font: 13px system-ui, sans-serif; fill: #59636e }\n"
@@ -158,6 +160,14 @@ static void draw_box(struct graph *graph, const struct box *box)
 	text_put("</g>\n");
 }
 
+/* The script keeps these in view, over a graph that is taller than the window. */
+static void open_bar(const char *id, uint32_t y, uint32_t height)
+{
+	text_format("<g id=\"%s\"><rect y=\"%u\" width=\"100%%\" height=\"%u\" fill=\"" PAPER
+		    "\"/>\n",
+		    id, y, height);
+}
+
 static void draw_header(const struct graph *graph, const struct perfring_event *event)
 {
 	text_format("<text id=\"heading\" x=\"%d\" y=\"28\">Flame graph</text>\n"
@@ -185,12 +195,16 @@ static void draw(struct graph *graph, const struct perfring_event *event)
 		    "viewBox=\"0 0 %d %u\">\n",
 		    WIDTH, height, WIDTH, height);
 	text_put(style);
-	text_put("<rect width=\"100%\" height=\"100%\" fill=\"#fdfcfa\"/>\n");
-	draw_header(graph, event);
-	text_format("<text id=\"details\" x=\"%d\" y=\"%u\"/>\n<g id=\"boxes\">\n", MARGIN,
-		    height - FOOTER / 2 + 4);
+	text_put("<rect width=\"100%\" height=\"100%\" fill=\"" PAPER "\"/>\n");
+	text_put("<g id=\"boxes\">\n");
 	for_each_box(graph, draw_box);
-	text_put("</g>\n<script><![CDATA[\n");
+	text_put("</g>\n");
+	open_bar("header", 0, HEADER - 6);
+	draw_header(graph, event);
+	text_put("</g>\n");
+	open_bar("footer", height - FOOTER + 4, FOOTER - 4);
+	text_format("<text id=\"details\" x=\"%d\" y=\"%u\"/>\n</g>\n<script><![CDATA[\n", MARGIN,
+		    height - FOOTER / 2 + 6);
 	for (const char *const *line = flame_script; *line; line++) {
 		text_put(*line);
 		text_char('\n');
