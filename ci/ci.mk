@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 .PHONY: demo lint every-object tidy
 
-demo: all $(O)/tests/programs/can_sample
+demo: all $(O)/tests/programs/can_sample $(O)/tests/programs/count_words
 	$(Q)ci/demo $(O)
 
 lint:
