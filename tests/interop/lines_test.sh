@@ -129,7 +129,8 @@ a_name_that_explodes_stays_as_it_is() {
 
 	for part in {1..9} {A..Z}; do name+="S0_IS${part}_S${part}_E"; done
 	printf '%s\n' "${name}Evv" "_ZN$(printf '1a%.0s' {1..50000})Ev" >names
-	timeout 30 "$lines" <names | cmp - names
+	timeout 30 "$lines" <names >ours
+	cmp ours names
 }
 
 run_case lines_are_addr2lines -gdwarf-4
