@@ -29,8 +29,9 @@ struct perfring_order {
 	struct perfring_record held;
 	uint64_t held_time;
 
-	uint8_t *log;
-	uint32_t size, head, tail, wrap, count;
+	uint8_t *blocks;
+	uint32_t size, block_size, touched;
+	struct perfring_order_block *filling, *free;
 	struct perfring_order_run *runs;
 	uint32_t run_count, run_capacity, arrivals;
 	struct perfring_order_entry *newest;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Records wait in a circular log, in the order of their arrival. A recorder copies one ring after
- * another, so the log is made of long runs that are in time order already. A heap holds only the
- * first record of each run.
+ * Records wait in blocks, in the order of their arrival. A recorder copies one ring after another,
+ * so a block is made of long runs that are in time order already. A heap holds only the first
+ * record of each run. The block that was freed last is filled next, so little waiting touches
+ * little memory.
  */
 #include <perfring/order.h>
 #include <perfring/sample.h>
@@ -12,15 +13,26 @@
 
 /* The heap's share of the memory: a run for every four small records. */
 #define HEAP_SHARE 16
-#define LOG_SIZE_MAX (1U << 31)
+#define MEMORY_SIZE_MAX (1U << 31)
 
-/* The record's bytes follow it in the log. */
+/* The reader may lengthen a stored record a little. */
+#define RECORD_SIZE_MAX (PERFRING_RECORD_MAX + 64)
+#define BLOCK_SIZE_MIN (RECORD_SIZE_MAX + 64)
+#define BLOCKS_WANTED 64
+
+/* Its entries follow it. */
+struct perfring_order_block {
+	struct perfring_order_block *next_free;
+	uint32_t used, waiting; /* bytes, and entries */
+} __attribute__((aligned(8)));
+
+/* The record's bytes follow it. */
 struct perfring_order_entry {
 	uint64_t time;
 	const struct perfring_event *event;
 	uint32_t size;
-	bool run_goes_on; /* with the log's next entry */
-	bool delivered;
+	uint32_t block : 31;	  /* its offset */
+	uint32_t run_goes_on : 1; /* with the next entry */
 } __attribute__((aligned(8)));
 
 struct perfring_order_run {
@@ -29,20 +41,14 @@ struct perfring_order_run {
 	uint32_t offset;
 };
 
-static struct perfring_order_entry *entry_at(const struct perfring_order *order, uint32_t offset)
+static void *at(const struct perfring_order *order, uint32_t offset)
 {
-	return (struct perfring_order_entry *)(void *)(order->log + offset);
+	return order->blocks + offset;
 }
 
 static uint32_t entry_size(uint32_t record_size)
 {
 	return (uint32_t)(sizeof(struct perfring_order_entry) + perfring_align8(record_size));
-}
-
-static uint32_t offset_after(const struct perfring_order *order, uint32_t offset)
-{
-	offset += entry_size(entry_at(order, offset)->size);
-	return offset == order->wrap ? 0 : offset;
 }
 
 static bool goes_before(const struct perfring_order_run *run,
@@ -77,25 +83,27 @@ static void replace_first_run(struct perfring_order *order, struct perfring_orde
 	order->runs[place] = run;
 }
 
-/* Frees the delivered entries at the log's tail, and moves its head to `size` free bytes. */
+/* Makes order->filling a block with `size` free bytes. A run does not go on into another. */
 static bool find_room(struct perfring_order *order, uint32_t size)
 {
-	for (; order->count && entry_at(order, order->tail)->delivered; order->count--) {
-		order->tail = offset_after(order, order->tail);
-		if (!order->tail)
-			order->wrap = 0;
-	}
-	if (!order->count)
-		order->head = order->tail = order->wrap = 0;
+	struct perfring_order_block *block = order->filling;
 
-	if (order->wrap)
-		return size <= order->tail - order->head;
-	if (size <= order->size - order->head)
+	if (block && block->waiting && size <= order->block_size - block->used)
 		return true;
-	if (size > order->tail)
-		return false;
-	order->wrap = order->head;
-	order->head = 0;
+	if (!block || block->waiting) {
+		if (order->free) {
+			block = order->free;
+			order->free = block->next_free;
+		} else if (order->size - order->touched >= order->block_size) {
+			block = at(order, order->touched);
+			order->touched += order->block_size;
+		} else {
+			return false;
+		}
+	}
+	*block = (struct perfring_order_block){ .used = sizeof(*block) };
+	order->filling = block;
+	order->newest = NULL;
 	return true;
 }
 
@@ -107,18 +115,21 @@ static bool enqueue_held(struct perfring_order *order)
 
 	if (order->run_count == order->run_capacity || !find_room(order, size))
 		return false;
-	entry = entry_at(order, order->head);
-	*entry = (struct perfring_order_entry){ time, order->held.event, order->held.size, false,
-						false };
+	const uint32_t block = (uint32_t)((uint8_t *)order->filling - order->blocks);
+	const uint32_t offset = block + order->filling->used;
+
+	entry = at(order, offset);
+	*entry = (struct perfring_order_entry){ time, order->held.event, order->held.size,
+						block & INT32_MAX, false };
 	memcpy(entry + 1, order->held.data, order->held.size);
 
 	if (order->newest && order->newest->time <= time)
 		order->newest->run_goes_on = true;
 	else
-		add_run(order, (struct perfring_order_run){ time, order->arrivals++, order->head });
+		add_run(order, (struct perfring_order_run){ time, order->arrivals++, offset });
 	order->newest = entry;
-	order->head += size;
-	order->count++;
+	order->filling->used += size;
+	order->filling->waiting++;
 	if (time > order->max_time)
 		order->max_time = time;
 	return true;
@@ -127,11 +138,15 @@ static bool enqueue_held(struct perfring_order *order)
 static int deliver_oldest(struct perfring_order *order, struct perfring_record *record)
 {
 	struct perfring_order_run run = order->runs[0];
-	struct perfring_order_entry *entry = entry_at(order, run.offset);
+	struct perfring_order_entry *entry = at(order, run.offset);
+	struct perfring_order_block *block = at(order, entry->block);
 
 	*record = perfring_record_at(entry + 1, entry->event);
 	record->size = entry->size;
-	entry->delivered = true;
+	if (!--block->waiting && block != order->filling) {
+		block->next_free = order->free;
+		order->free = block;
+	}
 	if (entry == order->newest)
 		order->newest = NULL;
 	if (entry->time < order->last_time)
@@ -140,8 +155,9 @@ static int deliver_oldest(struct perfring_order *order, struct perfring_record *
 		order->last_time = entry->time;
 
 	if (entry->run_goes_on) {
-		run.offset = offset_after(order, run.offset);
-		run.time = entry_at(order, run.offset)->time;
+		run.offset += entry_size(entry->size);
+		entry = at(order, run.offset);
+		run.time = entry->time;
 	} else {
 		run = order->runs[--order->run_count];
 	}
@@ -171,7 +187,7 @@ int perfring_order_next(struct perfring_order *order, struct perfring_record *re
 		order->release_time = 0;
 		order->held_time = perfring_record_time(&order->held);
 		order->holding = order->held_time && order->held_time != UINT64_MAX &&
-				 order->held.size <= 2 * PERFRING_RECORD_MAX;
+				 order->held.size <= RECORD_SIZE_MAX;
 		if (order->holding)
 			continue;
 
@@ -189,14 +205,17 @@ int perfring_order_init(struct perfring_order *order, perfring_pull *pull, void 
 			void *memory, size_t memory_size)
 {
 	struct perfring_arena arena = perfring_arena_over(
-		memory, memory_size < LOG_SIZE_MAX ? memory_size : LOG_SIZE_MAX);
+		memory, memory_size < MEMORY_SIZE_MAX ? memory_size : MEMORY_SIZE_MAX);
 
 	*order = (struct perfring_order){ .pull = pull, .source = source, .source_result = 1 };
 	if (!memory || memory_size < PERFRING_ORDER_MEMORY_MIN)
 		return -EINVAL;
 	order->run_capacity = (uint32_t)(arena.left / HEAP_SHARE / sizeof(*order->runs));
 	order->runs = perfring_arena_take(&arena, order->run_capacity, sizeof(*order->runs));
-	order->log = arena.next;
+	order->blocks = arena.next;
 	order->size = (uint32_t)arena.left;
+	order->block_size = order->size / BLOCKS_WANTED / 8 * 8;
+	if (order->block_size < BLOCK_SIZE_MIN)
+		order->block_size = BLOCK_SIZE_MIN;
 	return 0;
 }
