@@ -19,7 +19,7 @@ static const struct {
 	{ "report", &report_verb, "CONFIG_PERFRING_PROFILE" },
 	{ "top", &top_verb, "CONFIG_PERFRING_MACHINE" },
 	{ "info", &info_verb, "CONFIG_PERFRING_READER" },
-	{ "script", &script_verb, "CONFIG_PERFRING_READER" },
+	{ "script", &script_verb, "CONFIG_PERFRING_MACHINE" },
 	{ "convert", &convert_verb, "CONFIG_PERFRING_READER and CONFIG_PERFRING_PIPE_FORM" },
 };
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "script.h"
 
+#include <perfring/config.h>
+#include <perfring/lines.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,10 +18,11 @@ static const char help[] =
 	"  perfring script -F comm,tid,time,ip -G      only samples, one a line\n"
 	"  perfring record -o - ls | perfring script -i - --json\n"
 	"\n"
-	"Flags:\n" INPUT_HELP "      --json                  a JSON object a line\n"
+	"Flags:\n" INPUT_HELP SYMBOL_HELP "      --json                  a JSON object a line\n"
 	"  -F, --fields FIELD,...      only samples, and of them only: comm, pid, tid, cpu, time,\n"
-	"                              period, event, addr, data_src, weight, ip, iregs, uregs,\n"
-	"                              brstack, phys_addr; +FIELD and -FIELD change the default\n"
+	"                              period, event, addr, data_src, weight, ip, sym, symoff,\n"
+	"                              dso, srcline, iregs, uregs, brstack, phys_addr;\n"
+	"                              +FIELD and -FIELD change the default\n"
 	"  -G, --hide-call-graph       no call stacks\n"
 	"      --ns                    times to the nanosecond\n"
 	"      --show-KIND-events      only samples and these records: task, mmap, switch, lost,\n"
@@ -30,16 +33,17 @@ static const char help[] =
 
 /* A --show flag's value holds its types. */
 enum {
-	JSON = INPUT_FLAGS_END,
+	JSON = SYMBOL_FLAGS_END,
 	NANOSECONDS,
 	SHOW = 1 << 30
 };
 
-static const char short_flags[] = COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS "F:G";
+static const char short_flags[] = COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "F:G";
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	INPUT_LONG_FLAGS,
+	SYMBOL_LONG_FLAGS,
 	{ "fields", required_argument, NULL, 'F' },
 	{ "hide-call-graph", no_argument, NULL, 'G' },
 	{ "json", no_argument, NULL, JSON },
@@ -57,10 +61,10 @@ static const struct option long_flags[] = {
 	{ 0 },
 };
 
-/* The others are bare numbers, which only someone who asked for them can tell apart. */
+/* Lines are slow to find. The others are bare numbers, which only who asked can tell apart. */
 #define DEFAULT_FIELDS                                                                \
 	(~(PERFRING_SAMPLE_ADDR | PERFRING_SAMPLE_DATA_SRC | PERFRING_SAMPLE_WEIGHT | \
-	   PERFRING_SAMPLE_WEIGHT_STRUCT | PERFRING_SAMPLE_PHYS_ADDR))
+	   PERFRING_SAMPLE_WEIGHT_STRUCT | PERFRING_SAMPLE_PHYS_ADDR | FIELD_SRCLINE))
 
 static uint64_t field_named(const struct arguments *arguments, const char *name, size_t length)
 {
@@ -79,6 +83,10 @@ static uint64_t field_named(const struct arguments *arguments, const char *name,
 		{ "data_src", PERFRING_SAMPLE_DATA_SRC },
 		{ "weight", PERFRING_SAMPLE_WEIGHT | PERFRING_SAMPLE_WEIGHT_STRUCT },
 		{ "ip", PERFRING_SAMPLE_IP | PERFRING_SAMPLE_CALLCHAIN },
+		{ "sym", FIELD_SYM },
+		{ "symoff", FIELD_SYMOFF },
+		{ "dso", FIELD_DSO },
+		{ "srcline", FIELD_SRCLINE },
 		{ "iregs", PERFRING_SAMPLE_REGS_INTR },
 		{ "uregs", PERFRING_SAMPLE_REGS_USER },
 		{ "brstack", PERFRING_SAMPLE_BRANCH_STACK },
@@ -117,6 +125,8 @@ static void parse_flags(struct arguments *arguments, struct script *script)
 
 	script->fields = DEFAULT_FIELDS;
 	while ((flag = input_next_flag(&script->input, arguments, short_flags, long_flags)) != -1) {
+		if (symbols_take_flag(&script->symbols, arguments, flag))
+			continue;
 		switch (flag) {
 		case 'F':
 			script->fields = fields_value(arguments, script->fields);
@@ -138,6 +148,8 @@ static void parse_flags(struct arguments *arguments, struct script *script)
 	}
 	if (script->json && has_fields)
 		usage_error(arguments, "--json prints every field: leave out -F");
+	if (!PERFRING_CONFIG_LINES && script->fields & FIELD_SRCLINE)
+		die("srcline needs a build with CONFIG_PERFRING_LINES");
 }
 
 const char *script_register(const struct perfring_registers *registers, unsigned int number,
@@ -156,35 +168,39 @@ const char *script_register(const struct perfring_registers *registers, unsigned
 	return digits;
 }
 
-static int print_record(const struct perfring_record *record, const struct perfring_sample *sample,
-			void *context)
+static void print_record(struct script *script, const struct perfring_record *record,
+			 const struct perfring_sample *sample)
 {
-	struct script *script = context;
-
-	script_follow_threads(record);
 	if (script->kernel_types &&
 	    (record->type >= PERFRING_RECORD_ATTR || !(script->kernel_types >> record->type & 1)))
-		return 0;
+		return;
 	if (script->json)
 		script_print_json(script, record, sample);
 	else
 		script_print_text(script, record, sample);
-	return 0;
 }
 
 static int run(struct arguments *arguments)
 {
-	static const struct perfring_handlers handlers = { .other = print_record };
 	static struct script script;
-	int error;
+	struct perfring_record record;
+	struct perfring_sample sample;
+	int result;
 
 	parse_flags(arguments, &script);
 	if (!script.json)
 		json_unquote();
-	script.input.options.order_size = INPUT_ORDER_SIZE;
+	if (PERFRING_CONFIG_LINES && script.fields & FIELD_SRCLINE)
+		script.lines = allocated(perfring_lines_create());
+	script.symbols.no_functions = !(script.fields & PERFRING_SAMPLE_IP) ||
+				      !(script.fields & (FIELD_SYM | FIELD_SRCLINE));
+	symbols_start(&script.symbols, &script.input);
 	input_open(&script.input);
-	error = perfring_reader_dispatch(&script.input.reader, &handlers, &script);
-	return input_close(&script.input) || error ? EXIT_FAILURE : EXIT_SUCCESS;
+	while ((result = perfring_machine_next(&script.symbols.machine, &script.input.reader,
+					       &record, &sample)) > 0)
+		print_record(&script, &record, &sample);
+	symbols_say_unnamed(&script.symbols);
+	return input_close(&script.input) || result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct verb script_verb = {

@@ -5,15 +5,21 @@
 
 #include <perfring/registers.h>
 
-#include "input.h"
+#include "symbols.h"
 
 /* The columns of the text form. Most are named by the PERFRING_SAMPLE_* that they show. */
+#define FIELD_SRCLINE (1ULL << 57)
+#define FIELD_DSO (1ULL << 58)
+#define FIELD_SYMOFF (1ULL << 59)
+#define FIELD_SYM (1ULL << 60)
 #define FIELD_COMM (1ULL << 61)
 #define FIELD_PID (1ULL << 62)
 #define FIELD_EVENT (1ULL << 63)
 
 struct script {
 	struct input input;
+	struct symbols symbols;
+	struct perfring_lines *lines; /* with FIELD_SRCLINE */
 	uint64_t fields;
 	uint64_t kernel_types; /* a bit for each type to print; 0 prints every record */
 	bool json, nanoseconds, hide_callchains;
@@ -45,8 +51,9 @@ struct protection script_protection(const struct perfring_record_mmap2 *map);
 const char *script_register(const struct perfring_registers *registers, unsigned int number,
 			    uint64_t *value);
 
-/* Each thread's name, as the records so far give it. A name lasts until the next of these calls. */
-void script_follow_threads(const struct perfring_record *record);
-const char *script_thread_name(uint32_t tid);
+/* Names as perf script gives them, never NULL. Each lasts until the next call. */
+const char *script_thread_name(const struct perfring_sample *sample);
+const char *script_function_name(const struct perfring_location *place);
+const char *script_image_name(const struct perfring_location *place);
 
 #endif

@@ -139,10 +139,17 @@ static void print_sample(const struct script *script, const struct perfring_reco
 
 	json_string("event", record->event->name);
 	if (has & PERFRING_SAMPLE_TID)
-		json_string("comm", script_thread_name(sample->tid));
+		json_string("comm", script_thread_name(sample));
 	json_string("mode", modes[perfring_record_mode(record)]);
-	if (has & PERFRING_SAMPLE_IP)
+	if (has & PERFRING_SAMPLE_IP) {
+		struct perfring_location place;
+
+		perfring_machine_locate(sample->machine, sample, perfring_record_mode(record),
+					sample->ip, &place);
 		json_address("ip", sample->ip);
+		json_string("symbol", script_function_name(&place));
+		json_string("dso", script_image_name(&place));
+	}
 	json_unsigned("period", sample->period);
 	print_numbers(sample);
 	if (has & PERFRING_SAMPLE_READ)

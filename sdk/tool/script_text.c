@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Records as `perf script` lays them out. */
 #include <perfring/branch_counts.h>
+#include <perfring/config.h>
+#include <perfring/lines.h>
 #include <sys/param.h>
 
 #include "script.h"
@@ -27,7 +29,7 @@ static void print_origin(const struct script *script, const struct perfring_samp
 			 uint64_t shown)
 {
 	if (shown & FIELD_COMM) {
-		text_name(script_thread_name(sample->tid),
+		text_name(script_thread_name(sample),
 			  shown & PERFRING_SAMPLE_CALLCHAIN ? 0 : COMM_WIDTH);
 		text_char(' ');
 	}
@@ -69,15 +71,62 @@ static void print_event(struct script *script, const struct perfring_event *even
 	text_put(": ");
 }
 
-static void print_callchain(struct perfring_callchain chain)
+static void print_source_line(struct perfring_lines *lines, const struct perfring_location *place)
 {
+	struct perfring_source_frame frame;
+
+	text_put("\n  ");
+	if (PERFRING_CONFIG_LINES && place->image &&
+	    perfring_lines_at(lines, place->image, place->link_address, &frame, 1) && frame.file) {
+		text_name(basename(frame.file), 0);
+		text_char(':');
+		text_unsigned(frame.line, 0);
+	} else {
+		text_put("??:0");
+	}
+}
+
+/* What is named is the instruction `back` bytes before the address. */
+static void print_address(const struct script *script, const struct perfring_sample *sample,
+			  enum perfring_mode mode, uint64_t address, unsigned int back)
+{
+	struct perfring_location place;
+
+	text_hex(address, ADDRESS_WIDTH);
+	if (!(script->fields & (FIELD_SYM | FIELD_DSO | FIELD_SRCLINE)))
+		return;
+	perfring_machine_locate(sample->machine, sample, mode, address - back, &place);
+	if (script->fields & FIELD_SYM) {
+		text_char(' ');
+		text_name(script_function_name(&place), 0);
+		if (script->fields & FIELD_SYMOFF && place.function) {
+			text_char('+');
+			text_address(place.function_offset + back);
+		}
+	}
+	if (script->fields & FIELD_DSO) {
+		text_put(" (");
+		text_name(script_image_name(&place), 0);
+		text_char(')');
+	}
+	if (script->fields & FIELD_SRCLINE)
+		print_source_line(script->lines, &place);
+}
+
+/* The first address in each mode is where it was interrupted. The others are return addresses. */
+static void print_callchain(const struct script *script, const struct perfring_sample *sample)
+{
+	struct perfring_callchain chain = sample->callchain;
+	int last_mode = -1;
 	uint64_t address;
 
 	text_char('\n');
 	while (perfring_callchain_next(&chain, &address)) {
 		text_char('\t');
-		text_hex(address, ADDRESS_WIDTH);
+		print_address(script, sample, chain.mode, address,
+			      (int)chain.mode == last_mode ? PERFRING_INTO_CALL : 0);
 		text_char('\n');
+		last_mode = (int)chain.mode;
 	}
 }
 
@@ -179,10 +228,10 @@ static void print_sample(struct script *script, const struct perfring_record *re
 		text_unsigned(sample->weight, ADDRESS_WIDTH - 1);
 	}
 	if (shown & PERFRING_SAMPLE_CALLCHAIN && sample->callchain.count) {
-		print_callchain(sample->callchain);
+		print_callchain(script, sample);
 	} else if (shown & PERFRING_SAMPLE_IP) {
 		text_char(' ');
-		text_hex(sample->ip, ADDRESS_WIDTH);
+		print_address(script, sample, perfring_record_mode(record), sample->ip, 0);
 	}
 	if (shown & PERFRING_SAMPLE_REGS_INTR)
 		print_registers(script->input.reader.arch, &sample->intr_regs);

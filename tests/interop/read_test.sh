@@ -59,6 +59,27 @@ reads_ours() {
 	[[ ${1:-} != --call-graph ]] || for_each_perf has_perfs_registers in.data
 }
 
+# Only the program's own addresses: in libraries, perf's choice among aliases varies by release.
+names_functions_as_perf() {
+	local flags=(-i in.data -F 'tid,ip,sym,symoff,dso')
+
+	need_perf
+	record_with "$PERFRING" in.data -g
+	"$PERFRING" script "${flags[@]}" -G | squeeze | grep '/split)$' >ours
+	perf script "${flags[@]}" -G | squeeze | grep '/split)$' >theirs
+	same_lines ours theirs
+	assert_contains ours ' heavy\+0x'
+
+	"$PERFRING" script -i in.data --json | jq -r 'select(.dso // "" | endswith("/split")) |
+		"\(.tid) \(.ip[2:]) \(.symbol) (\(.dso))"' >ours
+	sed -i -E 's/\+0x\w+//' theirs
+	same_lines ours theirs
+
+	"$PERFRING" script -i in.data | awk '/^\t.*split\)$/ { print $2 }' >ours
+	perf script "${flags[@]}" --no-inline | awk '/^\t.*split\)$/ { print $2 }' >theirs
+	same_lines ours theirs
+}
+
 reads_tracepoints() {
 	need_perf_events
 	need_perf
@@ -249,7 +270,7 @@ fields_can_be_taken_away() {
 	local start end
 
 	take_recording
-	"$PERFRING" script -i whole.data -F comm,tid,period,event,ip >listed
+	"$PERFRING" script -i whole.data -F comm,tid,period,event,ip,sym,symoff,dso >listed
 	"$PERFRING" script -i whole.data -F -pid,-cpu -F -time | cmp - listed
 }
 
@@ -280,6 +301,7 @@ run_case reads_perfs directory --threads -z
 run_case reads_ours
 run_case reads_ours -g
 run_case reads_ours --call-graph dwarf,512
+run_case names_functions_as_perf
 run_case reads_tracepoints
 run_case shows_other_records_as_perf
 run_case info_describes_this_machine
