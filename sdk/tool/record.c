@@ -80,15 +80,34 @@ static void *reserve(size_t size)
 	return memory;
 }
 
+void record_start(const struct arguments *arguments, struct perfring_recorder *recorder,
+		  struct perfring_recorder_options *options)
+{
+	const size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	size_t size;
+
+	options->raise_fd_limit = true;
+	options->command_line = arguments->command_line;
+	options->buffer_size = options->path || options->fd ? buffer_size(options, cpus) : 0;
+	size = options->buffer_size + PERFRING_RECORDER_MEMORY(cpus, most_threads(options, cpus),
+							       most_events(options->events));
+	if (perfring_recorder_start(recorder, options, reserve(size), size) >= 0)
+		return;
+	if (recorder->diagnosis.bad_request)
+		usage_error(arguments, "%s", recorder->diagnosis.text);
+	die("%s", recorder->diagnosis.text);
+}
+
 /* A command that died of the recording's end has not failed. */
-static int exit_status(const struct perfring_summary *summary)
+int record_exit_status(const struct perfring_recorder_options *options,
+		       const struct perfring_summary *summary)
 {
 	const int wait_status = summary->command_status;
 	const int status = WIFSIGNALED(wait_status) ? SIGNAL_STATUS_BASE + WTERMSIG(wait_status)
 						    : WEXITSTATUS(wait_status);
 	const int cause = status - SIGNAL_STATUS_BASE;
 
-	if (stopped_by(cause) ||
+	if (!options->command || stopped_by(cause) ||
 	    (summary->command_stopped && (cause == SIGTERM || cause == SIGKILL)))
 		return EXIT_SUCCESS;
 	return status;
@@ -100,28 +119,17 @@ static int record(struct arguments *arguments)
 	static struct perfring_recorder recorder;
 	static struct record_request request;
 	struct perfring_recorder_options *options = &request.options;
-	const size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	size_t size;
 
 	record_parse_flags(arguments, &request);
 	if (!options->path)
 		options->fd = take_standard_output(arguments);
-	options->raise_fd_limit = true;
-	options->command_line = arguments->command_line;
-	options->buffer_size = buffer_size(options, cpus);
-	size = options->buffer_size + PERFRING_RECORDER_MEMORY(cpus, most_threads(options, cpus),
-							       most_events(options->events));
-
-	stop_on_signals(&recorder);
-	if (perfring_recorder_start(&recorder, options, reserve(size), size) < 0 ||
-	    perfring_recorder_run(&recorder) < 0) {
-		if (recorder.diagnosis.bad_request)
-			usage_error(arguments, "%s", recorder.diagnosis.text);
+	stop_on_signals(&recorder, NULL);
+	record_start(arguments, &recorder, options);
+	if (perfring_recorder_run(&recorder) < 0)
 		die("%s", recorder.diagnosis.text);
-	}
 	if (!request.quiet)
 		record_print_summary(options, &recorder.summary);
-	return options->command ? exit_status(&recorder.summary) : EXIT_SUCCESS;
+	return record_exit_status(options, &recorder.summary);
 }
 
 const struct verb record_verb = {

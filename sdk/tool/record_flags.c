@@ -26,13 +26,7 @@ const char record_help[] =
 	"  perfring record -e page-faults -c 1 ls     every page fault\n"
 	"  perfring record -o - ls | perf report -i - with no file\n"
 	"\n"
-	"Whom to sample:\n"
-	"  -p, --pid PID,...           running processes, with all their threads\n"
-	"  -t, --tid TID,...           running threads\n"
-	"  -C, --cpu CPUS              all that runs on these CPUs, such as 0,2-3\n"
-	"  -a, --all-cpus              the whole system\n"
-	"      --duration SECONDS      stop after this long\n"
-	"\n"
+	"Whom to sample:\n" TARGET_HELP "\n"
 	"When:\n"
 	"  -e, --event EVENT,...       such as cycles:u, cpu/event=0x3c/, '{cycles,branches}'\n"
 	"                              (default: cpu-clock)\n"
@@ -66,36 +60,27 @@ const char record_help[] =
 
 enum {
 	CALL_GRAPH = 256,
-	DURATION,
 	SAMPLE_CPU,
 	USER_REGS,
 	WRITER
 };
 
-static const char short_flags[] = COMMON_SHORT_FLAGS "abC:c:de:F:gI::j:m:No:p:qt:W";
+static const char short_flags[] = COMMON_SHORT_FLAGS SAMPLING_SHORT_FLAGS "bdI::j:No:qW";
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
-	{ "all-cpus", no_argument, NULL, 'a' },
+	SAMPLING_LONG_FLAGS,
 	{ "branch-any", no_argument, NULL, 'b' },
 	{ "branch-filter", required_argument, NULL, 'j' },
 	{ "call-graph", required_argument, NULL, CALL_GRAPH },
-	{ "count", required_argument, NULL, 'c' },
-	{ "cpu", required_argument, NULL, 'C' },
 	{ "data", no_argument, NULL, 'd' },
-	{ "duration", required_argument, NULL, DURATION },
-	{ "event", required_argument, NULL, 'e' },
-	{ "freq", required_argument, NULL, 'F' },
 	{ "intr-regs", optional_argument, NULL, 'I' },
-	{ "mmap-pages", required_argument, NULL, 'm' },
 	/* perf's --no-buildid is another flag, and must not pass as short for this one. */
 	{ "no-buildid", no_argument, NULL, 'B' },
 	{ "no-buildid-cache", no_argument, NULL, 'N' },
 	{ "output", required_argument, NULL, 'o' },
-	{ "pid", required_argument, NULL, 'p' },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "sample-cpu", no_argument, NULL, SAMPLE_CPU },
-	{ "tid", required_argument, NULL, 't' },
 	{ "user-regs", optional_argument, NULL, USER_REGS },
 	{ "weight", no_argument, NULL, 'W' },
 	{ "writer", required_argument, NULL, WRITER },
@@ -289,7 +274,7 @@ static const char *output_value(const struct arguments *arguments)
 	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") ? NULL : path;
 }
 
-static void apply_flag(const struct arguments *arguments, int flag, struct record_request *request)
+void record_take_flag(const struct arguments *arguments, int flag, struct record_request *request)
 {
 	struct perfring_recorder_options *options = &request->options;
 
@@ -306,7 +291,7 @@ static void apply_flag(const struct arguments *arguments, int flag, struct recor
 	case 'a':
 		options->system_wide = true;
 		break;
-	case DURATION:
+	case RECORD_DURATION:
 		options->duration_ms = milliseconds_value(arguments);
 		break;
 	case 'e':
@@ -365,24 +350,31 @@ static void apply_flag(const struct arguments *arguments, int flag, struct recor
 	}
 }
 
-void record_parse_flags(struct arguments *arguments, struct record_request *request)
+bool record_end_flags(const struct arguments *arguments, struct record_request *request)
 {
 	struct perfring_recorder_options *options = &request->options;
-	int flag;
 
-	options->path = "perf.data";
-	while ((flag = next_flag(arguments, short_flags, long_flags)) != -1)
-		apply_flag(arguments, flag, request);
 	options->events = request->events;
 	options->pids = request->pids;
 	options->tids = request->tids;
 
 	if (other_words(arguments)[0])
 		options->command = other_words(arguments);
-	else if (!options->pids && !options->tids && !options->cpus && !options->system_wide)
-		usage_error(arguments, "nothing to record: give a command, -p, -t, -C or -a");
 	if (options->frequency && options->period)
 		usage_error(arguments, "give -F or -c, not both");
 	if (options->system_wide && (options->pids || options->tids))
 		usage_error(arguments, "-a cannot go with -p or -t");
+	return options->command || options->pids || options->tids || options->cpus ||
+	       options->system_wide;
+}
+
+void record_parse_flags(struct arguments *arguments, struct record_request *request)
+{
+	int flag;
+
+	request->options.path = "perf.data";
+	while ((flag = next_flag(arguments, short_flags, long_flags)) != -1)
+		record_take_flag(arguments, flag, request);
+	if (!record_end_flags(arguments, request))
+		usage_error(arguments, "nothing to record: give a command, -p, -t, -C or -a");
 }

@@ -13,6 +13,7 @@ static const int changed[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD };
 static struct sigaction on_entry[PERFRING_ARRAY_SIZE(changed)];
 
 static struct perfring_recorder *running;
+static void (*before_giving_up)(void);
 static volatile sig_atomic_t received[NSIG];
 
 /* One Ctrl-C can arrive twice, through a parent. A later one means that the finish is stuck. */
@@ -26,6 +27,8 @@ static void give_up_if_repeated(void)
 	if (!first)
 		first = now.tv_sec;
 	if (now.tv_sec - first >= 2) {
+		if (before_giving_up)
+			before_giving_up();
 		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
 		_exit(EXIT_FAILURE);
 	}
@@ -44,8 +47,9 @@ static void restore_dispositions(void)
 		sigaction(changed[i], &on_entry[i], NULL);
 }
 
-void stop_on_signals(struct perfring_recorder *recorder)
+void stop_on_signals(struct perfring_recorder *recorder, void (*last_act)(void))
 {
+	before_giving_up = last_act;
 	running = recorder;
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(changed); i++) {
 		/* With no SA_RESTART, a signal also ends the wait for a FIFO's reader. */
