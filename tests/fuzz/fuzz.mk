@@ -13,7 +13,12 @@ fuzz:
 	+$(Q)$(MAKE) O=$(O)/sanitizers/fuzz CC=clang CFLAGS='$(fuzz-flags)' fuzzers
 	$(Q)tests/fuzz/run $(O)/sanitizers/fuzz/tests/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-fuzzers: $(fuzzers) $(O)/tests/fuzz/seeds
+fuzzers: $(fuzzers) $(O)/tests/fuzz/seeds $(O)/tests/fuzz/library
+
+# A seed with symbols, stubs and a build id, in few bytes.
+$(O)/tests/fuzz/library: tests/programs/split.c
+	$(call say,CC,$@) mkdir -p $(@D) && $(CC) -Itests -shared -fPIC -o $@ $< \
+		-Wl,--build-id,-z,noseparate-code,-z,norelro
 
 $(fuzzers): private ldflags += -fsanitize=fuzzer
 $(fuzzers): $(O)/%: $(O)/obj/%_fuzz.o $(call objects-of,tests/fuzz/read.c tests/fuzz/touch.c) \

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Usage: seeds TARGET. Writes that target's first inputs into the current folder. */
 #include <err.h>
+#include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "fuzz/fuzz.h"
 #include "support/file_examples.h"
@@ -132,16 +134,44 @@ static void seed_pmclog(void)
 	}
 }
 
+/* The build leaves a small library beside this program. */
+static void seed_elf(void)
+{
+	const ElfW(Ehdr) *vdso = (const void *)getauxval(AT_SYSINFO_EHDR); /* NOLINT */
+	FILE *library = fopen("../library", "rb");
+	char bytes[4096];
+
+	if (!library)
+		err(1, "../library");
+	start_seed();
+	for (size_t size; (size = fread(bytes, 1, sizeof(bytes), library));)
+		add(bytes, size);
+	fclose(library);
+	if (vdso) {
+		start_seed();
+		add(vdso, vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize);
+	}
+}
+
+static void seed_machine(void)
+{
+	for (int i = 0; i < 16; i++) {
+		uint8_t steps[2048];
+
+		test_random_fill(steps, sizeof(steps));
+		start_seed();
+		add(steps, sizeof(steps) >> i % 4);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*write)(void);
 	} targets[] = {
-		{ "sample", seed_sample },
-		{ "ring", seed_ring },
-		{ "perf", seed_perf },
-		{ "pmclog", seed_pmclog },
+		{ "sample", seed_sample }, { "ring", seed_ring }, { "perf", seed_perf },
+		{ "pmclog", seed_pmclog }, { "elf", seed_elf },	  { "machine", seed_machine },
 	};
 
 	for (size_t i = 0; argc == 2 && i < PERFRING_ARRAY_SIZE(targets); i++)

@@ -72,11 +72,10 @@ struct perfring_location {
 
 /* Zero is each field's default. The strings must last as long as the machine. */
 struct perfring_machine_options {
-	/* Bytes of `memory` for symbols; about 64 for each function. With 0, nothing gets a name.
-	 */
+	/* Bytes of `memory` for symbols: 100 a function, 200 from kallsyms. 0 names nothing. */
 	size_t symbols_size;
-	const char *const
-		*symfs;	      /* roots that hold the target's files or debug files; ends in NULL */
+	/* Roots that hold the target's files or debug files; ends in NULL. */
+	const char *const *symfs;
 	const char *kallsyms; /* a copy of the target's /proc/kallsyms */
 	const char *vmlinux;
 	const char *build_id_cache; /* perf's, such as "/home/me/.debug" */
@@ -95,9 +94,12 @@ struct perfring_machine {
 	struct perfring_machine_state *state; /* private */
 };
 
-/* Bytes for that many threads, maps and images at a time. Add options.symbols_size. */
+/*
+ * Bytes for that many living threads, their maps and their images at a time. Each path that the
+ * recording lists a build id or symbols for counts as one more image. Add options.symbols_size.
+ */
 #define PERFRING_MACHINE_MEMORY(threads, maps, images) \
-	((size_t)32 * 1024 + (size_t)(threads)*224 + (size_t)(maps)*64 + (size_t)(images)*768)
+	((size_t)32 * 1024 + (size_t)(threads)*256 + (size_t)(maps)*80 + (size_t)(images)*768)
 
 /*
  * `memory` needs no alignment or clearing, and is the machine's for as long as it is used; there is
@@ -115,8 +117,7 @@ PERFRING_MUST_CHECK int perfring_machine_init(struct perfring_machine *machine,
 void perfring_machine_describe(struct perfring_machine *machine,
 			       const struct perfring_recording *recording);
 
-/* Says that the processes are running here now, so their files may be taken from their own roots.
- */
+/* Says that the processes run here now, so their files may be taken from their own roots. */
 void perfring_machine_go_live(struct perfring_machine *machine);
 
 /* For perfring_reader_options.on_symbol, with the machine as its context. */

@@ -5,6 +5,9 @@
 
 #include <perfring/compiler.h>
 
+/* Bytes that each room costs besides its own, at most, unless a remainder is too small to keep. */
+#define PERFRING_POOL_OVERHEAD 16U
+
 struct perfring_pool {
 	struct perfring_block *free; /* by address */
 };

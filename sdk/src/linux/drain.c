@@ -172,10 +172,13 @@ static int drain_in_turn(struct perfring_session *session, bool wait)
 static void note_next_time(const struct perfring_session *session, struct perfring_cpu_ring *cpu)
 {
 	struct perfring_record record;
+	const int result = cpu->mapping ? peek(session, &cpu->ring, &record) : 0;
 
-	cpu->next_time = cpu->mapping && peek(session, &cpu->ring, &record) > 0
-				 ? origin_of(&record)[1]
-				 : UINT64_MAX;
+	/* A damaged ring goes first, so that its error is seen. */
+	if (result > 0)
+		cpu->next_time = origin_of(&record)[1];
+	else
+		cpu->next_time = result ? 0 : UINT64_MAX;
 }
 
 /* Sets session->next_ring to the one with the oldest record. Returns false once the round is done.
@@ -205,8 +208,9 @@ static int drain_by_time(struct perfring_session *session, bool wait)
 	struct perfring_cpu_ring *const end = rings + session->sampler.ring_count;
 	int result = 1;
 
+	/* A round that a stall broke off keeps its end, or a slow output would never see one. */
 	for (struct perfring_cpu_ring *cpu = rings; cpu < end; cpu++)
-		if (cpu->mapping)
+		if (cpu->mapping && !session->round_has_records)
 			cpu->round_end = cpu->ring.position + perfring_ring_acquire(&cpu->ring);
 	for (struct perfring_cpu_ring *cpu = rings; cpu < end; cpu++) {
 		if (cpu->mapping)

@@ -160,11 +160,12 @@ static void read_build_id(struct perfring_elf *elf)
 	struct perfring_elf_section section;
 	uint8_t bytes[sizeof(Elf64_Phdr)];
 
-	for (uint32_t i = 1; !elf->build_id.size && perfring_elf_section(elf, i, &section); i++)
-		if (section.type == SHT_NOTE)
+	for (uint32_t i = 1, notes = 0;
+	     !elf->build_id.size && perfring_elf_section(elf, i, &section); i++)
+		if (section.type == SHT_NOTE && notes++ < NOTES_MAX)
 			perfring_elf_find_build_id(elf, section.offset, section.size);
-	for (uint32_t i = 0; !elf->build_id.size && read_segment(elf, i, bytes); i++)
-		if (PERFRING_ELF_FIELD(elf, bytes, Phdr, p_type) == PT_NOTE)
+	for (uint32_t i = 0, notes = 0; !elf->build_id.size && read_segment(elf, i, bytes); i++)
+		if (PERFRING_ELF_FIELD(elf, bytes, Phdr, p_type) == PT_NOTE && notes++ < NOTES_MAX)
 			perfring_elf_find_build_id(elf,
 						   PERFRING_ELF_FIELD(elf, bytes, Phdr, p_offset),
 						   PERFRING_ELF_FIELD(elf, bytes, Phdr, p_filesz));
@@ -194,6 +195,13 @@ bool perfring_elf_open(struct perfring_elf *elf, struct perfring_source *source)
 			     &elf->section_names);
 	read_build_id(elf);
 	return true;
+}
+
+bool perfring_elf_is_cut_short(struct perfring_elf *elf)
+{
+	struct perfring_elf_section last;
+
+	return elf->section_count && !perfring_elf_section(elf, elf->section_count - 1, &last);
 }
 
 bool perfring_elf_debug_link(struct perfring_elf *elf, char *name, size_t size, uint32_t *crc)

@@ -33,6 +33,9 @@ struct perfring_elf {
 /* Returns false if the source, which can seek, is no ELF file. There is nothing to close. */
 bool perfring_elf_open(struct perfring_elf *elf, struct perfring_source *source);
 
+/* Whether its table of sections, which comes last, is not all there. */
+bool perfring_elf_is_cut_short(struct perfring_elf *elf);
+
 /* These return false if what is asked for is not all there. */
 bool perfring_elf_read(struct perfring_elf *elf, uint64_t offset, void *copy, size_t size);
 bool perfring_elf_section(struct perfring_elf *elf, uint32_t index,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The stubs that call into other libraries have no symbols. Each has a slot in the GOT, in order.
- */
+/* The stubs that call into other libraries have no symbols. Each has a GOT slot, in order. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,16 +8,19 @@
 #include "symbol/elf.h"
 
 #define STUBS_MAX (1U << 20)
+#define STUB_SIZE_MAX 32U
+#define GOT_STUBS_MAX 512U
+#define DYNAMIC_TAGS_MAX 1024U
 
 struct plt {
 	struct perfring_elf *elf;
 	struct perfring_elf_section relocations, symbols, names;
 	size_t relocation_size;
-	uint64_t count, first_slot;
+	uint64_t count, stub_count, first_slot;
 };
 
 struct relocation {
-	uint64_t slot, symbol, addend;
+	uint64_t slot, symbol, type, addend;
 };
 
 static bool read_relocation(const struct plt *plt, uint64_t index, struct relocation *relocation)
@@ -32,6 +34,8 @@ static bool read_relocation(const struct plt *plt, uint64_t index, struct reloca
 		return false;
 	relocation->slot = PERFRING_ELF_FIELD(elf, bytes, Rela, r_offset);
 	relocation->symbol = PERFRING_ELF_FIELD(elf, bytes, Rela, r_info) >> (elf->wide ? 32 : 8);
+	relocation->type =
+		PERFRING_ELF_FIELD(elf, bytes, Rela, r_info) & (elf->wide ? UINT32_MAX : 0xff);
 	relocation->addend = PERFRING_ELF_FIELD(elf, bytes, Rela, r_addend);
 	return true;
 }
@@ -55,32 +59,138 @@ static void name_stub(const struct plt *plt, const struct relocation *relocation
 	stpcpy(name + strlen(name), "@plt");
 }
 
+static bool has_stub(const struct plt *plt, const struct relocation *relocation)
+{
+	/* These lie among the stubs' relocations. Older C libraries lack their names. */
+	static const uint16_t tls_descriptors[][2] = {
+		{ EM_386, 41 },	      { EM_X86_64, 36 }, { EM_ARM, 13 },
+		{ EM_AARCH64, 1031 }, { EM_RISCV, 12 },
+	};
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(tls_descriptors); i++)
+		if (tls_descriptors[i][0] == plt->elf->machine)
+			return relocation->type != tls_descriptors[i][1];
+	return true;
+}
+
+/* Returns 0 if it has none. */
+static uint64_t dynamic_value(struct perfring_elf *elf, uint64_t tag)
+{
+	const size_t size = PERFRING_ELF_SIZE(elf, Dyn);
+	struct perfring_elf_section dynamic;
+	uint8_t bytes[sizeof(Elf64_Dyn)];
+
+	if (!perfring_elf_find_section(elf, ".dynamic", &dynamic))
+		return 0;
+	for (uint64_t i = 0; i < DYNAMIC_TAGS_MAX && i < dynamic.size / size &&
+			     perfring_elf_read(elf, dynamic.offset + i * size, bytes, size);
+	     i++)
+		if (PERFRING_ELF_FIELD(elf, bytes, Dyn, d_tag) == tag)
+			return PERFRING_ELF_FIELD(elf, bytes, Dyn, d_un);
+	return 0;
+}
+
+static void add_stub(const struct plt *plt, const struct relocation *relocation, uint64_t address,
+		     uint64_t size, struct perfring_table *table, struct perfring_pool *pool)
+{
+	char name[1024];
+
+	name_stub(plt, relocation, name, sizeof(name));
+	perfring_table_add(table, pool, address, size, false, PERFRING_RANK_GLOBAL, name,
+			   strlen(name));
+}
+
 static void add_stubs(const struct plt *plt, const char *section_name, uint64_t header_size,
 		      struct perfring_table *table, struct perfring_pool *pool)
 {
+	/* The code that resolves TLS descriptors lies behind the stubs. */
+	const uint64_t tls_code =
+		plt->stub_count < plt->count ? dynamic_value(plt->elf, DT_TLSDESC_PLT) : 0;
 	struct perfring_elf_section section;
 	struct relocation relocation;
 	uint64_t stub_size;
 
-	if (!perfring_elf_find_section(plt->elf, section_name, &section) ||
-	    section.size <= header_size)
+	if (!perfring_elf_find_section(plt->elf, section_name, &section))
 		return;
-	/* Stubs of mixed sizes cannot be told apart by counting. No name is better than a wrong
-	 * one. */
-	stub_size = (section.size - header_size) / plt->count;
-	if (stub_size * plt->count != section.size - header_size || stub_size % 4)
+	if (tls_code && tls_code - section.address < section.size)
+		section.size = tls_code - section.address;
+	/* Stubs of mixed sizes cannot be told apart by counting, and get no names. */
+	stub_size = (section.size - header_size) / plt->stub_count;
+	if (stub_size * plt->stub_count + header_size != section.size || stub_size % 4 ||
+	    !stub_size || stub_size > STUB_SIZE_MAX)
 		return;
 
 	for (uint64_t i = 0; read_relocation(plt, i, &relocation); i++) {
 		const uint64_t place =
 			(relocation.slot - plt->first_slot) / (plt->elf->wide ? 8 : 4);
-		char name[1024];
 
-		if (place >= plt->count)
-			continue;
-		name_stub(plt, &relocation, name, sizeof(name));
-		perfring_table_add(table, pool, section.address + header_size + place * stub_size,
-				   stub_size, false, PERFRING_RANK_GLOBAL, name, strlen(name));
+		if (has_stub(plt, &relocation) && place < plt->stub_count)
+			add_stub(plt, &relocation,
+				 section.address + header_size + place * stub_size, stub_size,
+				 table, pool);
+	}
+}
+
+static bool open_relocations(struct plt *plt, const char *name)
+{
+	struct perfring_elf *elf = plt->elf;
+
+	if (!perfring_elf_find_section(elf, name, &plt->relocations))
+		return false;
+	plt->relocation_size = plt->relocations.type == SHT_RELA ? PERFRING_ELF_SIZE(elf, Rela)
+								 : PERFRING_ELF_SIZE(elf, Rel);
+	plt->count = plt->relocations.size / plt->relocation_size;
+	if (perfring_elf_section(elf, plt->relocations.link, &plt->symbols))
+		perfring_elf_section(elf, plt->symbols.link, &plt->names);
+	return true;
+}
+
+/* The slot of an x86 stub's jmp *slot(%rip), jmp *slot or jmp *slot(%ebx); or 0. */
+static uint64_t slot_of(struct perfring_elf *elf, const uint8_t *code, size_t size,
+			uint64_t address, uint64_t got)
+{
+	const uint8_t *jump = memchr(code, 0xff, size - 5);
+	const uint64_t operand =
+		jump ? (uint64_t)(int32_t)perfring_load(jump + 2, 4, elf->swap) : 0;
+
+	if (jump && jump[1] == 0x25)
+		return elf->machine == EM_386 ? (uint32_t)operand
+					      : address + (uint64_t)(jump + 6 - code) + operand;
+	return jump && jump[1] == 0xa3 ? got + operand : 0;
+}
+
+/* On x86, a function whose address is also taken has its stub here. */
+static void add_got_stubs(struct perfring_elf *elf, struct perfring_table *table,
+			  struct perfring_pool *pool)
+{
+	struct plt plt = { .elf = elf };
+	struct perfring_elf_section section;
+	struct relocation relocation;
+	uint64_t slots[GOT_STUBS_MAX];
+	uint32_t count = 0;
+	uint8_t code[16];
+
+	if (!perfring_elf_find_section(elf, ".plt.got", &section) ||
+	    (section.entry_size != 8 && section.entry_size != 16) ||
+	    !open_relocations(&plt, elf->machine == EM_386 ? ".rel.dyn" : ".rela.dyn"))
+		return;
+	const size_t size = (size_t)section.entry_size;
+	const uint64_t got = dynamic_value(elf, DT_PLTGOT);
+
+	for (; count < GOT_STUBS_MAX && count < section.size / size &&
+	       perfring_elf_read(elf, section.offset + count * size, code, size);
+	     count++)
+		slots[count] = slot_of(elf, code, size, section.address + count * size, got);
+	/* GLOB_DAT has one number on both. */
+	for (uint64_t i = 0; read_relocation(&plt, i, &relocation); i++) {
+		for (uint32_t stub = 0; relocation.type == R_X86_64_GLOB_DAT && stub < count;
+		     stub++) {
+			if (slots[stub] && slots[stub] == relocation.slot) {
+				add_stub(&plt, &relocation, section.address + stub * size, size,
+					 table, pool);
+				slots[stub] = 0;
+			}
+		}
 	}
 }
 
@@ -92,19 +202,20 @@ void perfring_elf_add_plt(struct perfring_elf *elf, struct perfring_table *table
 	struct plt plt = { .elf = elf, .first_slot = UINT64_MAX };
 	struct relocation relocation;
 
-	if (!header_size || (!perfring_elf_find_section(elf, ".rela.plt", &plt.relocations) &&
-			     !perfring_elf_find_section(elf, ".rel.plt", &plt.relocations)))
+	if (elf->machine == EM_X86_64 || elf->machine == EM_386)
+		add_got_stubs(elf, table, pool);
+	if (!header_size ||
+	    (!open_relocations(&plt, ".rela.plt") && !open_relocations(&plt, ".rel.plt")) ||
+	    plt.count > STUBS_MAX)
 		return;
-	plt.relocation_size = plt.relocations.type == SHT_RELA ? PERFRING_ELF_SIZE(elf, Rela)
-							       : PERFRING_ELF_SIZE(elf, Rel);
-	plt.count = plt.relocations.size / plt.relocation_size;
-	if (!plt.count || plt.count > STUBS_MAX)
-		return;
-	if (perfring_elf_section(elf, plt.relocations.link, &plt.symbols))
-		perfring_elf_section(elf, plt.symbols.link, &plt.names);
-	for (uint64_t i = 0; read_relocation(&plt, i, &relocation); i++)
-		if (relocation.slot < plt.first_slot)
+	for (uint64_t i = 0; read_relocation(&plt, i, &relocation); i++) {
+		plt.stub_count += has_stub(&plt, &relocation);
+		if (has_stub(&plt, &relocation) && relocation.slot < plt.first_slot)
 			plt.first_slot = relocation.slot;
+	}
+	/* Arm's descriptors have more code among the stubs than the file tells of. */
+	if (!plt.stub_count || (elf->machine == EM_ARM && plt.stub_count < plt.count))
+		return;
 
 	/* A static program has no loader to call, and so no header. */
 	add_stubs(&plt, ".plt", plt.symbols.type == SHT_DYNSYM ? header_size : 0, table, pool);

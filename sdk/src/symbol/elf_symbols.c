@@ -5,7 +5,7 @@
 #include "symbol/elf.h"
 
 /* Symbols may share the bytes of their names, but only a hostile file's share this many times. */
-#define NAME_SHARING_MAX 4
+#define NAME_SHARING_MAX 4 /* of the size of both tables */
 
 /* Where a section's code lies. Both are 0 for any other section. */
 struct code_range {
@@ -20,7 +20,7 @@ static void find_code(struct perfring_elf *elf, struct code_range *ranges)
 
 	memset(ranges, 0, elf->section_count * sizeof(*ranges));
 	for (uint32_t i = 1; perfring_elf_section(elf, i, &section); i++) {
-		char name[8];
+		char name[32];
 
 		if (!(section.flags & SHF_EXECINSTR))
 			continue;
@@ -29,6 +29,9 @@ static void find_code(struct perfring_elf *elf, struct code_range *ranges)
 					    sizeof(name));
 			if (!strncmp(name, ".init", 5))
 				continue;
+			/* The kernel sizes these as it loads, so what follows may lie anywhere. */
+			if (!strcmp(name, ".plt") || !strcmp(name, ".text.ftrace_trampoline"))
+				break;
 			section.address =
 				module_size +
 				(section.alignment > 1 ? -module_size % section.alignment : 0);
@@ -73,7 +76,6 @@ static uint64_t walk_symbols(const struct walk *walk, struct perfring_table *tab
 	uint64_t total = 0;
 
 	for (uint64_t at = 0; at + entry_size <= walk->symbols.size &&
-			      total <= NAME_SHARING_MAX * walk->names_size &&
 			      perfring_elf_read(elf, walk->symbols.offset + at, bytes, entry_size);
 	     at += entry_size) {
 		const uint64_t offset = PERFRING_ELF_FIELD(elf, bytes, Sym, st_name);
@@ -91,13 +93,20 @@ static uint64_t walk_symbols(const struct walk *walk, struct perfring_table *tab
 		code = walk->ranges[section];
 		if (elf->type == ET_REL)
 			address += code.start;
-		/* The low bit says that the function is Thumb code. */
-		if (elf->machine == EM_ARM && ELF32_ST_TYPE(info) != STT_NOTYPE)
+		/* The low bit says that the function is Thumb or microMIPS code. */
+		if ((elf->machine == EM_ARM || elf->machine == EM_MIPS) &&
+		    ELF32_ST_TYPE(info) != STT_NOTYPE)
 			address &= ~1ULL;
 		if (address < code.start || address >= code.end)
 			continue;
 		total += strlen(name) + 1;
 		++*count;
+		if (total > NAME_SHARING_MAX * (walk->names_size + walk->symbols.size))
+			return *count = 0;
+		/* What follows an exported symbol of no size may be any function that was stripped.
+		 */
+		if (walk->symbols.type == SHT_DYNSYM)
+			code.end = address + 1;
 		if (table)
 			perfring_table_add(table, pool, address, size ? size : code.end - address,
 					   !size, rank_of(ELF32_ST_BIND(info)), name, strlen(name));
@@ -133,7 +142,8 @@ bool perfring_elf_add_symbols(struct perfring_elf *elf, uint32_t section_type,
 		find_code(elf, ranges);
 		const uint64_t names_size = walk_symbols(&walk, NULL, pool, &count);
 
-		if (perfring_table_reserve(table, pool, count,
+		if (count &&
+		    perfring_table_reserve(table, pool, count,
 					   names_size < INT32_MAX ? (size_t)names_size : INT32_MAX))
 			walk_symbols(&walk, table, pool, &count);
 	}

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One entry for each image, however often it is mapped. It outlives its maps while there is room.
- */
+/* One entry for each image, however often it is mapped. It outlives its maps if there is room. */
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -72,7 +71,8 @@ static bool matches(const struct perfring_image_entry *entry, const struct perfr
 
 	return !entry->is_note && entry->image.kind == key->kind && entry->anchor == key->anchor &&
 	       !memcmp(&entry->recorded_id, &key->build_id, sizeof(key->build_id)) &&
-	       known->number == wanted->number &&
+	       known->number == wanted->number && known->major == wanted->major &&
+	       known->minor == wanted->minor &&
 	       (known->generation == wanted->generation || !known->generation ||
 		!wanted->generation) &&
 	       !strcmp(entry->image.path, key->path);
@@ -135,6 +135,15 @@ void perfring_image_forget(struct perfring_machine_state *state, struct perfring
 	entry->image.state = PERFRING_IMAGE_UNREAD;
 	entry->bytes_read = 0;
 	entry->bias = 0;
+}
+
+void perfring_images_retry(struct perfring_machine_state *state, const char *path)
+{
+	for (struct perfring_image_entry *entry = *bucket_of(state, path); entry;
+	     entry = entry->next)
+		if (!entry->is_note && entry->image.state != PERFRING_IMAGE_NAMED &&
+		    !strcmp(entry->image.path, path))
+			perfring_image_forget(state, entry);
 }
 
 bool perfring_image_evict(struct perfring_machine_state *state)

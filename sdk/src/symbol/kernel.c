@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The symbols of the kernel and its modules, which may have been at other addresses in each boot.
- */
+/* The symbols of the kernel and its modules, which may lie elsewhere in each boot. */
 #include <fcntl.h>
 #include <string.h>
 
@@ -8,8 +7,23 @@
 #include "symbol/search.h"
 
 #define PAGE_MASK_MIN 0xfffULL
+#define ANOTHER_KERNELS "it is another kernel's: its addresses do not fit the recorded map"
 
-/* The map's offset is where kernel_symbol lay during the recording. */
+/*
+ * The map's offset is where kernel_symbol lay during the recording, and a kernel moves by whole
+ * pages. Returns NULL, or why a file that has that symbol at `listed_at` does not serve.
+ */
+static const char *check_anchor(const struct perfring_machine_state *state, uint64_t listed_at)
+{
+	const uint64_t recorded_at = state->kernel.map.offset;
+
+	if (!recorded_at || !state->kernel_symbol[0])
+		return NULL;
+	if (!listed_at)
+		return "it lacks the symbol that tells where the kernel lay";
+	return (listed_at - recorded_at) & PAGE_MASK_MIN ? ANOTHER_KERNELS : NULL;
+}
+
 static void relocate(struct perfring_search *search, uint64_t listed_at)
 {
 	const uint64_t recorded_at = search->state->kernel.map.offset;
@@ -18,35 +32,79 @@ static void relocate(struct perfring_search *search, uint64_t listed_at)
 	search->entry->bias = listed_at && recorded_at ? listed_at - recorded_at : 0;
 }
 
-static bool is_running_kernel(const struct perfring_machine_state *state)
+/* A recorder's map holds all the code, and ends at a symbol unless it ends with a page. */
+static const char *check_extent(const struct perfring_machine_state *state,
+				const struct perfring_kernel_extent *extent)
 {
-	const struct perfring_build_id *recorded = &state->kernel.image->image.build_id;
+	const struct perfring_map *map = &state->kernel.map;
+	const uint64_t size = map->end - map->offset;
+	const bool ends_at_symbol = ((map->end + 1) & PAGE_MASK_MIN) > 1;
+
+	if (map->offset && extent->anchor &&
+	    ((extent->end_of_code && extent->end_of_code - extent->anchor > size) ||
+	     (ends_at_symbol && !extent->has_end_of_map &&
+	      extent->highest - extent->anchor > size)))
+		return ANOTHER_KERNELS;
+	return check_anchor(state, extent->anchor);
+}
+
+/* Whether the notes in a file of sysfs have that build id. It closes `fd`. */
+static bool notes_agree(int fd, const struct perfring_build_id *recorded)
+{
 	struct perfring_memory_source source;
 	struct perfring_elf running = { .source = &source.source };
 	char notes[1024];
-	int size;
+	const int size = perfring_read_all(fd, notes, sizeof(notes));
 
-	if (!recorded->size)
-		return state->same_host;
-	size = perfring_read_all(perfring_open_path("/sys/kernel/notes"), notes, sizeof(notes));
 	perfring_memory_source_init(&source, notes, size > 0 ? (size_t)size : 0);
 	perfring_elf_find_build_id(&running, 0, source.source.size);
 	return perfring_same_build(recorded, &running.build_id);
 }
 
+static bool is_running_kernel(const struct perfring_machine_state *state)
+{
+	const struct perfring_build_id *recorded = &state->kernel.image->image.build_id;
+
+	return recorded->size ? notes_agree(perfring_open_path("/sys/kernel/notes"), recorded)
+			      : state->same_host;
+}
+
+static bool is_running_module(const struct perfring_image *image)
+{
+	const char *name = image->name + (image->name[0] == '[');
+
+	return !image->build_id.size ||
+	       notes_agree(perfring_open_path("/sys/module/%.*s/notes/.note.gnu.build-id",
+					      (int)strcspn(name, "]/"), name),
+			   &image->build_id);
+}
+
 static bool load_kallsyms(struct perfring_search *search, const char *path, int fd,
 			  struct perfring_table *kernel)
 {
-	uint64_t start = 0;
-	const char *fault =
-		fd < 0 ? strerror(-fd) : perfring_read_kallsyms(search->state, fd, kernel, &start);
+	struct perfring_machine_state *state = search->state;
+	struct perfring_kernel_extent extent = { 0 };
+	enum perfring_image_state failure = PERFRING_IMAGE_UNUSABLE;
+	const char *fault;
 
+	if (fd < 0) {
+		perfring_search_fail(search, path, PERFRING_IMAGE_NOT_FOUND, strerror(-fd));
+		return false;
+	}
+	fault = perfring_read_kallsyms(state, fd, kernel, &extent);
+	if (!fault) {
+		fault = check_extent(state, &extent);
+		failure = extent.anchor ? PERFRING_IMAGE_DIFFERS : failure;
+	}
+	if (fault || extent.cut_short)
+		perfring_search_fail(search, path, fault ? failure : PERFRING_IMAGE_UNUSABLE,
+				     fault ? fault : "it is cut short");
 	if (fault)
-		perfring_search_fail(search, path,
-				     fd < 0 ? PERFRING_IMAGE_NOT_FOUND : PERFRING_IMAGE_UNUSABLE,
-				     fault);
+		perfring_table_free(&state->module_table, &state->symbol_pool);
+	if (kernel && fault)
+		perfring_table_free(kernel, &state->symbol_pool);
 	else if (kernel)
-		relocate(search, start);
+		relocate(search, extent.anchor);
 	return !fault;
 }
 
@@ -95,22 +153,29 @@ static bool find_vmlinux(struct perfring_search *search, struct perfring_found *
 static bool try_vmlinux(struct perfring_search *search)
 {
 	struct perfring_found found = { .file.fd = -1 };
+	struct perfring_machine_state *state = search->state;
+	struct perfring_table *table = &search->entry->own_table;
+	const char *fault = "it is stripped";
 	uint64_t start = 0;
-	bool loaded;
 
 	if (!find_vmlinux(search, &found))
 		return false;
-	loaded = perfring_elf_add_symbols(&found.elf, SHT_SYMTAB, &search->entry->own_table,
-					  &search->state->symbol_pool, search->state->kernel_symbol,
-					  &start);
-	if (loaded) {
-		relocate(search, search->state->kernel_symbol[0] ? start : 0);
-		perfring_keep_file(search, found.path);
+	if (perfring_elf_add_symbols(&found.elf, SHT_SYMTAB, table, &state->symbol_pool,
+				     state->kernel_symbol[0] ? state->kernel_symbol : NULL,
+				     &start) ||
+	    table->full)
+		fault = table->full ? NULL : check_anchor(state, start);
+	if (fault) {
+		perfring_search_fail(search, found.path,
+				     start ? PERFRING_IMAGE_DIFFERS : PERFRING_IMAGE_UNUSABLE,
+				     fault);
+		perfring_table_free(table, &state->symbol_pool);
 	} else {
-		perfring_search_fail(search, found.path, PERFRING_IMAGE_UNUSABLE, "it is stripped");
+		relocate(search, start);
+		perfring_keep_file(search, found.path);
 	}
 	perfring_found_close(&found);
-	return loaded;
+	return !fault;
 }
 
 /* vmlinux has sizes and lines. Live, kallsyms is at hand and needs less memory. */
@@ -123,14 +188,6 @@ bool perfring_load_kernel(struct perfring_search *search)
 	return try_kallsyms(search, &search->entry->own_table) || try_vmlinux(search);
 }
 
-static bool is_in_module(const struct perfring_table *all, const struct perfring_symbol *symbol,
-			 const char *module)
-{
-	const char *name = perfring_symbol_name(all, symbol);
-
-	return !strcmp(name + strlen(name) + 1, module);
-}
-
 static bool take_module_from_kallsyms(struct perfring_search *search)
 {
 	struct perfring_machine_state *state = search->state;
@@ -139,17 +196,19 @@ static bool take_module_from_kallsyms(struct perfring_search *search)
 	const struct perfring_map *map = search->map;
 	uint64_t lowest = UINT64_MAX;
 
-	if (!state->read_kallsyms && state->kernel.image->image.state == PERFRING_IMAGE_UNREAD)
-		perfring_name_address(state, &state->kernel, 0, 0,
-				      &(struct perfring_location){ 0 });
 	if (!state->read_kallsyms)
 		try_kallsyms(search, NULL);
+	if (all->count && !state->options.kallsyms && !is_running_module(&entry->image)) {
+		perfring_search_fail(search, "/proc/kallsyms", PERFRING_IMAGE_DIFFERS,
+				     "that build of the module is not loaded");
+		return false;
+	}
 	entry->own_table.full = all->full;
 	for (uint32_t i = 0; i < all->count; i++) {
 		const struct perfring_symbol *symbol = &all->symbols[i];
 		const char *name = perfring_symbol_name(all, symbol);
 
-		if (!is_in_module(all, symbol, entry->image.name))
+		if (strcmp(perfring_symbol_module(all, symbol), entry->image.name) != 0)
 			continue;
 		perfring_table_add(&entry->own_table, &state->symbol_pool, symbol->address,
 				   symbol->size, true, symbol->rank, name, strlen(name));
@@ -159,8 +218,8 @@ static bool take_module_from_kallsyms(struct perfring_search *search)
 	/* In another boot it lay elsewhere. Its code starts at a page's start in both. */
 	entry->addressing = PERFRING_BY_MAP;
 	entry->bias = lowest & ~PAGE_MASK_MIN;
-	if (lowest >= map->start && lowest < map->end && !state->kernel.image->bias)
-		entry->bias = map->start;
+	if (lowest >= map->start - map->offset && lowest < map->end && !state->kernel.image->bias)
+		entry->bias = map->start - map->offset;
 	return entry->own_table.count;
 }
 

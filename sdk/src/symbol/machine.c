@@ -8,7 +8,6 @@
 #include "base/arena.h"
 #include "symbol/state.h"
 
-#define KERNEL_NAME "[kernel.kallsyms]"
 #define BYTES_A_BUCKET 1024U
 #define BUCKETS_MAX 16384U
 
@@ -57,12 +56,13 @@ int perfring_machine_init(struct perfring_machine *machine,
 	state->processes = perfring_arena_take(&arena, buckets, sizeof(void *));
 	state->images = perfring_arena_take(&arena, buckets, sizeof(void *));
 	state->pool = perfring_pool_over(arena.next, arena.left);
+	state->grace = arena.left / 8;
 	state->symbol_pool = perfring_pool_over(symbols, symbols_size);
 	state->description_is_stale = true;
-	set_kernel(
-		state,
-		&(struct perfring_image_key){ .path = KERNEL_NAME, .kind = PERFRING_IMAGE_KERNEL },
-		(struct perfring_map){ 0 });
+	set_kernel(state,
+		   &(struct perfring_image_key){ .path = PERFRING_KERNEL_NAME,
+						 .kind = PERFRING_IMAGE_KERNEL },
+		   (struct perfring_map){ 0 });
 	return 0;
 }
 
@@ -76,14 +76,22 @@ static bool is_same_arch(const char *recorded, const char *here)
 	       (arch != PERFRING_ARCH_UNKNOWN && arch == perfring_arch_from_name(here));
 }
 
+static bool is_module(const char *path)
+{
+	return path[0] == '[' || strstr(path, ".ko");
+}
+
 static void note_build_id(struct perfring_machine_state *state,
 			  const struct perfring_image_id *image)
 {
+	/* perf lists the kernel by its vmlinux, if it found one. */
+	const bool is_vmlinux = image->mode == PERFRING_MODE_KERNEL && !is_module(image->path) &&
+				strstr(image->path, "vmlinux");
 	struct perfring_image_entry *note;
 
 	if (image->mode == PERFRING_MODE_GUEST_KERNEL || image->mode == PERFRING_MODE_GUEST_USER)
 		return;
-	note = perfring_note_of(state, image->path, true);
+	note = perfring_note_of(state, is_vmlinux ? PERFRING_KERNEL_NAME : image->path, true);
 	if (note)
 		note->recorded_id = image->id;
 }
@@ -127,18 +135,21 @@ static void map_in_kernel(struct perfring_machine_state *state, struct perfring_
 {
 	const char *path = key->path;
 
-	if (starts_with(path, KERNEL_NAME)) {
+	if (starts_with(path, PERFRING_KERNEL_NAME)) {
 		(void)snprintf(state->kernel_symbol, sizeof(state->kernel_symbol), "%s",
-			       path + strlen(KERNEL_NAME));
-		key->path = KERNEL_NAME;
+			       path + strlen(PERFRING_KERNEL_NAME));
+		key->path = PERFRING_KERNEL_NAME;
 		key->kind = PERFRING_IMAGE_KERNEL;
 		set_kernel(state, key, map);
 	} else {
 		/* FreeBSD's kernel is mapped by its path, like a program. */
 		if (key->anchor)
 			state->kernel.map.end = 0;
-		key->kind = path[0] == '[' || strstr(path, ".ko") ? PERFRING_IMAGE_MODULE
-								  : PERFRING_IMAGE_ELF;
+		key->kind = is_module(path) ? PERFRING_IMAGE_MODULE : PERFRING_IMAGE_ELF;
+		/* So that the offset tells how far into the module a map starts, once it is split.
+		 */
+		if (key->kind == PERFRING_IMAGE_MODULE && !key->anchor)
+			map.offset = 0;
 		add_map(state, &state->kernel_maps, key, map);
 	}
 }
@@ -162,15 +173,20 @@ static void map_in_process(struct perfring_machine_state *state, struct perfring
 		perfring_living_task(state, record->mmap->pid, record->mmap->tid)->process;
 	char list[32];
 
+	/* With no room for the thread, its process's older map must still go. */
+	if (!process)
+		process = perfring_process_of(state, record->mmap->pid);
+	if (!process)
+		return;
 	/* A JIT lists the functions of all its anonymous code in one file, by address. */
 	if (executable && is_anonymous(key->path) && !perfring_note_of(state, key->path, false)) {
 		(void)sprintf(list, "/tmp/perf-%u.map", record->mmap->pid);
 		*key = (struct perfring_image_key){ list, PERFRING_IMAGE_SYMBOL_MAP,
-						    .inode.number = record->mmap->pid };
+						    .inode.number = record->mmap->pid,
+						    .inode.generation = process->serial };
 		map.offset = map.start;
 	}
-	if (process)
-		add_map(state, &process->maps, key, map);
+	add_map(state, &process->maps, key, map);
 }
 
 static void apply_mmap(struct perfring_machine_state *state, const struct perfring_record *record)

@@ -52,6 +52,32 @@ void perfring_search_fail(struct perfring_search *search, const char *path,
 		search->log[used] = '\0';
 }
 
+/* For a kernel without openat2(): follows no link and no "..". It closes `folder`. */
+static int open_by_steps(int folder, const char *path, int flags)
+{
+	while (folder >= 0) {
+		const char *start = path + strspn(path, "/");
+		const size_t length = strcspn(start, "/");
+		char name[NAME_MAX + 1];
+		int next = -1, error = ENOENT;
+
+		path = start + length;
+		if (snprintf(name, sizeof(name), "%.*s", (int)length, start) <= NAME_MAX &&
+		    strcmp(name, "..") != 0) {
+			next = openat(folder, name,
+				      O_NOFOLLOW |
+					      (*path ? O_PATH | O_DIRECTORY | O_CLOEXEC : flags));
+			error = errno;
+		}
+		close(folder);
+		errno = error;
+		if (!*path)
+			return next;
+		folder = next;
+	}
+	return -1;
+}
+
 /*
  * A root file system's absolute links, and ".." in a recorded path, would lead to this machine's
  * own files. They may only where a build id will tell.
@@ -64,11 +90,13 @@ static int open_under(const struct perfring_search *search, const struct perfrin
 	int fd, error;
 
 	if (folder < 0)
-		return open(full_path, flags);
+		return root->path[0] ? -1 : open(full_path, flags);
 	fd = (int)syscall(SYS_openat2, folder, path, how, sizeof(how));
 	error = errno;
+	if (fd < 0 && (error == ENOSYS || error == EPERM) && !search->entry->image.build_id.size)
+		return open_by_steps(folder, path, flags);
 	close(folder);
-	if (fd < 0 && (error == ENOSYS || error == EPERM || search->entry->image.build_id.size))
+	if (fd < 0 && search->entry->image.build_id.size)
 		return open(full_path, flags);
 	errno = error;
 	return fd;
@@ -83,8 +111,7 @@ int perfring_search_open(struct perfring_search *search, const struct perfring_r
 
 	if (snprintf(full_path, PATH_MAX, "%s%s", root->path, path) >= PATH_MAX)
 		return -1;
-	/* Opening a FIFO or a device can block, or do something. A look at its path does neither.
-	 */
+	/* Opening a FIFO or a device can block, or do something. A mere look does neither. */
 	fd = open_under(search, root, path, full_path, O_PATH | O_CLOEXEC);
 	if (fd >= 0) {
 		regular = !fstat(fd, &status) && S_ISREG(status.st_mode);
@@ -128,9 +155,8 @@ static bool is_other_arch(const struct perfring_machine_state *state,
 {
 	const enum perfring_arch arch = perfring_arch_from_elf(elf->machine);
 
-	return arch && state->arch &&
-	       perfring_arch_for_abi(arch, PERFRING_ABI_64) !=
-		       perfring_arch_for_abi(state->arch, PERFRING_ABI_64);
+	return state->arch && perfring_arch_for_abi(arch, PERFRING_ABI_64) !=
+				      perfring_arch_for_abi(state->arch, PERFRING_ABI_64);
 }
 
 bool perfring_try_elf(struct perfring_search *search, const struct perfring_root *root,
@@ -159,17 +185,21 @@ bool perfring_try_elf(struct perfring_search *search, const struct perfring_root
 	return true;
 }
 
-/* With no build id, a file's inode still tells on the machine that recorded it. */
+/*
+ * With no build id, a file's inode still tells on the machine that recorded it. Overlays and btrfs
+ * show another device than they record, and so does a container's file of the same path.
+ */
 static bool was_replaced(const struct perfring_inode *recorded, int fd)
 {
 	struct stat status;
 	long generation = 0;
 
-	if (!recorded->number || fstat(fd, &status) ||
-	    status.st_dev != makedev(recorded->major, recorded->minor))
+	if (!recorded->number || fstat(fd, &status))
 		return false;
 	return status.st_ino != recorded->number ||
-	       (recorded->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
+	       (recorded->generation &&
+		status.st_dev == makedev(recorded->major, recorded->minor) &&
+		!ioctl(fd, FS_IOC_GETVERSION, &generation) &&
 		memcmp(&generation, &(uint32_t){ (uint32_t)recorded->generation },
 		       sizeof(uint32_t)) != 0);
 }
@@ -222,7 +252,7 @@ struct debug_search {
 	char id[2 * PERFRING_BUILD_ID_MAX + 2]; /* "ab/cdef...", or empty */
 	char folder[PATH_MAX], link[NAME_MAX + 1];
 	const char *name;
-	bool has_crc;
+	bool has_image, has_crc;
 	uint32_t crc;
 };
 
@@ -234,6 +264,9 @@ static bool serves(struct debug_search *debug)
 	if (!perfring_elf_find_section(&debug->found->elf, ".symtab", &section))
 		return refuse(debug->search, debug->found, PERFRING_IMAGE_NOT_FOUND,
 			      "it is stripped");
+	if (!debug->id[0] && debug->has_image && debug->found->elf.build_id.size)
+		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
+			      "its build id differs");
 	if (!debug->id[0] && debug->has_crc && perfring_elf_crc(&debug->found->elf) != debug->crc)
 		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
 			      "its checksum differs");
@@ -261,10 +294,11 @@ static bool try_root(struct debug_search *debug, const struct perfring_root *roo
 	    (try_debug_file(debug, root, system, "", ".build-id/", by_id) ||
 	     (is_given && try_debug_file(debug, root, "", "", ".build-id/", by_id))))
 		return true;
-	if (debug->search->entry->image.path[0] != '/')
+	/* Here, a debug file may be that of the build which replaced the image. */
+	if (debug->search->entry->image.path[0] != '/' ||
+	    (!is_given && !debug->id[0] && !debug->has_crc))
 		return false;
-	/* Yocto's layout; then those of .gnu_debuglink; then an unstripped twin, as in a staging
-	 * tree. */
+	/* Yocto's layout; those of .gnu_debuglink; an unstripped twin, as in a staging tree. */
 	return try_debug_file(debug, root, "", folder, ".debug/", debug->name) ||
 	       try_debug_file(debug, root, "", folder, "", debug->link) ||
 	       (strcmp(debug->link, debug->name) != 0 &&
@@ -292,7 +326,7 @@ static void spell_id(const struct perfring_build_id *id, char *text)
 bool perfring_find_debug_file(struct perfring_search *search, struct perfring_found *image,
 			      struct perfring_found *found)
 {
-	struct debug_search debug = { .search = search, .found = found };
+	struct debug_search debug = { .search = search, .found = found, .has_image = image };
 	const char *cache = search->state->options.build_id_cache;
 	struct perfring_root root;
 

@@ -37,8 +37,7 @@ bool perfring_next_root(const struct perfring_search *search, uint32_t *index,
 void perfring_search_fail(struct perfring_search *search, const char *path,
 			  enum perfring_image_state failure, const char *cause);
 
-/* Opens a regular file under a root, and nothing else. Returns its descriptor, or -1 with a line.
- */
+/* Opens a regular file under a root, and nothing else. Returns it, or -1 with a line. */
 int perfring_search_open(struct perfring_search *search, const struct perfring_root *root,
 			 const char *path, char full_path[PATH_MAX]);
 
@@ -69,13 +68,21 @@ bool perfring_load_module(struct perfring_search *search);
 
 /* text_symbols.c: these close `fd`. */
 
+/* What a kallsyms says of the kernel's place. An address that it does not list is 0. */
+struct perfring_kernel_extent {
+	uint64_t anchor; /* of state->kernel_symbol */
+	uint64_t end_of_code, highest;
+	bool has_end_of_map; /* a symbol lies where the recorded map ends */
+	bool cut_short;
+};
+
 /*
  * Adds the kernel's functions to `kernel` if it is not NULL, and the modules' to
- * state->module_table.
- * `*start` gets the address of state->kernel_symbol. Returns NULL, or what is wrong with the file.
+ * state->module_table. Returns NULL, or what is wrong with the file.
  */
 const char *perfring_read_kallsyms(struct perfring_machine_state *state, int fd,
-				   struct perfring_table *kernel, uint64_t *start);
+				   struct perfring_table *kernel,
+				   struct perfring_kernel_extent *extent);
 /* Adds what a JIT has listed since the last call. */
 void perfring_read_jit_list(struct perfring_machine_state *state, int fd,
 			    struct perfring_image_entry *entry);

@@ -15,6 +15,7 @@ struct perfring_segment {
 };
 
 #define PERFRING_SEGMENTS_MAX 4
+#define PERFRING_KERNEL_NAME "[kernel.kallsyms]"
 
 /* How an address in a map becomes one in its image's table. */
 enum perfring_addressing {
@@ -56,12 +57,15 @@ struct perfring_map_node {
 struct perfring_process {
 	struct perfring_process *next;
 	struct perfring_map_node *maps;
-	uint32_t pid, threads;
+	struct perfring_task *living;
+	uint32_t pid, threads; /* the dead too */
+	uint64_t serial;
 };
 
 struct perfring_task {
 	struct perfring_thread thread;
-	struct perfring_task *next, *next_dead;
+	struct perfring_task *next;
+	struct perfring_task *next_peer, **peer_link; /* among its process's living, or the dead */
 	struct perfring_process *process;
 	bool named, dead;
 };
@@ -85,6 +89,7 @@ struct perfring_machine_state {
 	/* Samples may follow an exit, so the dead go only when there are many, or room runs out. */
 	struct perfring_task *oldest_dead, *newest_dead;
 	uint32_t dead_count;
+	size_t grace; /* bytes of nodes that may still be taken from the pool to spare the dead */
 	struct perfring_task stand_in; /* for a thread that there is no room for */
 	struct perfring_image_entry *oldest_unused, *newest_unused;
 	uint64_t serials;
@@ -120,6 +125,7 @@ struct perfring_task *perfring_sampled_task(struct perfring_machine_state *state
 					    uint32_t tid);
 struct perfring_task *perfring_living_task(struct perfring_machine_state *state, uint32_t pid,
 					   uint32_t tid);
+struct perfring_process *perfring_process_of(struct perfring_machine_state *state, uint32_t pid);
 void perfring_task_fork(struct perfring_machine_state *state, const struct perfring_record *record);
 void perfring_task_exit(struct perfring_machine_state *state, uint32_t pid, uint32_t tid);
 void perfring_task_rename(struct perfring_machine_state *state,
@@ -158,6 +164,9 @@ bool perfring_image_evict(struct perfring_machine_state *state);
 /* Frees its symbols, so that its next use reads them again. */
 void perfring_image_forget(struct perfring_machine_state *state,
 			   struct perfring_image_entry *entry);
+
+/* The same for each image of that path that has no names. */
+void perfring_images_retry(struct perfring_machine_state *state, const char *path);
 
 /* symbols.c: fills in what depends on symbols, and reads those at first. `pid` maps it. */
 void perfring_name_address(struct perfring_machine_state *state,

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Loads an image's symbols at its first use, from whatever has them, and names addresses. */
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <time.h>
 
+#include "base/procfs.h"
 #include "symbol/search.h"
 
 /* More than any vDSO has. Its section table, which is last, says how much is really there. */
@@ -82,8 +85,14 @@ bool perfring_load_elf(struct perfring_search *search)
 				   : perfring_find_image(search, &image);
 	bool named = false;
 
-	if (found)
+	/* The stubs go first, so that the table need not grow once it is large. */
+	if (found) {
 		take_segments(search, &image.elf);
+		perfring_elf_add_plt(&image.elf, &entry->own_table, pool);
+	} else if (is_vdso) {
+		perfring_search_fail(search, "[vdso]", PERFRING_IMAGE_NOT_FOUND,
+				     "this machine's is not known to be the recorded one");
+	}
 	if ((!found || !has_lines(&image.elf)) &&
 	    perfring_find_debug_file(search, found && !is_vdso ? &image : NULL, &debug)) {
 		if (!found)
@@ -99,9 +108,12 @@ bool perfring_load_elf(struct perfring_search *search)
 		named |= PERFRING_CONFIG_MINI_DEBUG_INFO &&
 			 perfring_elf_add_debugdata(&image.elf, &entry->own_table, pool);
 		search->failure = PERFRING_IMAGE_STRIPPED;
+		if (perfring_elf_is_cut_short(&image.elf)) {
+			perfring_search_fail(search, image.path, PERFRING_IMAGE_UNUSABLE,
+					     "it is cut short");
+			search->failure = PERFRING_IMAGE_UNUSABLE;
+		}
 	}
-	if (found)
-		perfring_elf_add_plt(&image.elf, &entry->own_table, pool);
 	perfring_found_close(&image);
 	perfring_found_close(&debug);
 	return named;
@@ -115,6 +127,20 @@ static uint64_t seconds_now(void)
 	return (uint64_t)now.tv_sec;
 }
 
+/* A JIT in a container names its list by the pid that it has there. */
+static uint32_t own_pid_of(uint32_t pid)
+{
+	uint64_t buffer[64];
+	struct perfring_scan scan = perfring_scan_open(perfring_open_path("/proc/%u/status", pid),
+						       buffer, sizeof(buffer));
+
+	for (const char *line; (line = perfring_scan_line(&scan));)
+		if (!strncmp(line, "NSpid:\t", 7))
+			pid = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
+	perfring_scan_close(&scan);
+	return pid;
+}
+
 static bool load_jit_list(struct perfring_search *search)
 {
 	struct perfring_root root;
@@ -123,10 +149,13 @@ static bool load_jit_list(struct perfring_search *search)
 	search->entry->addressing = PERFRING_BY_ADDRESS;
 	search->entry->last_read_s = seconds_now();
 	for (uint32_t index = 0; perfring_next_root(search, &index, &root);) {
-		const int fd = root.trusted ? perfring_search_open(search, &root,
-								   search->entry->image.path, path)
-					    : -1;
+		const uint32_t pid = (uint32_t)search->entry->inode.number;
+		char list[32];
+		int fd;
 
+		(void)sprintf(list, "/tmp/perf-%u.map",
+			      root.path == root.room ? own_pid_of(pid) : pid);
+		fd = root.trusted ? perfring_search_open(search, &root, list, path) : -1;
 		if (fd >= 0) {
 			perfring_read_jit_list(search->state, fd, search->entry);
 			return true;
@@ -145,6 +174,9 @@ void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, vo
 		note = state->last_note = perfring_note_of(state, symbol->image, true);
 	if (!note)
 		return;
+	/* The oldest files bring each symbol just ahead of its first sample. */
+	if (!note->own_table.count && !note->own_table.full)
+		perfring_images_retry(state, symbol->image);
 	note->bias = symbol->image_address - (has_offset ? symbol->image_offset : 0);
 	if (symbol->kind == PERFRING_IMAGE_DEX) {
 		note->addressing = PERFRING_BY_OFFSET;
@@ -175,27 +207,37 @@ static bool load_files(struct perfring_search *search)
 	}
 }
 
-/* A file also has lines, and functions that simpleperf did not keep, so its own list comes second.
- */
+/* simpleperf's symbols for it. Those of a module that came from kallsyms are with the kernel's. */
+static struct perfring_image_entry *list_of(struct perfring_machine_state *state,
+					    const struct perfring_image *image)
+{
+	struct perfring_image_entry *note = perfring_note_of(state, image->path, false);
+
+	if (image->kind == PERFRING_IMAGE_MODULE && (!note || !note->own_table.count))
+		note = perfring_note_of(state, PERFRING_KERNEL_NAME, false);
+	return note && (note->own_table.count || note->own_table.full) ? note : NULL;
+}
+
+/* A file also has lines, and functions that simpleperf did not keep, so its list comes second. */
 static enum perfring_image_state load(struct perfring_search *search)
 {
 	struct perfring_image_entry *entry = search->entry;
 	struct perfring_image_entry *note =
 		perfring_note_of(search->state, entry->image.path, false);
-	const bool has_list = note && note->own_table.count;
+	struct perfring_image_entry *list = list_of(search->state, &entry->image);
 
 	if (note && !entry->recorded_id.size)
 		entry->image.build_id = note->recorded_id;
-	if ((entry->image.build_id.size || !has_list) && load_files(search) &&
+	if ((entry->image.build_id.size || !list || list != note) && load_files(search) &&
 	    !entry->own_table.full)
 		return PERFRING_IMAGE_NAMED;
-	if (!has_list)
+	if (!list)
 		return entry->own_table.full ? PERFRING_IMAGE_NO_ROOM : search->failure;
 	perfring_image_forget(search->state, entry);
-	entry->table = &note->own_table;
-	entry->addressing = note->addressing;
-	entry->bias = note->bias;
-	return PERFRING_IMAGE_NAMED;
+	entry->table = &list->own_table;
+	entry->addressing = list->addressing;
+	entry->bias = list->bias;
+	return list->own_table.full ? PERFRING_IMAGE_NO_ROOM : PERFRING_IMAGE_NAMED;
 }
 
 static bool evict_unused(struct perfring_machine_state *state)
@@ -222,7 +264,6 @@ __attribute__((noinline)) static void read_symbols(struct perfring_machine_state
 			state, entry, &node->map, pid, PERFRING_IMAGE_NOT_FOUND, ""
 		};
 		outcome = load(&search);
-		/* Half a table would give some functions their neighbours' names. */
 		if (outcome == PERFRING_IMAGE_NO_ROOM)
 			perfring_image_forget(state, entry);
 	} while (outcome == PERFRING_IMAGE_NO_ROOM && evict_unused(state));
@@ -231,6 +272,21 @@ __attribute__((noinline)) static void read_symbols(struct perfring_machine_state
 		state->options.on_image(&entry->image, search.log, state->options.context);
 }
 
+/* With no offsets, only a map that holds the one segment whole can be placed. */
+static uint64_t in_only_segment(const struct perfring_segment *segment,
+				const struct perfring_map *map, uint64_t in_map)
+{
+	/* A segment's offset and address agree below its alignment. */
+	const uint64_t lead =
+		segment->alignment ? (segment->address - map->offset) % segment->alignment : 0;
+
+	if (segment[1].size || lead + segment->size > map->end - map->start ||
+	    in_map - lead >= segment->size)
+		return 0;
+	return segment->address + in_map - lead;
+}
+
+/* Returns 0 if it is not known. */
 static uint64_t link_address_of(const struct perfring_map_node *node, uint64_t address)
 {
 	const struct perfring_image_entry *entry = node->image;
@@ -245,12 +301,9 @@ static uint64_t link_address_of(const struct perfring_map_node *node, uint64_t a
 				return offset - segment->offset + segment->address;
 		return 0;
 	case PERFRING_BY_FIRST_SEGMENT:
-		/* A segment's offset and address agree below its alignment. */
-		return first->address + in_map -
-		       (first->alignment ? (first->address - node->map.offset) % first->alignment
-					 : 0);
+		return in_only_segment(first, &node->map, in_map);
 	case PERFRING_BY_MAP:
-		return in_map + entry->bias;
+		return (entry->image.kind == PERFRING_IMAGE_MODULE ? offset : in_map) + entry->bias;
 	case PERFRING_BY_OFFSET:
 		return offset + entry->bias;
 	default:
@@ -271,15 +324,23 @@ void perfring_name_address(struct perfring_machine_state *state,
 		location->function_offset = address - node->map.start;
 		return;
 	}
-	if (entry->image.state == PERFRING_IMAGE_UNREAD)
+	/* A module's search needs the kernel's build id and place, and kallsyms may be a pipe. */
+	if (entry->image.kind == PERFRING_IMAGE_MODULE && state->kernel.map.end &&
+	    state->kernel.image->image.state == PERFRING_IMAGE_UNREAD)
+		read_symbols(state, &state->kernel, pid);
+	/* A JIT also puts new functions where old ones were. */
+	if (entry->image.state == PERFRING_IMAGE_UNREAD ||
+	    (state->live && entry->image.kind == PERFRING_IMAGE_SYMBOL_MAP &&
+	     entry->last_read_s != seconds_now()))
 		read_symbols(state, node, pid);
 	location->link_address = link_address_of(node, address);
+	if (!location->link_address && entry->addressing <= PERFRING_BY_FIRST_SEGMENT)
+		return;
 	symbol = perfring_table_find(entry->table, location->link_address);
-	if (!symbol && state->live && entry->image.kind == PERFRING_IMAGE_SYMBOL_MAP &&
-	    entry->last_read_s != seconds_now()) {
-		read_symbols(state, node, pid);
-		symbol = perfring_table_find(entry->table, location->link_address);
-	}
+	/* In a list of the whole kernel, what lies before a module is another's. */
+	if (symbol && entry->image.kind == PERFRING_IMAGE_MODULE && !entry->anchor &&
+	    location->link_address - symbol->address > location->offset)
+		return;
 	if (symbol) {
 		location->function = perfring_symbol_name(entry->table, symbol);
 		location->function_offset = location->link_address - symbol->address;

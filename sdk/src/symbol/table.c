@@ -6,8 +6,7 @@
 /* How many smaller functions may lie inside one that is still found behind them. */
 #define NESTING_MAX 8
 
-/* Doubles if it can, and else takes just enough. Returns the new room, or NULL with the old kept.
- */
+/* Doubles if it can, or takes a little more. Returns the new room, or NULL with the old kept. */
 static void *enlarge(struct perfring_pool *pool, void *old, uint32_t used, uint32_t *capacity,
 		     size_t more, size_t size)
 {
@@ -105,6 +104,16 @@ static void sort(struct perfring_symbol *symbols, uint32_t count)
 	}
 }
 
+/* Bounded, as one long name may be compared with any number of others. */
+static size_t underscores(const char *name)
+{
+	size_t count = 0;
+
+	while (count < 16 && name[count] == '_')
+		count++;
+	return count;
+}
+
 /* The choice that perf makes, so that the two agree: sized, then strong, plain and long. */
 static bool is_better_name(const struct perfring_table *table, const struct perfring_symbol *later,
 			   const struct perfring_symbol *first)
@@ -116,9 +125,9 @@ static bool is_better_name(const struct perfring_table *table, const struct perf
 		return first->open;
 	if (later->rank != first->rank || later->rank == PERFRING_RANK_LATEST)
 		return later->rank >= first->rank;
-	if (strspn(name, "_") != strspn(other, "_"))
-		return strspn(name, "_") < strspn(other, "_");
-	return strlen(name) > strlen(other);
+	if (underscores(name) != underscores(other))
+		return underscores(name) < underscores(other);
+	return strlen(name) > strnlen(other, strlen(name));
 }
 
 /* Keeps one name for each address, and no label that lies inside a function. */
@@ -145,8 +154,12 @@ static void settle(struct perfring_table *table)
 
 const struct perfring_symbol *perfring_table_find(struct perfring_table *table, uint64_t address)
 {
+	const struct perfring_symbol *latest = NULL;
 	uint32_t above = 0;
 
+	/* Half a table would give some functions their neighbours' names. */
+	if (table->full)
+		return NULL;
 	if (!table->sorted)
 		settle(table);
 	for (uint32_t end = table->count; above < end;) {
@@ -160,10 +173,14 @@ const struct perfring_symbol *perfring_table_find(struct perfring_table *table, 
 	for (uint32_t back = 1; back <= above && back <= NESTING_MAX; back++) {
 		const struct perfring_symbol *symbol = &table->symbols[above - back];
 
-		if (address - symbol->address < symbol->size && (back == 1 || !symbol->open))
+		if (address - symbol->address >= symbol->size || (back > 1 && symbol->open))
+			continue;
+		if (symbol->rank != PERFRING_RANK_LATEST)
 			return symbol;
+		if (!latest || symbol->name > latest->name)
+			latest = symbol;
 	}
-	return NULL;
+	return latest;
 }
 
 void perfring_table_free(struct perfring_table *table, struct perfring_pool *pool)

@@ -3,6 +3,8 @@
 #ifndef PERFRING_SYMBOL_TABLE_H
 #define PERFRING_SYMBOL_TABLE_H
 
+#include <string.h>
+
 #include "base/pool.h"
 
 /* Which of several names for one address wins. */
@@ -49,6 +51,14 @@ static inline const char *perfring_symbol_name(const struct perfring_table *tabl
 					       const struct perfring_symbol *symbol)
 {
 	return table->names + symbol->name;
+}
+
+static inline const char *perfring_symbol_module(const struct perfring_table *modules,
+						 const struct perfring_symbol *symbol)
+{
+	const char *name = perfring_symbol_name(modules, symbol);
+
+	return name + strlen(name) + 1;
 }
 
 void perfring_table_free(struct perfring_table *table, struct perfring_pool *pool);

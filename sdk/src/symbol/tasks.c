@@ -25,6 +25,22 @@ static struct perfring_process **link_of_process(struct perfring_machine_state *
 	return link;
 }
 
+struct perfring_process *perfring_process_of(struct perfring_machine_state *state, uint32_t pid)
+{
+	return *link_of_process(state, pid);
+}
+
+static void leave_the_living(struct perfring_task *task)
+{
+	if (!task->peer_link)
+		return;
+	*task->peer_link = task->next_peer;
+	if (task->next_peer)
+		task->next_peer->peer_link = task->peer_link;
+	task->next_peer = NULL;
+	task->peer_link = NULL;
+}
+
 static void release_process(struct perfring_machine_state *state, struct perfring_process *process)
 {
 	struct perfring_process **link;
@@ -45,6 +61,7 @@ static void retire(struct perfring_machine_state *state, struct perfring_task *t
 
 	if (*link == task)
 		*link = task->next;
+	leave_the_living(task);
 	release_process(state, task->process);
 	task->process = NULL;
 	if (!task->dead)
@@ -57,15 +74,14 @@ static bool bury_oldest(struct perfring_machine_state *state)
 
 	if (!task)
 		return false;
-	state->oldest_dead = task->next_dead;
+	state->oldest_dead = task->next_peer;
 	state->dead_count--;
 	task->dead = false;
 	retire(state, task);
 	return true;
 }
 
-void *perfring_take_node(struct perfring_machine_state *state, struct perfring_spares *spares,
-			 size_t size)
+static void *take(struct perfring_machine_state *state, struct perfring_spares *spares, size_t size)
 {
 	do {
 		void *room = spares->first ? spares->first : perfring_pool_take(&state->pool, size);
@@ -79,9 +95,23 @@ void *perfring_take_node(struct perfring_machine_state *state, struct perfring_s
 	return NULL;
 }
 
+/* A node never goes back to the pool, so the dead must not draw all of it out. */
+void *perfring_take_node(struct perfring_machine_state *state, struct perfring_spares *spares,
+			 size_t size)
+{
+	const size_t cost = size + PERFRING_POOL_OVERHEAD;
+
+	if (!spares->first && state->oldest_dead && state->grace >= cost)
+		state->grace -= cost;
+	else
+		while (!spares->first && bury_oldest(state))
+			;
+	return take(state, spares, size);
+}
+
 void *perfring_machine_take(struct perfring_machine_state *state, size_t size)
 {
-	return perfring_take_node(state, &(struct perfring_spares){ NULL }, size);
+	return take(state, &(struct perfring_spares){ NULL }, size);
 }
 
 void perfring_give_node(struct perfring_spares *spares, void *node)
@@ -90,22 +120,35 @@ void perfring_give_node(struct perfring_spares *spares, void *node)
 	spares->first = node;
 }
 
-/* With `fresh`, an earlier process with the number lives on only for its own dead threads. */
+/* It lives on only for its threads' late samples. One that execs, or whose EXIT was lost, ends so.
+ */
+static void end_process(struct perfring_machine_state *state, struct perfring_process *process)
+{
+	*link_of_process(state, process->pid) = process->next;
+	process->threads++;
+	while (process->living)
+		perfring_task_exit(state, process->pid, process->living->thread.tid);
+	release_process(state, process);
+}
+
+/* One with no maps is as good as `fresh`: perf may list a process's threads before its leader. */
 static struct perfring_process *hold_process(struct perfring_machine_state *state, uint32_t pid,
 					     bool fresh)
 {
-	struct perfring_process **link = link_of_process(state, pid), *process = *link;
+	struct perfring_process *process = perfring_process_of(state, pid), **link;
 
-	if (process && !fresh) {
+	if (process && (!fresh || !process->maps)) {
 		process->threads++;
 		return process;
 	}
 	if (process)
-		*link = process->next;
+		end_process(state, process);
 	process = perfring_take_node(state, &state->spare_processes, sizeof(*process));
 	if (process) {
 		link = &state->processes[pid & state->bucket_mask];
-		*process = (struct perfring_process){ .next = *link, .pid = pid, .threads = 1 };
+		*process = (struct perfring_process){
+			.next = *link, .pid = pid, .threads = 1, .serial = ++state->serials
+		};
 		*link = process;
 	}
 	return process;
@@ -121,8 +164,13 @@ static struct perfring_task *create(struct perfring_machine_state *state, uint32
 		retire(state, *link_of_task(state, tid));
 	task = process ? perfring_take_node(state, &state->spare_tasks, sizeof(*task)) : NULL;
 	if (task) {
-		*task = (struct perfring_task){ .next = *bucket, .process = process };
-		*bucket = task;
+		*task = (struct perfring_task){ .next = *bucket,
+						.next_peer = process->living,
+						.peer_link = &process->living,
+						.process = process };
+		if (process->living)
+			process->living->peer_link = &task->next_peer;
+		*bucket = process->living = task;
 	} else {
 		release_process(state, process);
 		task = memset(&state->stand_in, 0, sizeof(*task));
@@ -166,7 +214,10 @@ void perfring_task_fork(struct perfring_machine_state *state, const struct perfr
 	const struct perfring_task *known = *link_of_task(state, fork->ptid);
 	const bool has_parent = known && known->thread.pid == fork->ppid;
 	/* A copy, and a hold on its process: making room for the child may bury a dead parent. */
-	const struct perfring_task parent = has_parent ? *known : (struct perfring_task){ 0 };
+	const struct perfring_task parent =
+		has_parent ? *known
+			   : (struct perfring_task){ .process = perfring_process_of(state,
+										    fork->ppid) };
 	const bool new_process = fork->pid == fork->tid && fork->pid != fork->ppid;
 	struct perfring_task *child;
 
@@ -190,8 +241,8 @@ void perfring_task_exit(struct perfring_machine_state *state, uint32_t pid, uint
 	if (!task || task->dead || task->thread.pid != pid)
 		return;
 	task->dead = true;
-	task->next_dead = NULL;
-	*(state->oldest_dead ? &state->newest_dead->next_dead : &state->oldest_dead) = task;
+	leave_the_living(task);
+	*(state->oldest_dead ? &state->newest_dead->next_peer : &state->oldest_dead) = task;
 	state->newest_dead = task;
 	if (++state->dead_count > DEAD_MAX)
 		bury_oldest(state);
@@ -200,11 +251,15 @@ void perfring_task_exit(struct perfring_machine_state *state, uint32_t pid, uint
 void perfring_task_rename(struct perfring_machine_state *state,
 			  const struct perfring_record *record)
 {
-	struct perfring_task *task =
-		perfring_living_task(state, record->comm->pid, record->comm->tid);
+	const uint32_t pid = record->comm->pid, tid = record->comm->tid;
+	struct perfring_task *task = perfring_living_task(state, pid, tid);
 
-	if (record->misc & PERFRING_MISC_COMM_EXEC && task->process)
-		perfring_maps_clear(state, &task->process->maps);
+	if (record->misc & PERFRING_MISC_COMM_EXEC) {
+		if (task->process && task->process->threads == 1)
+			perfring_maps_clear(state, &task->process->maps);
+		else
+			task = create(state, pid, tid, true);
+	}
 	*(char *)mempcpy(task->thread.name, record->comm->comm,
 			 strnlen(record->comm->comm, sizeof(task->thread.name) - 1)) = '\0';
 	task->named = true;

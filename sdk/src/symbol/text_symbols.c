@@ -69,26 +69,75 @@ static void add_kallsyms_line(struct perfring_machine_state *state, struct perfr
 	}
 }
 
+static void note_extent(const struct perfring_machine_state *state,
+			const struct kallsyms_line *line, struct perfring_kernel_extent *extent)
+{
+	const struct perfring_map *map = &state->kernel.map;
+
+	if (!strcmp(line->name, state->kernel_symbol))
+		extent->anchor = line->address;
+	if (!strcmp(line->name, "_etext"))
+		extent->end_of_code = line->address;
+	if (line->address > extent->highest)
+		extent->highest = line->address;
+	extent->has_end_of_map |= line->address - extent->anchor == map->end - map->offset;
+}
+
+/* Where the last function ends is not known, and its name may be half of one. */
+static void drop_last_function(struct perfring_table *kernel)
+{
+	for (uint32_t i = kernel->count;
+	     i-- && kernel->symbols[i].address == kernel->symbols[kernel->count - 1].address;)
+		kernel->symbols[i].size = 0;
+}
+
+/* A module's lines are in no order, so a part of them would name the others' code. */
+static void drop_last_module(struct perfring_table *all)
+{
+	const char *last =
+		all->count ? perfring_symbol_module(all, &all->symbols[all->count - 1]) : "";
+
+	while (all->count &&
+	       !strcmp(perfring_symbol_module(all, &all->symbols[all->count - 1]), last))
+		all->count--;
+}
+
 const char *perfring_read_kallsyms(struct perfring_machine_state *state, int fd,
-				   struct perfring_table *kernel, uint64_t *start)
+				   struct perfring_table *kernel,
+				   struct perfring_kernel_extent *extent)
 {
 	uint64_t buffer[LINE_SIZE_MAX / 8];
 	struct perfring_scan scan = perfring_scan_open(fd, buffer, sizeof(buffer));
-	bool has_lines = false, has_addresses = false;
+	bool has_lines = false, has_addresses = false, in_modules = false, torn = false;
 	struct kallsyms_line line;
 	char *text;
 
 	while ((text = perfring_scan_line(&scan))) {
-		if (!parse_kallsyms_line(text, &line))
+		/* A shell's prompt may follow the list, but seldom starts as a kernel's address
+		 * does. */
+		const bool starts_as_line =
+			text[0] && strspn(text, "0123456789abcdef") >= strnlen(text, 8);
+
+		if (!parse_kallsyms_line(text, &line) ||
+		    (line.module ? !strchr(line.module, ']') : in_modules && extent->end_of_code)) {
+			torn |= starts_as_line;
 			continue;
+		}
 		has_lines = true;
+		torn = false;
 		if (!line.address)
 			continue;
 		has_addresses = true;
-		if (!line.module && !strcmp(line.name, state->kernel_symbol))
-			*start = line.address;
+		in_modules |= !!line.module;
+		if (!line.module)
+			note_extent(state, &line, extent);
 		add_kallsyms_line(state, kernel, &line);
 	}
+	extent->cut_short = torn || !extent->end_of_code;
+	if (kernel && (!extent->end_of_code || !in_modules))
+		drop_last_function(kernel);
+	if (torn)
+		drop_last_module(&state->module_table);
 	if (perfring_scan_close(&scan))
 		return strerror(-scan.error);
 	if (!has_lines)
@@ -109,7 +158,9 @@ void perfring_read_jit_list(struct perfring_machine_state *state, int fd,
 
 	lseek(fd, (off_t)entry->bytes_read, SEEK_SET);
 	while ((text = perfring_scan_line(&scan))) {
-		const uint64_t end = entry->bytes_read + strlen(text) + 1;
+		/* A line that fills the buffer comes in pieces, with no line end between them. */
+		const size_t taken = (size_t)(scan.buffer + scan.start - text);
+		const uint64_t end = entry->bytes_read + taken - (taken == sizeof(buffer));
 		const uint64_t address = strtoull(text, &text, 16),
 			       length = strtoull(text, &text, 16);
 

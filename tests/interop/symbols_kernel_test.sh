@@ -1,0 +1,97 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The kernel's and the modules' names, from another boot than the recorded one.
+. tests/support/symbols.sh
+
+kernel=(-M '9a000000,3010,9a000000,[kernel.kallsyms]_text')
+module=(-M 'c0500000,4000,0,/lib/modules/snd-pcm.ko')
+
+write_list() {
+	printf '%b\n' '81000000 T _text' '81000100 T schedule' '81001000 t idle_loop' \
+		'81002000 T last' '81003010 T _etext' '81004000 T late' 'c0100200 t pcm_close\t[snd_pcm]' \
+		'c0100010 t pcm_open\t[snd_pcm]' 'c0200000 t other\t[other]' >list
+}
+
+reads_kallsyms_as_users_have_it() {
+	write_list
+	sed 's/$/\r/; 1s/^/\xef\xbb\xbf/' list >windows
+	for copy in list windows; do
+		names 9a001004 idle_loop+4 -k "$copy" "${kernel[@]}"
+		names 9a00300f last+100f -k <(cat "$copy") "${kernel[@]}"
+		names c0500204 pcm_close+4 -k <(cat "$copy") "${kernel[@]}" "${module[@]}"
+		names c0500000 '?' -k "$copy" "${kernel[@]}" "${module[@]}"
+	done
+}
+
+# At every length, a name is the right one or none.
+reads_a_list_that_was_cut_short() {
+	local size
+
+	write_list
+	for ((size = 40; size < $(stat -c %s list); size += 3)); do
+		head -c "$size" list >part
+		# Nothing shows a cut between two lines of a module.
+		[[ $(tail -n 1 part) != *'close'*']' ]] || continue
+		printf '%s\n' 9a000100 9a001000 9a002000 c0500010 c0500200 |
+			"$locator" -k part "${kernel[@]}" "${module[@]}" 2>>stderr | xargs
+	done >found
+	sed -E '/^(schedule\+0|\?) (idle_loop\+0|\?) (last\+0|\?) (pcm_open\+0|\?) (pcm_close\+0|\?)$/d' found >wrong
+	assert_empty wrong
+	assert_contains found '^schedule\+0 \?'
+	assert_contains stderr 'part: it is cut short'
+}
+
+# refuses_a_list SED_SCRIPT CAUSE
+refuses_a_list() {
+	write_list
+	sed -i "$1" list
+	names 9a001000 '?' -k list "${kernel[@]}" "${module[@]}"
+	assert_contains stderr "^list: .*$2"
+	names c0500010 '?' -k list "${kernel[@]}" "${module[@]}"
+}
+
+relocates_a_vmlinux() {
+	echo 'void _text(void) {} void schedule(void) {}' >kernel.c
+	gcc -nostdlib -static -Wl,-Ttext=0x1000000,-e,_text,--build-id -o vmlinux kernel.c
+	address=$(address_of vmlinux schedule $((0x99000000)))
+	names "$address" schedule -v vmlinux "${kernel[@]}"
+	install -D vmlinux root/boot/vmlinux-6.1
+	names "$address" schedule -H "board,6.1,$(uname -m)" -s root -b "$(id_of vmlinux)" "${kernel[@]}"
+	names "$address" '?' -v vmlinux -b 0123456789abcdef "${kernel[@]}"
+	assert_contains stderr 'its build id differs'
+	names "$address" '?' -v vmlinux -M '9a000000,3010,9a000000,[kernel.kallsyms]_stext'
+	assert_contains stderr 'lacks the symbol'
+}
+
+lays_a_module_out_as_the_kernel_does() {
+	mkdir -p lib/modules
+	as -o lib/modules/snd-pcm.ko <<-'END'
+		.text; pcm_open: .skip 20
+		.section .init.text, "ax"; pcm_init: .skip 100
+		.section .text.unlikely, "ax"; .balign 64; pcm_fail: .skip 8
+	END
+	names c0500004 pcm_open+4 -s . "${module[@]}"
+	names c0500020 '?' -s . "${module[@]}"
+	names c0500040 pcm_fail -s . "${module[@]}" -M 'c0500020,10,0,[inside]'
+}
+
+names_this_kernel() {
+	local text address
+
+	read -r text address < <(awk '$3 == "_stext" { text = $1 }
+		$3 == "schedule" { print text, $1 }' /proc/kallsyms) || skip_optional "there is no kallsyms"
+	[[ $text == *[1-9a-f]* ]] || skip_optional "the kernel's addresses are hidden"
+	names "$address" schedule -z $((200 * $(wc -l </proc/kallsyms))) -H here \
+		-M "$text,10000000,$text,[kernel.kallsyms]_stext"
+}
+
+run_case reads_kallsyms_as_users_have_it
+run_case reads_a_list_that_was_cut_short
+run_case refuses_a_list 's/^[0-9a-f]*/00000000/' kptr_restrict
+run_case refuses_a_list 's/.*/<html>/' 'not a list'
+run_case refuses_a_list 1d 'lacks the symbol'
+run_case refuses_a_list s/81003010/81003020/ "another kernel's"
+run_case refuses_a_list s/81003010/81003008/ "another kernel's"
+run_case relocates_a_vmlinux
+run_case lays_a_module_out_as_the_kernel_does
+run_case names_this_kernel
