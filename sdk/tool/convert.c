@@ -126,11 +126,12 @@ static const struct format *format_value(const struct arguments *arguments)
 
 static int convert(struct arguments *arguments)
 {
-	struct conversion conversion = { .arguments = arguments };
+	static struct conversion conversion; /* its symbols last as long as the program */
 	const struct format *format = NULL;
 	char profile_flag[sizeof(arguments->flag)] = "";
 	int flag;
 
+	conversion.arguments = arguments;
 	while ((flag = input_next_flag(&conversion.input, arguments,
 				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "o:",
 				       long_flags)) != -1) {
