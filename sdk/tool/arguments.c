@@ -100,3 +100,20 @@ uint32_t milliseconds_value(const struct arguments *arguments)
 		bad_value(arguments, "seconds from 0.001 to 4000000");
 	return (uint32_t)(seconds * 1000 + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
 }
+
+bool parse_percent(const char *text, double *percent)
+{
+	char *rest;
+
+	*percent = strtod(text, &rest);
+	return rest != text && !*rest && *percent >= 0 && *percent <= 100;
+}
+
+double percent_value(const struct arguments *arguments)
+{
+	double percent;
+
+	if (!parse_percent(arguments->value, &percent))
+		bad_value(arguments, "a percentage from 0 to 100");
+	return percent;
+}

@@ -29,7 +29,7 @@ static bool may_show_progress(const struct verb *verb)
 
 	if (!isatty(STDERR_FILENO))
 		return false;
-	if (strcmp(verb->name, "script") != 0 && strcmp(verb->name, "top") != 0)
+	if (!verb->prints_while_reading)
 		return true;
 	return !fstat(STDOUT_FILENO, &output) && S_ISREG(output.st_mode);
 }

@@ -113,14 +113,6 @@ static void take_keys(struct report_flags *flags, const struct arguments *argume
 	}
 }
 
-static bool parse_percent(const char *text, double *percent)
-{
-	char *rest;
-
-	*percent = strtod(text, &rest);
-	return rest != text && !*rest && *percent >= 0 && *percent <= 100;
-}
-
 /* Returns whether there are to be trees. */
 static bool take_tree(struct report_flags *flags, struct arguments *arguments)
 {

@@ -205,6 +205,7 @@ static int run(struct arguments *arguments)
 
 const struct verb script_verb = {
 	.name = "script",
+	.prints_while_reading = true,
 	.purpose = "print every record of a recording, in time order",
 	.help = help,
 	.run = run,

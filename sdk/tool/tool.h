@@ -15,6 +15,7 @@ struct verb {
 	const char *name;
 	const char *purpose; /* one line, for perfring --help */
 	const char *help;
+	bool prints_while_reading; /* so that progress would disturb it on a terminal */
 	int (*run)(struct arguments *arguments); /* returns the exit status */
 };
 
@@ -71,8 +72,11 @@ bool parse_number(const char *text, uint64_t max, uint64_t *number);
 /* Bytes, with a suffix B, K, M or G. A bare number counts `unit` bytes. */
 bool parse_size(const char *text, uint64_t unit, uint64_t max, uint64_t *bytes);
 
+bool parse_percent(const char *text, double *percent); /* from 0 to 100 */
+
 /* The current flag's value, or a usage error. */
 uint64_t number_value(const struct arguments *arguments, uint64_t max);
+double percent_value(const struct arguments *arguments);
 uint32_t milliseconds_value(const struct arguments *arguments); /* given in seconds */
 
 /* Such as "1.5 MiB". */

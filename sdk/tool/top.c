@@ -66,17 +66,6 @@ static const struct option long_flags[] = {
 	{ 0 },
 };
 
-static double limit_value(const struct arguments *arguments)
-{
-	const char *text = arguments->value;
-	char *rest;
-	const double limit = strtod(text, &rest);
-
-	if (rest == text || *rest || text[strspn(text, "0123456789.")] || limit > 100)
-		bad_value(arguments, "a percentage from 0 to 100");
-	return limit;
-}
-
 static bool take_view_flag(struct top *top, const struct arguments *arguments, int flag)
 {
 	switch (flag) {
@@ -97,7 +86,7 @@ static bool take_view_flag(struct top *top, const struct arguments *arguments, i
 		top->view.hide_callers = true;
 		break;
 	case PERCENT_LIMIT:
-		top->view.percent_limit = limit_value(arguments);
+		top->view.percent_limit = percent_value(arguments);
 		break;
 	case SHOW_EVENT:
 		top->view.wanted = arguments->value;
@@ -147,6 +136,7 @@ static int run(struct arguments *arguments)
 
 const struct verb top_verb = {
 	.name = "top",
+	.prints_while_reading = true,
 	.purpose = "show the hottest functions, live or from a recording",
 	.help = help,
 	.run = run,

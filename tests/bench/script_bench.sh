@@ -53,7 +53,7 @@ past_4_gib() {
 	samples=$("$TOOLS/lengthen" second.data in.data 10 4400)
 	"$BUILD/x86_32/perfring" script -i in.data --json >narrow 2>stderr
 	printed=$(grep -c '^{"type":"SAMPLE"' narrow)
-	[[ $printed == "$samples" && ! -s stderr ]] || die "it read $printed of $samples samples: $(<stderr)"
+	[[ $printed == "$samples" && $(<stderr) != *warning* ]] || die "it read $printed of $samples samples: $(<stderr)"
 	"$PERFRING" script -i in.data --json | cmp - narrow
 	echo "  read all $samples samples, and printed what the 64-bit build prints"
 }

@@ -347,6 +347,17 @@ static inline bool perfring_decode_trailer(const struct perfring_record *record,
 	return !cursor.overrun;
 }
 
+/* In pieces: for the whole, compilers choose a string instruction that costs more than decoding. */
+static inline void perfring_sample_clear(struct perfring_sample *sample)
+{
+	const size_t piece = 64, whole = sizeof(*sample) / piece * piece;
+
+#pragma GCC unroll 8
+	for (size_t at = 0; at < whole; at += piece)
+		__builtin_memset((char *)sample + at, 0, piece);
+	__builtin_memset((char *)sample + whole, 0, sizeof(*sample) - whole);
+}
+
 /*
  * Decodes a SAMPLE, or the trailer of any other kernel record (and a READ's counts), by
  * record->event. perf's own records give an empty sample. Nothing is copied, and nothing outside
@@ -358,7 +369,7 @@ static inline bool perfring_decode_trailer(const struct perfring_record *record,
 PERFRING_MUST_CHECK static inline int perfring_sample_decode(const struct perfring_record *record,
 							     struct perfring_sample *sample)
 {
-	__builtin_memset(sample, 0, sizeof(*sample));
+	perfring_sample_clear(sample);
 	if (record->size < sizeof(struct perfring_header))
 		return -PERFRING_EBADMSG;
 	if (record->type == PERFRING_RECORD_SAMPLE) {

@@ -19,6 +19,12 @@ struct perfring_index {
 bool perfring_index_grow(struct perfring_index *index, size_t item_size);
 void perfring_index_free(struct perfring_index *index);
 
+/* A key has just been stored field by field. A wider load would have to wait for those stores. */
+static inline uint32_t perfring_key_part(const void *key, size_t at)
+{
+	return ((const volatile uint32_t *)key)[at / 4];
+}
+
 /*
  * Returns the item with the key, which moves when another is added; NULL if there is no memory.
  * A new one is the last, and zero behind its key.
@@ -33,18 +39,20 @@ static inline void *perfring_index_get(struct perfring_index *index, const void 
 
 	if (index->count == index->capacity && !perfring_index_grow(index, item_size))
 		return NULL;
-	for (size_t at = 0; at < key_size; at += 8) {
-		uint64_t word;
-
-		memcpy(&word, (const char *)key + at, sizeof(word));
-		mixed = ((mixed ^ mixed >> 31) + word) * 0x9e3779b97f4a7c15;
-		mixed ^= mixed >> 29;
-	}
-	hash = (uint32_t)(mixed * 0xbf58476d1ce4e5b9 >> 32);
+	for (size_t at = 0; at < key_size; at += 4)
+		mixed = ((mixed << 5 | mixed >> 59) ^ perfring_key_part(key, at)) *
+			0x9e3779b97f4a7c15;
+	hash = (uint32_t)((mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 >> 32);
 	for (uint32_t place = hash;
 	     (slot = &index->slots[place & (2 * index->capacity - 1)])->number; place++) {
+		uint32_t difference = 0;
+
+		if (slot->hash != hash)
+			continue;
 		item = (char *)index->items + (slot->number - 1) * item_size;
-		if (slot->hash == hash && !memcmp(item, key, key_size))
+		for (size_t at = 0; at < key_size; at += 4)
+			difference |= perfring_key_part(item, at) ^ perfring_key_part(key, at);
+		if (!difference)
 			return item;
 	}
 	item = (char *)index->items + index->count * item_size;
