@@ -26,6 +26,14 @@ names_32_bit_big_endian_thumb() {
 	printf '1000 %d f\n' 0 4 8 | agrees f -s . -m "$map"
 }
 
+# Thumb code that jumps to a stub makes that one longer than the rest.
+names_arm_stubs_of_mixed_sizes() {
+	echo 'int rand(void); int tail(void) { return rand(); }' >tail.c
+	need_tool arm-linux-gnueabihf-gcc
+	arm-linux-gnueabihf-gcc -O2 -mthumb -c tail.c
+	agrees_on arm-linux-gnueabihf tail.o
+}
+
 for triplet in i686-linux-gnu arm-linux-gnueabihf aarch64-linux-gnu riscv64-linux-gnu s390x-linux-gnu; do
 	run_case agrees_on "$triplet"
 done
@@ -33,4 +41,5 @@ run_case agrees_on i686-linux-gnu -no-pie
 run_case agrees_on arm-linux-gnueabihf -marm -no-pie
 run_case agrees_on aarch64-linux-gnu -shared -fPIC -DTLS
 run_case agrees_on aarch64-linux-gnu -Wl,-z,pac-plt
+run_case names_arm_stubs_of_mixed_sizes
 run_case names_32_bit_big_endian_thumb

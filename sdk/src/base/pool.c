@@ -45,7 +45,7 @@ void *perfring_pool_take(struct perfring_pool *pool, size_t size)
 
 static void join_with_next(struct perfring_block *block)
 {
-	if (block->next == block_after(block, block->size)) {
+	if (block->next && block->next == block_after(block, block->size)) {
 		block->size += block->next->size;
 		block->next = block->next->next;
 	}

@@ -131,6 +131,47 @@ static void add_stubs(const struct plt *plt, const char *section_name, uint64_t 
 	}
 }
 
+/* The operand of an Arm add: 8 bits, rotated. */
+static uint32_t arm_immediate(uint32_t instruction)
+{
+	const uint32_t value = instruction & 0xff, turn = instruction >> 7 & 30;
+
+	return value >> turn | value << (-turn & 31);
+}
+
+/*
+ * Arm's stubs differ in size, so they are read: "bx pc" for a Thumb caller, "add ip, pc", some
+ * "add ip, ip", and "ldr pc, [ip]!". Code is little-endian in both byte orders.
+ */
+static void add_arm_stubs(const struct plt *plt, struct perfring_table *table,
+			  struct perfring_pool *pool)
+{
+	struct perfring_elf_section section;
+	struct relocation relocation;
+	uint32_t start = 0, slot = 0, previous = 0, word;
+
+	if (!perfring_elf_find_section(plt->elf, ".plt", &section))
+		return;
+	for (uint64_t at = 0;
+	     at + 4 <= section.size && perfring_elf_read(plt->elf, section.offset + at, &word, 4);
+	     at += 4, previous = word) {
+		const uint32_t address = (uint32_t)(section.address + at);
+
+		word = (uint32_t)perfring_load(&word, 4, PERFRING_BIG_ENDIAN);
+		if (word >> 12 == 0xe28fc) {
+			start = (previous & 0xffff) == 0x4778 ? address - 4 : address;
+			slot = address + 8 + arm_immediate(word);
+		} else if (word >> 12 == 0xe28cc) {
+			slot += arm_immediate(word);
+		} else if (word >> 12 == 0xe5bcf && address - start < STUB_SIZE_MAX) {
+			slot += word & 0xfff;
+			if (read_relocation(plt, (slot - plt->first_slot) / 4, &relocation) &&
+			    relocation.slot == slot)
+				add_stub(plt, &relocation, start, address + 4 - start, table, pool);
+		}
+	}
+}
+
 static bool open_relocations(struct plt *plt, const char *name)
 {
 	struct perfring_elf *elf = plt->elf;
@@ -213,8 +254,9 @@ void perfring_elf_add_plt(struct perfring_elf *elf, struct perfring_table *table
 		if (has_stub(&plt, &relocation) && relocation.slot < plt.first_slot)
 			plt.first_slot = relocation.slot;
 	}
-	/* Arm's descriptors have more code among the stubs than the file tells of. */
-	if (!plt.stub_count || (elf->machine == EM_ARM && plt.stub_count < plt.count))
+	if (elf->machine == EM_ARM)
+		add_arm_stubs(&plt, table, pool);
+	if (!plt.stub_count || elf->machine == EM_ARM)
 		return;
 
 	/* A static program has no loader to call, and so no header. */

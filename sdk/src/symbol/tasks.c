@@ -158,10 +158,11 @@ static struct perfring_task *create(struct perfring_machine_state *state, uint32
 				    uint32_t tid, bool new_process)
 {
 	struct perfring_process *process = hold_process(state, pid, new_process);
-	struct perfring_task **bucket = &state->tasks[tid & state->bucket_mask], *task;
+	struct perfring_task **bucket = &state->tasks[tid & state->bucket_mask];
+	struct perfring_task *task = *link_of_task(state, tid);
 
-	if (*link_of_task(state, tid))
-		retire(state, *link_of_task(state, tid));
+	if (task)
+		retire(state, task);
 	task = process ? perfring_take_node(state, &state->spare_tasks, sizeof(*task)) : NULL;
 	if (task) {
 		*task = (struct perfring_task){ .next = *bucket,
