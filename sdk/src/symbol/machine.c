@@ -30,6 +30,11 @@ static void set_kernel(struct perfring_machine_state *state, const struct perfri
 	state->kernel.map = map.end > map.start ? map : (struct perfring_map){ 0, UINT64_MAX, 0 };
 }
 
+static void *empty_buckets(struct perfring_arena *arena, size_t count)
+{
+	return memset(perfring_arena_take(arena, count, sizeof(void *)), 0, count * sizeof(void *));
+}
+
 int perfring_machine_init(struct perfring_machine *machine,
 			  const struct perfring_machine_options *options, void *memory,
 			  size_t memory_size)
@@ -51,10 +56,9 @@ int perfring_machine_init(struct perfring_machine *machine,
 	while (buckets < BUCKETS_MAX && 2 * buckets * BYTES_A_BUCKET <= arena.left)
 		buckets *= 2;
 	state->bucket_mask = (uint32_t)buckets - 1;
-	memset(arena.next, 0, 3 * buckets * sizeof(void *));
-	state->tasks = perfring_arena_take(&arena, buckets, sizeof(void *));
-	state->processes = perfring_arena_take(&arena, buckets, sizeof(void *));
-	state->images = perfring_arena_take(&arena, buckets, sizeof(void *));
+	state->tasks = empty_buckets(&arena, buckets);
+	state->processes = empty_buckets(&arena, buckets);
+	state->images = empty_buckets(&arena, buckets);
 	state->pool = perfring_pool_over(arena.next, arena.left);
 	state->grace = arena.left / 8;
 	state->symbol_pool = perfring_pool_over(symbols, symbols_size);
