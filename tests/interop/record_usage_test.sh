@@ -3,9 +3,9 @@
 # perfring record as a user meets it: flags, failures, exit status and signals.
 . tests/support/test.sh
 
-# A command that spins until it is ended, and leaves its pid once it has used some CPU.
+# A command that spins until it is ended or a minute is up, and leaves its pid once it has used some CPU.
 # shellcheck disable=SC2016
-readonly spinner='i=0; while [ $((i += 1)) -lt 50000 ]; do :; done; echo $$ >pid; while :; do :; done'
+readonly spinner='ulimit -t 60; i=0; while [ $((i += 1)) -lt 50000 ]; do :; done; echo $$ >pid; while :; do :; done'
 
 assert_readable() {
 	local perf

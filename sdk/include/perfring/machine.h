@@ -151,6 +151,11 @@ void perfring_machine_locate(struct perfring_machine *machine, const struct perf
 			     enum perfring_mode mode, uint64_t address,
 			     struct perfring_location *location);
 
+/* The same up to the offset. It reads no file, and is quicker. */
+void perfring_machine_locate_image(struct perfring_machine *machine,
+				   const struct perfring_sample *sample, enum perfring_mode mode,
+				   uint64_t address, struct perfring_location *location);
+
 PERFRING_END_DECLS
 
 #endif

@@ -4,6 +4,7 @@
 #define PERFRING_PROFILE_INDEX_H
 
 #include <perfring/compiler.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Starts as zero. Keys are whole words of 8 bytes, with no padding. */
@@ -18,6 +19,12 @@ struct perfring_index {
 /* Returns false if there is no memory. */
 bool perfring_index_grow(struct perfring_index *index, size_t item_size);
 void perfring_index_free(struct perfring_index *index);
+
+/* Before one more is added to a plain list: it grows when `count` reaches a power of two. */
+static inline void *perfring_with_room(void *list, uint32_t count, size_t size)
+{
+	return count & (count - 1) ? list : reallocarray(list, count ? 2 * (size_t)count : 1, size);
+}
 
 /* A key has just been stored field by field. A wider load would have to wait for those stores. */
 static inline uint32_t perfring_key_part(const void *key, size_t at)

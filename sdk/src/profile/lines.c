@@ -50,15 +50,9 @@ struct perfring_lines {
 	uint32_t string_count;
 };
 
-/* Before one more is added to a list: it grows when `count` reaches a power of two. */
-static void *with_room(void *list, uint32_t count, size_t size)
-{
-	return count & (count - 1) ? list : reallocarray(list, count ? 2 * (size_t)count : 1, size);
-}
-
 static bool add_span(struct scopes *scopes, uint64_t start, uint64_t end)
 {
-	struct span *spans = with_room(scopes->spans, scopes->span_count, sizeof(*spans));
+	struct span *spans = perfring_with_room(scopes->spans, scopes->span_count, sizeof(*spans));
 
 	if (!spans)
 		return false;
@@ -70,7 +64,7 @@ static bool add_span(struct scopes *scopes, uint64_t start, uint64_t end)
 /* Returns its number; NONE if it has no code, or there is no memory. */
 static uint32_t add_scope(struct scopes *scopes, Dwarf_Die *die, uint32_t inlined_into)
 {
-	struct scope *list = with_room(scopes->list, scopes->count, sizeof(*list));
+	struct scope *list = perfring_with_room(scopes->list, scopes->count, sizeof(*list));
 	const uint32_t spans_before = scopes->span_count;
 	Dwarf_Addr base, start, end;
 
@@ -232,7 +226,8 @@ static struct open_file *file_of(struct perfring_lines *lines, const struct perf
 static const char *keep_or(struct perfring_lines *lines, char *made, const char *otherwise)
 {
 	char **strings =
-		made ? with_room(lines->strings, lines->string_count, sizeof(*strings)) : NULL;
+		made ? perfring_with_room(lines->strings, lines->string_count, sizeof(*strings))
+		     : NULL;
 
 	if (!strings) {
 		free(made);

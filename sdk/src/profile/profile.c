@@ -33,15 +33,9 @@ struct frame_key {
 	uint64_t place;
 };
 
-/* Where a frame was used last, which is mostly right again and saves a search. */
-struct known_frame {
-	struct frame_key key;
-	uint32_t last_stack, last_entry;
-};
-
+/* A 128-bit digest of an entry with its frames. Walking the tree misses the cache at each. */
 struct entry_key {
-	uint64_t event, command;
-	uint32_t pid, tid, cpu, stack;
+	uint64_t halves[2];
 };
 
 static const char *intern(struct perfring_profile_state *state, const char *text)
@@ -59,16 +53,10 @@ static const char *intern(struct perfring_profile_state *state, const char *text
 	return string ? string->text : NULL;
 }
 
-/* For the lists that run beside an index: they grow when `count` reaches a power of two. */
-static void *with_room(void *list, uint32_t count, size_t size)
-{
-	return count & (count - 1) ? list : reallocarray(list, count ? 2 * (size_t)count : 1, size);
-}
-
 static bool copy_image(struct perfring_profile *profile, const struct perfring_location *location)
 {
 	struct perfring_profile_state *state = profile->state;
-	void *images = with_room(state->images, profile->image_count, sizeof(void *));
+	void *images = perfring_with_room(state->images, profile->image_count, sizeof(void *));
 	const struct perfring_image *image = location->image;
 	struct perfring_profile_image *copy;
 
@@ -131,7 +119,7 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 	const bool exact = profile->keep & PERFRING_KEEP_ADDRESSES ||
 			   (profile->keep & PERFRING_KEEP_UNNAMED_ADDRESSES && !location->function);
 	struct frame_key key = { .kind = in_kernel + 2U * !location->function };
-	const struct known_frame *known;
+	const struct frame_key *known;
 	struct perfring_frame *frames;
 
 	if (location->image) {
@@ -150,14 +138,14 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 			    (exact ? 0 : location->function_offset);
 	else if (exact)
 		key.place = location->offset;
-	known = GET(&state->frame_keys, key, struct known_frame);
+	known = GET(&state->frame_keys, key, struct frame_key);
 	if (!known)
 		return -ENOMEM;
-	*number = (uint32_t)(known - (const struct known_frame *)state->frame_keys.items);
+	*number = (uint32_t)(known - (const struct frame_key *)state->frame_keys.items);
 	if (*number < profile->frame_count)
 		return 0;
 
-	frames = with_room(state->frames, *number, sizeof(*frames));
+	frames = perfring_with_room(state->frames, *number, sizeof(*frames));
 	if (!frames)
 		return -ENOMEM;
 	profile->frames = state->frames = frames;
@@ -179,19 +167,45 @@ static bool has_state(struct perfring_profile *profile)
 	return profile->state;
 }
 
+/* Leaves the thread and the image in `location`. */
+static int find_frame(struct perfring_profile *profile, const struct perfring_sample *sample,
+		      enum perfring_mode mode, uint64_t address, struct perfring_location *location,
+		      uint32_t *frame)
+{
+	struct perfring_recent_frame *recent;
+	uint64_t serial;
+
+	perfring_machine_locate_image(sample->machine, sample, mode, address, location);
+	if (!location->image)
+		return frame_at(profile, location, mode == PERFRING_MODE_KERNEL, frame);
+
+	serial = location->image->serial;
+	recent = &profile->state->recent[(location->offset + (serial << 24)) * 0x9e3779b97f4a7c15 >>
+					 (64 - PERFRING_RECENT_BITS)];
+	if (recent->serial != serial || recent->offset != location->offset) {
+		const enum perfring_image_kind kind = location->image->kind;
+
+		perfring_machine_locate(sample->machine, sample, mode, address, location);
+		if (frame_at(profile, location,
+			     mode == PERFRING_MODE_KERNEL || kind == PERFRING_IMAGE_KERNEL ||
+				     kind == PERFRING_IMAGE_MODULE,
+			     &recent->frame))
+			return -ENOMEM;
+		/* A running JIT may list the function later. */
+		recent->serial = kind == PERFRING_IMAGE_SYMBOL_MAP ? 0 : serial;
+		recent->offset = location->offset;
+	}
+	*frame = recent->frame;
+	return 0;
+}
+
 int perfring_profile_frame(struct perfring_profile *profile, const struct perfring_sample *sample,
 			   enum perfring_mode mode, uint64_t address, uint32_t *frame)
 {
 	struct perfring_location location;
 
-	perfring_machine_locate(sample->machine, sample, mode, address, &location);
-	if (mode == PERFRING_MODE_UNKNOWN && location.image &&
-	    (location.image->kind == PERFRING_IMAGE_KERNEL ||
-	     location.image->kind == PERFRING_IMAGE_MODULE))
-		mode = PERFRING_MODE_KERNEL;
-	return has_state(profile)
-		       ? frame_at(profile, &location, mode == PERFRING_MODE_KERNEL, frame)
-		       : -ENOMEM;
+	return has_state(profile) ? find_frame(profile, sample, mode, address, &location, frame)
+				  : -ENOMEM;
 }
 
 static bool in_one_function(const struct perfring_frame *one, const struct perfring_frame *other)
@@ -232,11 +246,6 @@ int perfring_profile_walk(struct perfring_profile *profile, const struct perfrin
 	return 0;
 }
 
-static struct known_frame *known_frame(const struct perfring_profile_state *state, uint32_t frame)
-{
-	return (struct known_frame *)state->frame_keys.items + frame;
-}
-
 /* Leaves the stack of the first `depth` frames of state->chain in `*number`. */
 static int find_stack(struct perfring_profile *profile, uint32_t depth, uint32_t *number)
 {
@@ -244,88 +253,66 @@ static int find_stack(struct perfring_profile *profile, uint32_t depth, uint32_t
 
 	for (*number = PERFRING_NO_CALLER; depth--;) {
 		const struct perfring_stack key = { state->chain[depth], *number };
-		uint32_t *last = &known_frame(state, key.frame)->last_stack;
+		const struct perfring_stack *stack =
+			GET(&state->stacks, key, struct perfring_stack);
 
-		if (*last >= profile->stack_count || profile->stacks[*last].frame != key.frame ||
-		    profile->stacks[*last].caller != key.caller) {
-			const struct perfring_stack *stack =
-				GET(&state->stacks, key, struct perfring_stack);
-
-			profile->stacks = state->stacks.items;
-			profile->stack_count = state->stacks.count;
-			if (!stack)
-				return -ENOMEM;
-			*last = (uint32_t)(stack - profile->stacks);
-		}
-		*number = *last;
+		profile->stacks = state->stacks.items;
+		profile->stack_count = state->stacks.count;
+		if (!stack)
+			return -ENOMEM;
+		*number = (uint32_t)(stack - profile->stacks);
 	}
 	return 0;
 }
 
-static int find_entry(struct perfring_profile *profile, const struct perfring_profile_entry *sample,
-		      uint32_t stack, uint32_t *number)
+static void digest(struct entry_key *key, uint64_t word)
 {
-	struct perfring_profile_state *state = profile->state;
-	const struct entry_key key = { (uintptr_t)sample->event,
-				       (uintptr_t)sample->command,
-				       sample->pid,
-				       sample->tid,
-				       sample->cpu,
-				       stack };
-	const struct entry_key *known = GET(&state->entry_keys, key, struct entry_key);
-	struct perfring_profile_entry *entries;
-
-	if (!known)
-		return -ENOMEM;
-	*number = (uint32_t)(known - (const struct entry_key *)state->entry_keys.items);
-	if (*number < profile->entry_count)
-		return 0;
-	entries = with_room(state->entries, *number, sizeof(*entries));
-	if (!entries)
-		return -ENOMEM;
-	profile->entries = state->entries = entries;
-	entries[profile->entry_count++] = (struct perfring_profile_entry){
-		sample->event, sample->command, sample->pid,
-		sample->tid,   sample->cpu,	.stack = stack,
-	};
-	return 0;
-}
-
-static bool is_entry_for(const struct perfring_profile_entry *entry,
-			 const struct perfring_profile_entry *sample, uint32_t stack)
-{
-	return entry->stack == stack && entry->event == sample->event &&
-	       entry->command == sample->command && entry->pid == sample->pid &&
-	       entry->tid == sample->tid && entry->cpu == sample->cpu;
+	key->halves[0] = (key->halves[0] ^ key->halves[0] >> 32 ^ word) * 0x9e3779b97f4a7c15 + 1;
+	key->halves[1] = ((key->halves[1] ^ key->halves[1] >> 29) + word) * 0xbf58476d1ce4e5b9 + 1;
 }
 
 int perfring_profile_count(struct perfring_profile *profile,
 			   const struct perfring_profile_entry *sample, uint32_t depth)
 {
 	struct perfring_profile_state *state = profile->state;
-	uint32_t *last = &known_frame(state, state->chain[0])->last_entry;
-	uint32_t stack;
+	struct entry_key key = { { 0 } };
+	struct perfring_profile_entry *entries = state->entries;
+	const struct entry_key *known;
+	uint32_t number;
 
-	if (find_stack(profile, depth, &stack))
+	digest(&key, (uintptr_t)sample->event);
+	digest(&key, (uintptr_t)sample->command);
+	digest(&key, (uint64_t)sample->pid << 32 | sample->tid);
+	digest(&key, (uint64_t)sample->cpu << 32 | depth);
+	for (uint32_t i = 0; i < depth; i++)
+		digest(&key, state->chain[i]);
+	known = GET(&state->entry_keys, key, struct entry_key);
+	if (!known)
 		return -ENOMEM;
-	if ((*last >= profile->entry_count ||
-	     !is_entry_for(&state->entries[*last], sample, stack)) &&
-	    find_entry(profile, sample, stack, last))
+	number = (uint32_t)(known - (const struct entry_key *)state->entry_keys.items);
+	if (number < profile->entry_count) {
+		entries[number].samples += sample->samples;
+		entries[number].period += sample->period;
+		return 0;
+	}
+
+	entries = perfring_with_room(entries, number, sizeof(*entries));
+	if (!entries)
 		return -ENOMEM;
-	state->entries[*last].samples += sample->samples;
-	state->entries[*last].period += sample->period;
-	return 0;
+	profile->entries = state->entries = entries;
+	entries[profile->entry_count++] = *sample;
+	return find_stack(profile, depth, &entries[number].stack);
 }
 
 static void count_unknowns(struct perfring_profile_counts *counts,
-			   const struct perfring_location *location)
+			   const struct perfring_frame *frame)
 {
 	counts->samples++;
-	if (!location->image)
+	if (!frame->image)
 		counts->in_no_map++;
-	else if (location->image->state >= PERFRING_IMAGE_NOT_FOUND)
+	else if (frame->image->image.state >= PERFRING_IMAGE_NOT_FOUND)
 		counts->in_unknown_image++;
-	else if (!location->function && location->image->state != PERFRING_IMAGE_UNREAD)
+	else if (!frame->function && frame->image->image.state != PERFRING_IMAGE_UNREAD)
 		counts->in_no_function++;
 }
 
@@ -346,8 +333,9 @@ static int add_sample(struct perfring_profile *profile, const struct perfring_re
 	struct perfring_location location;
 	uint32_t depth = 1;
 
-	perfring_machine_locate(sample->machine, sample, mode, sample->ip, &location);
-	count_unknowns(&profile->counts, &location);
+	if (find_frame(profile, sample, mode, sample->ip, &location, &state->chain[0]))
+		return -ENOMEM;
+	count_unknowns(&profile->counts, &profile->frames[state->chain[0]]);
 	if (profile->keep & PERFRING_KEEP_COMMAND) {
 		if (!state->last_command || strcmp(state->last_command, location.thread->name) != 0)
 			state->last_command = intern(state, location.thread->name);
@@ -355,9 +343,8 @@ static int add_sample(struct perfring_profile *profile, const struct perfring_re
 		if (!entry.command)
 			return -ENOMEM;
 	}
-	if (frame_at(profile, &location, mode == PERFRING_MODE_KERNEL, &state->chain[0]) ||
-	    (profile->keep & PERFRING_KEEP_CALLERS &&
-	     perfring_profile_walk(profile, sample, sample->ip, &chain, &depth)))
+	if (profile->keep & PERFRING_KEEP_CALLERS &&
+	    perfring_profile_walk(profile, sample, sample->ip, &chain, &depth))
 		return -ENOMEM;
 	return chain.cookie ? perfring_profile_defer(profile, entry, depth, sample, chain.cookie)
 			    : perfring_profile_count(profile, &entry, depth);

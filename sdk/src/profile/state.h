@@ -9,6 +9,8 @@
 /* A sample's frames, the innermost first. No record holds more. */
 #define PERFRING_FRAMES_MAX (PERFRING_RECORD_MAX / 4)
 
+#define PERFRING_RECENT_BITS 14
+
 struct perfring_profile_state {
 	struct perfring_index strings, images_by_serial, images_by_build, frame_keys, stacks,
 		entry_keys;
@@ -17,6 +19,12 @@ struct perfring_profile_state {
 	struct perfring_profile_entry *entries;
 
 	uint32_t chain[PERFRING_FRAMES_MAX];
+
+	/* Most addresses recur, and need no search of their image's symbols then. */
+	struct perfring_recent_frame {
+		uint64_t serial, offset;
+		uint32_t frame;
+	} recent[1 << PERFRING_RECENT_BITS];
 
 	/* The next sample's are mostly the same. */
 	const char *last_command;

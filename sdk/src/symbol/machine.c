@@ -323,9 +323,10 @@ static const struct perfring_map_node *find_in_kernel(struct perfring_machine_st
 	return &state->kernel;
 }
 
-void perfring_machine_locate(struct perfring_machine *machine, const struct perfring_sample *sample,
-			     enum perfring_mode mode, uint64_t address,
-			     struct perfring_location *location)
+static const struct perfring_map_node *find_map(struct perfring_machine *machine,
+						const struct perfring_sample *sample,
+						enum perfring_mode mode, uint64_t address,
+						struct perfring_location *location)
 {
 	struct perfring_machine_state *state = machine->state;
 	struct perfring_task *task = perfring_sampled_task(state, sample->pid, sample->tid);
@@ -338,12 +339,28 @@ void perfring_machine_locate(struct perfring_machine *machine, const struct perf
 	    (mode == PERFRING_MODE_UNKNOWN && !node && state->kernel.map.start))
 		node = find_in_kernel(state, address);
 	if (!node)
-		return;
+		return NULL;
 
 	location->image = &node->image->image;
 	location->map = &node->map;
 	if (node != &state->kernel)
 		location->offset = address - node->map.start + node->map.offset;
-	if (state->options.symbols_size)
-		perfring_name_address(state, node, sample->pid, address, location);
+	return node;
+}
+
+void perfring_machine_locate_image(struct perfring_machine *machine,
+				   const struct perfring_sample *sample, enum perfring_mode mode,
+				   uint64_t address, struct perfring_location *location)
+{
+	find_map(machine, sample, mode, address, location);
+}
+
+void perfring_machine_locate(struct perfring_machine *machine, const struct perfring_sample *sample,
+			     enum perfring_mode mode, uint64_t address,
+			     struct perfring_location *location)
+{
+	const struct perfring_map_node *node = find_map(machine, sample, mode, address, location);
+
+	if (node && machine->state->options.symbols_size)
+		perfring_name_address(machine->state, node, sample->pid, address, location);
 }
