@@ -54,7 +54,8 @@ past_4_gib() {
 	"$BUILD/x86_32/perfring" script -i in.data --json >narrow 2>stderr
 	printed=$(grep -c '^{"type":"SAMPLE"' narrow)
 	[[ $printed == "$samples" && $(<stderr) != *warning* ]] || die "it read $printed of $samples samples: $(<stderr)"
-	"$PERFRING" script -i in.data --json | cmp - narrow
+	# Only a 64-bit program has the 64-bit vDSO to take names from.
+	"$PERFRING" script -i in.data --json 2>/dev/null | grep -vF '[vdso]' | cmp - <(grep -vF '[vdso]' narrow)
 	echo "  read all $samples samples, and printed what the 64-bit build prints"
 }
 
