@@ -40,9 +40,24 @@ arm64    arm64    aarch64-linux-gnu
 riscv64  riscv64  riscv64-linux-gnu
 generic  s390x    s390x-linux-gnu'
 
-# A board's name, its arch, Debian's kernel flavour, its console, QEMU's package, and its command.
+# An emulated machine's arch, Debian's kernel flavour, its console, QEMU's package, and its command.
+machine_table='
+x86_64   amd64    ttyS0     x86   x86_64 -M pc -cpu qemu64
+x86_32   686      ttyS0     x86   i386 -M pc -cpu qemu32
+arm      armmp    ttyAMA0   arm   arm -M virt,highmem=off -cpu cortex-a15
+arm64    arm64    ttyAMA0   arm   aarch64 -M virt -cpu cortex-a53
+riscv64  riscv64  ttyS0     misc  riscv64 -M virt -cpu rv64,sscofpmf=true
+generic  s390x    ttysclp0  misc  s390x -M s390-ccw-virtio -cpu qemu'
+
+# A board's name, its programs' arch, and its machine's.
 board_table='
-x86_64  x86_64  amd64  ttyS0  qemu-system-x86  qemu-system-x86_64 -M pc -cpu qemu64'
+x86_32        x86_32   x86_32
+x86_64        x86_64   x86_64
+arm           arm      arm
+arm64         arm64    arm64
+arm_on_arm64  arm      arm64
+riscv64       riscv64  riscv64
+s390x         generic  generic'
 
 names_in() {
 	awk 'NF { print $1 }' <<<"$1"
@@ -56,8 +71,15 @@ select_arch() {
 
 # shellcheck disable=SC2034 # The variables are the result.
 select_board() {
-	read -r board arch flavour console qemu_package qemu < <(grep "^$1 " <<<"$board_table") ||
+	read -r board arch machine < <(grep "^$1 " <<<"$board_table") ||
 		die "there is no board $1; choose from $(names_in "$board_table" | xargs)"
+	read -r _ flavour console qemu_package qemu < <(grep "^$machine " <<<"$machine_table")
+	qemu_package=qemu-system-$qemu_package qemu=qemu-system-$qemu
+	board_image=$PERFRING_CACHE/boards/$machine
 	select_arch "$arch"
-	board_image=$PERFRING_CACHE/boards/$board
+}
+
+# Those that BOARDS names, or all.
+chosen_boards() {
+	xargs -n 1 <<<"${BOARDS:-$(names_in "$board_table")}"
 }

@@ -58,6 +58,20 @@ use_archive() {
 	private apt-get update && [[ -n $(private apt-cache pkgnames libc6) ]]
 }
 
+# use_archive_of DEBIAN_ARCH takes this release's, or the nearest that has that arch.
+use_archive_of() {
+	find_mirror
+	! use_archive "$mirror" "$suite" "$1" || return 0
+	if is_debian; then
+		# The first release with riscv64.
+		suite=trixie
+	else
+		# Ubuntu keeps the other arches in a second archive beside the first.
+		mirror=$(sed -E 's|//([a-z0-9.-]+\.)?archive\.|//ports.|; s|/?$|-ports|' <<<"$mirror")
+	fi
+	use_archive "$mirror" "$suite" "$1"
+}
+
 private() {
 	(cd "$scratch/apt/archives" && "$1" -c "$scratch/apt/apt.conf" -qq "${@:2}" 2>>"$scratch/log")
 }
@@ -106,32 +120,26 @@ fetch_newer_perf() {
 # fetch_cross_libraries ARCH PACKAGE... puts them where Debian's cross linkers look. Their headers
 # are the same on every arch, and the cross compilers find the host's.
 fetch_cross_libraries() {
-	local multiarch target package missing=()
+	local multiarch target package archive missing=()
 
 	select_arch "$1"
 	multiarch=$("$triplet-gcc" -print-multiarch)
 	target=/usr/local/lib/$multiarch
 	for package in "${@:2}"; do
-		[[ $package == *-dev ]] || continue
-		[[ -e $target/${package%-dev}.a || -e /usr/lib/$multiarch/${package%-dev}.a ]] ||
-			missing+=("$package")
+		[[ $package != *[0-9] ]] || continue
+		archive=${package%-dev}.a
+		archive=lib${archive#lib}
+		[[ -e $target/$archive || -e /usr/lib/$multiarch/$archive ]] || missing+=("$package")
 	done
 	((${#missing[@]} > 0)) || return 0
 
 	echo "bootstrap: installing ${missing[*]} for $debian_arch in $target" >&2
-	find_mirror
-	if ! use_archive "$mirror" "$suite" "$debian_arch"; then
-		if is_debian; then
-			# The first release with riscv64.
-			suite=trixie
-		else
-			# Ubuntu keeps the other arches in a second archive beside the first.
-			mirror=$(sed -E 's|//([a-z0-9.-]+\.)?archive\.|//ports.|; s|/?$|-ports|' <<<"$mirror")
-		fi
-		use_archive "$mirror" "$suite" "$debian_arch"
-	fi
+	use_archive_of "$debian_arch"
 	private apt-get download "${@:2}"
 	unpack_downloads "$scratch/root"
+	# A newer release's Check calls these by names that this release's C library lacks.
+	find "$scratch/root" -name 'libcheck*.a' -exec "$triplet-objcopy" \
+		--redefine-sym=__isoc23_strto{l=strtol,ul=strtoul} {} \;
 	as_root install -d "$target"
 	as_root cp -d "$scratch/root/usr/lib/$multiarch"/lib* "$target"
 }
@@ -144,8 +152,8 @@ fetch_board() {
 	select_board "$1"
 	[[ ! -e $board_image/initramfs ]] && is_debian || return 0
 	echo "bootstrap: fetching a kernel for the $board board" >&2
-	find_mirror
-	use_archive "$mirror" "$suite" "$debian_arch"
+	select_arch "$machine"
+	use_archive_of "$debian_arch"
 	private apt-get download busybox-static
 	# A mirror may list a kernel that it no longer serves.
 	for kernel in $(private apt-cache pkgnames linux-image- |
@@ -169,7 +177,7 @@ fetch_board() {
 	mkdir "$image"
 	cp "$scratch/root/boot/vmlinu"?"-$version" "$image/kernel"
 	(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$image/initramfs"
-	keep "$image" "boards/$board"
+	keep "$image" "boards/$machine"
 }
 
 # run_fetch FUNCTION [ARGUMENT...] gives it a scratch folder, and shows apt's errors if it fails.

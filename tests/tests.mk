@@ -29,7 +29,7 @@ test: $(unit-tests) $(if $(interop-tests),all test-programs)
 test-programs: $(test-programs)
 
 test-boards: all test-programs
-	+$(Q)ci/build-boards $(O)/boards
+	+$(Q)ci/build-boards $(O)/boards all test-programs
 	$(Q)tests/run $(O) $(call selected,tests/board/*_test.sh)
 
 test-build:

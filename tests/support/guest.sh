@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # For tests/board/NAME_test.sh: what must not be done to this machine, such as recording the whole
-# system, changing a sysctl or filling a disk. This adds one function to test.sh:
+# system, changing a sysctl or filling a disk. This adds two functions to test.sh:
 #
 #	. tests/support/guest.sh
 #
@@ -18,13 +18,32 @@
 # back. in_guest has its output and status. In the guest there are two CPUs, an account for
 # `su user -c COMMAND`, and loop and ext4 for modprobe; perf_event_paranoid starts at 3.
 # A boot takes some seconds: let one script gather the files for several checks, in $SHARED.
+#
+# The board is x86_64, unless the case first calls `use_board NAME`: x86_32, arm (Thumb-2), arm64,
+# arm_on_arm64 (32-bit programs on that kernel), riscv64 or s390x. That skips the case if BOARDS
+# leaves the board out, and sets BOARD_BUILD to its build. in_guest takes the flags of ci/guest:
+#
+#	in_guest --cpus 1       one CPU instead of two
+#	in_guest --icount       one CPU, whose time follows its instructions: load does not matter
+#	in_guest --pmu          on arm, a device tree with /pmu; without it there is no PMU
+#
+# The x86 boards and s390x have no PMU. On the others `cycles` samples. On arm, `instructions` needs
+# --icount, and without it opens and stays silent.
+#
+# To run one file on one board: make test-boards BOARDS=arm TESTS=NAME
 . tests/support/test.sh
 
-select_board "${BOARD:-x86_64}"
+use_board() {
+	select_board "$1"
+	[[ " $(chosen_boards | xargs) " == *" $board "* ]] || skip_optional "BOARDS leaves out $board"
+	export BOARD_BUILD=$BUILD/boards/$arch
+}
 
+# shellcheck disable=SC2120 # The flags are optional.
 in_guest() {
-	need_tool "${qemu%% *}" cpio
+	use_board "${board:-x86_64}"
+	need_tool "${qemu%% *}" cpio fdtput
 	[[ -e $board_image/kernel ]] ||
 		skip "the $board board has no kernel; on Debian, ci/bootstrap test-boards fetches it"
-	"$TOP/ci/guest" "$board" "$BUILD/boards/$board" .
+	"$TOP/ci/guest" "$@" "$board" "$BUILD/boards" .
 }
