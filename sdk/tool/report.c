@@ -192,11 +192,14 @@ static void gather_unnamed(struct report *report)
 /* Also on stderr, and last: a long report or a pipe must not hide it. */
 static void say_refused(const struct report *report)
 {
+	if (report->flags.tree || report->flags.children)
+		say_if_stacks_are_dumps(&report->input.reader.recording);
 	for (size_t i = 0; i < report->unnamed.count; i++) {
 		const struct unnamed_use *use = report->unnamed.items[i];
 
-		if (use->image && use->image->state == PERFRING_IMAGE_DIFFERS)
-			say("%s: %s", use->path, image_state_text(use->image->state));
+		if (use->image && (use->image->state == PERFRING_IMAGE_DIFFERS ||
+				   use->image->state == PERFRING_IMAGE_UNUSABLE))
+			say_unnamed_image(use->image);
 	}
 }
 

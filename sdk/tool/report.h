@@ -75,6 +75,8 @@ struct row {
 	struct row_key {
 		const char *event;
 		const char *names[SORT_PID];
+		/* With a function's name: which of those that have it. */
+		uint64_t function_image, function_address;
 		int32_t numbers[SORT_KEYS - SORT_PID];
 		uint32_t unused; /* for a key has no padding */
 	} key;

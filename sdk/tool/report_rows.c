@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* From a profile's entries to rows, which merge where their text is equal. */
+/* From a profile's entries to rows, which merge where their text and function are equal. */
 #include <inttypes.h>
 #include <perfring/lines.h>
 #include <stdlib.h>
@@ -64,13 +64,19 @@ static void name_frames(struct report *report)
 
 static struct row *row_at(struct report *report, struct row_key key, uint32_t stack)
 {
-	const struct frame_names *names = &report->frames[report->profile.stacks[stack].frame];
+	const uint32_t number = report->profile.stacks[stack].frame;
+	const struct perfring_frame *frame = &report->profile.frames[number];
+	const struct frame_names *names = &report->frames[number];
 	const bool *sorts_by = report->flags.sorts_by;
 	struct row *row;
 
 	key.names[SORT_DSO] = sorts_by[SORT_DSO] ? names->image : NULL;
 	key.names[SORT_SYMBOL] = sorts_by[SORT_SYMBOL] ? names->function : NULL;
 	key.names[SORT_SRCLINE] = names->line;
+	if (sorts_by[SORT_SYMBOL] && frame->function) {
+		key.function_image = (uintptr_t)names->image;
+		key.function_address = frame->function_address;
+	}
 	row = SET_GET(&report->rows, key, struct row);
 	if (!row->number)
 		row->number = report->rows.count;

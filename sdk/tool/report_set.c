@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "report_set.h"
 
-#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,28 +8,50 @@
 
 #include "tool.h"
 
-/* tsearch() gives its comparison no context. */
-static size_t compared_size;
-
-static int by_key(const void *one, const void *other)
+/* A key of no size is a string. */
+static void **slot_for(const struct set *set, const void *key, size_t key_size)
 {
-	return memcmp(one, other, compared_size);
+	const size_t size = key_size ? key_size : strlen(key);
+	uint64_t hash = 0;
+	void **slot;
+
+	for (size_t at = 0; at < size; at += sizeof(hash)) {
+		uint64_t word = 0;
+
+		memcpy(&word, (const char *)key + at,
+		       size - at < sizeof(word) ? size - at : sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
+	}
+	for (hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;
+	     *(slot = &set->slots[hash & (set->slot_count - 1)]); hash++)
+		if (!(key_size ? memcmp(*slot, key, key_size) : strcmp(*slot, key)))
+			break;
+	return slot;
+}
+
+static void grow(struct set *set, size_t key_size)
+{
+	set->slot_count = set->count ? 4 * set->count : 8;
+	free(set->slots);
+	set->slots = allocated(calloc(set->slot_count, sizeof(void *)));
+	set->items = allocated(reallocarray(set->items, set->slot_count / 2, sizeof(void *)));
+	for (size_t i = 0; i < set->count; i++)
+		*slot_for(set, set->items[i], key_size) = set->items[i];
 }
 
 void *set_get(struct set *set, const void *key, size_t key_size, size_t item_size)
 {
-	void **found;
+	void **slot;
 
-	compared_size = key_size;
-	found = allocated(tsearch(key, &set->root, by_key));
-	if (*found != key)
-		return *found;
-	*found = memcpy(allocated(calloc(1, item_size)), key, key_size);
-	if (!(set->count & (set->count - 1)))
-		set->items =
-			allocated(reallocarray(set->items, 2 * set->count + 1, sizeof(void *)));
-	set->items[set->count++] = *found;
-	return *found;
+	if (set->count == set->slot_count / 2)
+		grow(set, key_size);
+	slot = slot_for(set, key, key_size);
+	if (!*slot) {
+		*slot = memcpy(allocated(calloc(1, item_size)), key,
+			       key_size ? key_size : item_size);
+		set->items[set->count++] = *slot;
+	}
+	return *slot;
 }
 
 void set_sort(struct set *set, int (*compare)(const void *, const void *))
@@ -41,23 +62,17 @@ void set_sort(struct set *set, int (*compare)(const void *, const void *))
 
 void set_free(struct set *set)
 {
-	tdestroy(set->root, free);
+	for (size_t i = 0; i < set->count; i++)
+		free(set->items[i]);
+	free(set->slots);
 	free(set->items);
-}
-
-static int by_text(const void *one, const void *other)
-{
-	return strcmp(one, other);
 }
 
 const char *report_name(const char *text)
 {
-	static void *names;
-	const char **found = tfind(text, &names, by_text);
+	static struct set names;
 
-	if (!found)
-		found = allocated(tsearch(allocated(strdup(text)), &names, by_text));
-	return *found;
+	return set_get(&names, text, 0, strlen(text) + 1);
 }
 
 const char *report_formatted_name(const char *format, ...)

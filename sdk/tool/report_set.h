@@ -9,7 +9,8 @@
 struct set {
 	void **items; /* as they were added, unless the owner sorts them */
 	size_t count;
-	void *root;
+	void **slots; /* a hash table of the items, at most half full */
+	size_t slot_count;
 };
 
 /* Returns the item with a key, which has no padding. A new one is zero behind it. None moves. */

@@ -106,17 +106,41 @@ const char *image_state_text(enum perfring_image_state state)
 	}
 }
 
+void say_unnamed_image(const struct unnamed_image *image)
+{
+	say("%s: %s", image->path, image_state_text(image->state));
+	if (image->state != PERFRING_IMAGE_DIFFERS && image->state != PERFRING_IMAGE_UNUSABLE)
+		return;
+	/* The lines of the search that give a cause. */
+	for (const char *line = image->search, *end; (end = strchr(line, '\n')); line = end + 1)
+		if (memmem(line, (size_t)(end - line), ": ", 2))
+			say("  %.*s", (int)(end - line), line);
+}
+
 void symbols_say_unnamed(const struct symbols *symbols)
 {
 	const struct unnamed_image *image = symbols->unnamed;
 
 	text_flush();
 	for (size_t said = 0; image && said < UNNAMED_SAID_MAX; image = image->next, said++)
-		say("%s: %s", image->path, image_state_text(image->state));
+		say_unnamed_image(image);
 	if (symbols->unnamed_count > UNNAMED_SAID_MAX)
 		say("%zu more images lack names", symbols->unnamed_count - UNNAMED_SAID_MAX);
 	if (symbols->unnamed_count)
 		say("--symfs gives the target's files; 'perfring report' lists where they were looked for");
 	if (symbols->machine.dropped)
 		say("%" PRIu64 " threads or maps did not fit in memory", symbols->machine.dropped);
+}
+
+void say_if_stacks_are_dumps(const struct perfring_recording *recording)
+{
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		const struct perfring_attr *attr = &recording->events[i].attr;
+
+		if (attr->sample_type & PERFRING_SAMPLE_STACK_USER &&
+		    attr->exclude_callchain_user) {
+			say("stack dumps are not unwound: user code has only the callers that the recording lists");
+			return;
+		}
+	}
 }

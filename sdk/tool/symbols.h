@@ -56,8 +56,14 @@ bool symbols_take_flag(struct symbols *symbols, const struct arguments *argument
 /* Call it before input_open(), which it sets to time order. `input` is NULL for a live recorder. */
 void symbols_start(struct symbols *symbols, struct input *input);
 
+/* Says so if the recording's callers lie in stack dumps, which are not unwound here. */
+void say_if_stacks_are_dumps(const struct perfring_recording *recording);
+
 /* Such as "not found", or "is another build". */
 const char *image_state_text(enum perfring_image_state state);
+
+/* A line on stderr, and one for each file that was refused. */
+void say_unnamed_image(const struct unnamed_image *image);
 
 /* For a verb whose output has no place for them: a line on stderr for each unnamed image. */
 void symbols_say_unnamed(const struct symbols *symbols);

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	event.attr.branch_sample_type = input.branch_sample_type;
 	event.attr.sample_regs_user = input.user_mask;
 	event.attr.sample_regs_intr = input.intr_mask;
-	event.attr.sample_id_all = input.sample_id_all & 1;
+	event.attr.sample_id_all = (bool)(input.sample_id_all & 1);
 	event.group_counts_branches = input.group_counts_branches & 1;
 
 	record = perfring_record_at(words, input.has_no_event & 1 ? NULL : &event);

@@ -32,16 +32,20 @@ record_build() {
 		"$PROGRAMS/four_threads" 20'
 }
 
+# shellcheck disable=SC2016 # For awk.
+sum_by_name() {
+	awk '{ samples = $1; sub(/^[0-9]+ /, ""); sum[$0] += samples }
+		END { for (name in sum) print sum[name], name }'
+}
+
 # our_rows KEY [FLAG...] and perfs_rows KEY [FLAG...] print "SAMPLES NAME".
 our_rows() {
-	ask "$data" ".events[].rows[] | \"\(.samples) \(.$1)\"" --sort "$@"
+	ask "$data" ".events[].rows[] | \"\(.samples) \(.$1)\"" --sort "$@" | sum_by_name
 }
 
 perfs_rows() {
 	"$perf" report -i "$data" --stdio --no-children -g none -w 10,200 --fields "sample,$1" "${@:2}" 2>/dev/null |
-		grep -v '^#' | squeeze | sed -E 's/ \[[.k]\] / /' | awk '
-		{ samples = $1; sub(/^[0-9]+ /, ""); sum[$0] += samples }
-		END { for (name in sum) print sum[name], name }'
+		grep -v '^#' | squeeze | sed -E 's/ \[[.k]\] / /' | sum_by_name
 }
 
 equals_perf() {
@@ -266,6 +270,19 @@ with_corpus() {
 	"$@"
 }
 
+functions_with_one_name_have_a_row_each() {
+	need_tool cc
+	need_perf_events
+	for name in one two; do
+		echo "static __attribute__((noinline)) void work(void) { for (volatile int i = 0; i < 50000000; i++); }
+			void $name(void) { work(); }" >"$name.c"
+	done
+	echo 'void one(void), two(void); int main(void) { one(); two(); }' >main.c
+	cc -o twins one.c two.c main.c
+	"$PERFRING" record -q -e cpu-clock:u -F 4000 -o twins.data ./twins
+	[[ $(ask twins.data '[.events[].rows[] | select(.symbol == "work")] | length' --sort symbol) == 2 ]]
+}
+
 run_case for_each_perf equals_perf comm
 run_case for_each_perf equals_perf dso
 run_case for_each_perf symbols_equal_perfs
@@ -285,3 +302,4 @@ done
 run_case with_corpus names_simpleperfs_functions
 run_case with_corpus merges_a_pmclogs_counters
 run_case with_corpus for_each_perf branches_equal_perfs
+run_case functions_with_one_name_have_a_row_each

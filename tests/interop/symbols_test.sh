@@ -104,6 +104,21 @@ checks_a_debug_link_by_its_checksum() {
 	assert_contains stderr 'its checksum differs'
 }
 
+checks_a_debug_file_by_its_sections() {
+	echo '__asm__(".text; .skip 64");' >more.c
+	split_app -Wl,--build-id=none
+	objcopy --remove-section=.gnu_debuglink root/bin/app
+	place whole staging/bin/app
+	names "$hidden" hidden -s root -s staging "${app[@]}"
+	link staging/bin/app -Wl,--build-id=none more.c
+	names "$hidden" '?' -s root -s staging "${app[@]}"
+	assert_contains stderr '^app is differs'
+	assert_contains stderr 'its sections differ'
+	head -c 3000 whole >staging/bin/app
+	names "$hidden" '?' -s root -s staging "${app[@]}"
+	assert_contains stderr 'it is cut short'
+}
+
 never_uses_another_build() {
 	split_app
 	link root/bin/app -UCHANGE -DCHANGE=2
@@ -283,6 +298,7 @@ run_case reads_mini_debug_info
 run_case finds_debug_files
 run_case does_not_place_part_of_a_debug_file
 run_case checks_a_debug_link_by_its_checksum
+run_case checks_a_debug_file_by_its_sections
 run_case never_uses_another_build
 run_case keeps_the_desks_files_from_a_board
 run_case does_so_on_a_kernel_without_openat2

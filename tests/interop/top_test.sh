@@ -198,6 +198,8 @@ has_cold_rows() {
 # a_silent_pipe STATUS ends by q or by damage. The keys come from /dev/tty.
 a_silent_pipe() {
 	record_split -o - >in.data
+	# A round is shown once the next has ended, and a short recording has only one.
+	printf 'D\0\0\0\0\0\10\0' >>in.data
 	mkfifo fifo
 	open_terminal
 	start_top '-d 0.1 --accumulate -i - <fifo'

@@ -33,6 +33,7 @@ struct perfring_frame {
 	const char *linkage_name; /* as in the symbol table */
 	/* As in perfring_location, of the call itself for a caller. 0 where they are not kept. */
 	uint64_t offset, link_address;
+	uint64_t function_address; /* as linked: functions of an image may share a name */
 	bool in_kernel;
 };
 

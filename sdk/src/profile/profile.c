@@ -153,6 +153,9 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 		.image = key.image ? state->images[key.image - 1] : NULL,
 		.offset = exact ? location->offset : 0,
 		.link_address = exact ? location->link_address : 0,
+		.function_address = location->function
+					    ? key.place - (exact ? location->function_offset : 0)
+					    : 0,
 		.in_kernel = in_kernel,
 	};
 	return !location->function || name_frame(state, &frames[*number], location->function)

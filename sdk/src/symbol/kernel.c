@@ -182,10 +182,15 @@ static bool try_vmlinux(struct perfring_search *search)
 bool perfring_load_kernel(struct perfring_search *search)
 {
 	const struct perfring_machine_state *state = search->state;
+	const bool vmlinux = state->options.vmlinux, kallsyms = state->options.kallsyms;
 
-	if (state->options.vmlinux || (!state->options.kallsyms && !state->live))
-		return try_vmlinux(search) || try_kallsyms(search, &search->entry->own_table);
-	return try_kallsyms(search, &search->entry->own_table) || try_vmlinux(search);
+	/* Nothing stands in silently for a file that the user named. */
+	if (vmlinux || kallsyms)
+		return (vmlinux && try_vmlinux(search)) ||
+		       (kallsyms && try_kallsyms(search, &search->entry->own_table));
+	if (state->live)
+		return try_kallsyms(search, &search->entry->own_table) || try_vmlinux(search);
+	return try_vmlinux(search) || try_kallsyms(search, &search->entry->own_table);
 }
 
 static bool take_module_from_kallsyms(struct perfring_search *search)

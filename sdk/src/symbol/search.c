@@ -252,24 +252,43 @@ struct debug_search {
 	char id[2 * PERFRING_BUILD_ID_MAX + 2]; /* "ab/cdef...", or empty */
 	char folder[PATH_MAX], link[NAME_MAX + 1];
 	const char *name;
-	bool has_image, has_crc;
+	struct perfring_elf *image; /* NULL if it was not found */
+	bool has_crc;
 	uint32_t crc;
 };
+
+/* Stripping moves nothing that is loaded, and nearly any change to the code does. */
+static bool has_same_layout(struct perfring_elf *image, struct perfring_elf *debug)
+{
+	struct perfring_elf_section one, other;
+
+	for (uint32_t i = 1; perfring_elf_section(image, i, &one) && one.flags & SHF_ALLOC; i++)
+		if (!perfring_elf_section(debug, i, &other) || one.address != other.address ||
+		    one.size != other.size)
+			return false;
+	return image->entry == debug->entry;
+}
 
 /* Whether the file just found has full symbols, and is the one that the image links to. */
 static bool serves(struct debug_search *debug)
 {
 	struct perfring_elf_section section;
 
+	if (perfring_elf_is_cut_short(&debug->found->elf))
+		return refuse(debug->search, debug->found, PERFRING_IMAGE_UNUSABLE,
+			      "it is cut short");
 	if (!perfring_elf_find_section(&debug->found->elf, ".symtab", &section))
 		return refuse(debug->search, debug->found, PERFRING_IMAGE_NOT_FOUND,
 			      "it is stripped");
-	if (!debug->id[0] && debug->has_image && debug->found->elf.build_id.size)
+	if (!debug->id[0] && debug->image && debug->found->elf.build_id.size)
 		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
 			      "its build id differs");
 	if (!debug->id[0] && debug->has_crc && perfring_elf_crc(&debug->found->elf) != debug->crc)
 		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
 			      "its checksum differs");
+	if (!debug->id[0] && debug->image && !has_same_layout(debug->image, &debug->found->elf))
+		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
+			      "its sections differ");
 	return true;
 }
 
@@ -326,7 +345,9 @@ static void spell_id(const struct perfring_build_id *id, char *text)
 bool perfring_find_debug_file(struct perfring_search *search, struct perfring_found *image,
 			      struct perfring_found *found)
 {
-	struct debug_search debug = { .search = search, .found = found, .has_image = image };
+	struct debug_search debug = { .search = search,
+				      .found = found,
+				      .image = image ? &image->elf : NULL };
 	const char *cache = search->state->options.build_id_cache;
 	struct perfring_root root;
 

@@ -87,6 +87,7 @@ bool perfring_load_elf(struct perfring_search *search)
 
 	/* The stubs go first, so that the table need not grow once it is large. */
 	if (found) {
+		search->failure = PERFRING_IMAGE_NOT_FOUND;
 		take_segments(search, &image.elf);
 		perfring_elf_add_plt(&image.elf, &entry->own_table, pool);
 	} else if (is_vdso) {
@@ -107,7 +108,8 @@ bool perfring_load_elf(struct perfring_search *search)
 		named = add_symbols(search, &image.elf, SHT_DYNSYM) && is_vdso;
 		named |= PERFRING_CONFIG_MINI_DEBUG_INFO &&
 			 perfring_elf_add_debugdata(&image.elf, &entry->own_table, pool);
-		search->failure = PERFRING_IMAGE_STRIPPED;
+		if (search->failure == PERFRING_IMAGE_NOT_FOUND)
+			search->failure = PERFRING_IMAGE_STRIPPED;
 		if (perfring_elf_is_cut_short(&image.elf)) {
 			perfring_search_fail(search, image.path, PERFRING_IMAGE_UNUSABLE,
 					     "it is cut short");

@@ -69,7 +69,7 @@ static int open_directory(struct perfring_source **link, struct perfring_arena *
 	if (error == -ENOENT)
 		return perfring_fail(diagnosis, -EISDIR,
 				     "not a recording: it is a directory with no file named data");
-	for (uint32_t part = 0; !error; part++) {
+	for (uint32_t part = 0; *link; part++) {
 		if (part > PERFRING_READER_PARTS_MAX)
 			return perfring_fail(diagnosis, -E2BIG,
 					     "it has more files than the limit of %u",

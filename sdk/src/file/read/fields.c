@@ -82,6 +82,7 @@ bool perfring_take_layout(struct perfring_fields *fields, const char *layout, ui
 	uint64_t last = 0;
 
 	/* Each turn of a group takes bytes, so a wild count ends with them. */
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the layouts' brackets match. */
 	for (; *layout && !fields->overrun; layout++) {
 		switch (*layout) {
 		case '(':

@@ -78,7 +78,7 @@ int perfring_inflate(struct perfring_reading *reading, struct perfring_part *par
 	if (!size)
 		return 0;
 	error = part->inflater ? 0 : create_inflater(reading, part, chunk, size);
-	if (error)
+	if (!part->inflater)
 		return error;
 	part->inflater->chunk = chunk;
 	part->inflater->chunk_left = size;

@@ -234,10 +234,11 @@ static int fork_process(struct perfring_pmclog *log, const struct pmclog_process
 
 int perfring_pmclog_follow_task(struct perfring_pmclog *log, const struct pmclog_entry *entry)
 {
+	struct perfring_reading *reading = log->reading;
 	struct pmclog_process *process = find_process(log, entry->pid, NULL);
 
 	if (!process)
-		return perfring_out_of_memory(log->reading);
+		return perfring_out_of_memory(reading);
 	switch (entry->type) {
 	case PMCLOG_MAP_IN:
 		return perfring_pmclog_map_in(log, process, entry);
