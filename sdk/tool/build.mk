@@ -6,10 +6,12 @@ verbs-$(CONFIG_READER) += info
 verbs-$(and $(CONFIG_READER),$(CONFIG_PIPE_FORM)) += convert
 verbs-$(CONFIG_MACHINE) += script top
 verbs-$(CONFIG_PROFILE) += report
+verbs-$(CONFIG_COUNTERS) += stat list
 
 shared-y := arguments.c main.c messages.c
 shared-$(CONFIG_RECORDER) += signals.c
 shared-$(CONFIG_READER) += input.c text.c
+shared-$(CONFIG_COUNTERS) += text.c
 shared-$(CONFIG_MACHINE) += symbols.c
 
 left-out-y :=
@@ -17,4 +19,4 @@ left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c convert_folded.c conver
 left-out-$(if $(CONFIG_PPROF),,y) += convert_pprof.c
 
 tool-y += $(filter-out $(addprefix sdk/tool/,$(left-out-y)), \
-	$(wildcard $(addprefix sdk/tool/,$(shared-y) $(verbs-y:=.c) $(verbs-y:=_*.c))))
+	$(wildcard $(addprefix sdk/tool/,$(sort $(shared-y)) $(verbs-y:=.c) $(verbs-y:=_*.c))))

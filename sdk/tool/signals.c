@@ -38,7 +38,8 @@ static void stop(int number)
 {
 	give_up_if_repeated();
 	received[number] = true;
-	perfring_recorder_stop(running);
+	if (running)
+		perfring_recorder_stop(running);
 }
 
 static void restore_dispositions(void)

@@ -31,6 +31,10 @@
 #include <perfring/writer.h>
 #endif
 
+#if PERFRING_CONFIG_COUNTERS
+#include <perfring/counters.h>
+#endif
+
 #if PERFRING_CONFIG_RECORDER
 #include <perfring/fd_sink.h>
 #include <perfring/recorder.h>

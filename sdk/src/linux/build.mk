@@ -6,5 +6,6 @@ linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += plain
 linux-$(CONFIG_IO_URING) += uring_sink.c
 linux-$(CONFIG_COMMAND) += command.c
 linux-$(CONFIG_EVENTS) += event_syntax.c event_terms.c pmu.c
+linux-$(CONFIG_COUNTERS) += counter_open.c counter_tasks.c counters.c event_list.c
 lib-y += $(addprefix sdk/src/linux/,$(linux-y))
 libs-$(CONFIG_IO_URING) += -luring -lpthread
