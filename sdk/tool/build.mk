@@ -2,6 +2,7 @@
 # A verb is NAME.c, and NAME_*.c if it has more.
 verbs-y :=
 verbs-$(CONFIG_RECORDER) += record
+verbs-$(CONFIG_DOCTOR) += doctor
 verbs-$(CONFIG_READER) += info
 verbs-$(and $(CONFIG_READER),$(CONFIG_PIPE_FORM)) += convert
 verbs-$(CONFIG_MACHINE) += script top
@@ -11,7 +12,7 @@ verbs-$(CONFIG_COUNTERS) += stat list
 shared-y := arguments.c main.c messages.c
 shared-$(CONFIG_RECORDER) += signals.c
 shared-$(CONFIG_READER) += input.c text.c
-shared-$(CONFIG_COUNTERS) += text.c
+shared-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c
 shared-$(CONFIG_MACHINE) += symbols.c
 
 left-out-y :=

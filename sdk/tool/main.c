@@ -8,7 +8,7 @@
 /* A verb that is configured out is not linked, and its address is NULL. */
 #define OPTIONAL __attribute__((weak))
 extern OPTIONAL const struct verb record_verb, report_verb, top_verb, info_verb, script_verb,
-	stat_verb, list_verb, convert_verb;
+	stat_verb, list_verb, doctor_verb, convert_verb;
 
 static const struct {
 	const char *name;
@@ -20,6 +20,7 @@ static const struct {
 	{ "top", &top_verb, "CONFIG_PERFRING_MACHINE" },
 	{ "stat", &stat_verb, "CONFIG_PERFRING_COUNTERS" },
 	{ "list", &list_verb, "CONFIG_PERFRING_COUNTERS" },
+	{ "doctor", &doctor_verb, "CONFIG_PERFRING_DOCTOR" },
 	{ "info", &info_verb, "CONFIG_PERFRING_READER" },
 	{ "script", &script_verb, "CONFIG_PERFRING_MACHINE" },
 	{ "convert", &convert_verb, "CONFIG_PERFRING_READER and CONFIG_PERFRING_PIPE_FORM" },

@@ -2,6 +2,7 @@
 #include "record.h"
 
 #include <fcntl.h>
+#include <perfring/doctor.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,8 @@ void record_start(const struct arguments *arguments, struct perfring_recorder *r
 	const size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	size_t size;
 
+	if (PERFRING_CONFIG_DOCTOR && perfring_doctor_try_filter(&recorder->diagnosis))
+		die("%s", recorder->diagnosis.text);
 	options->raise_fd_limit = true;
 	options->command_line = arguments->command_line;
 	options->buffer_size = options->path || options->fd ? buffer_size(options, cpus) : 0;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "record.h"
 
@@ -13,7 +14,12 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 {
 	const char *text = perfring_note_text(note);
 
-	if (note == PERFRING_NOTE_RING_SHRUNK)
+	if (note & (PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN | PERFRING_NOTE_MAPS_UNREADABLE) &&
+	    access("/proc/self", F_OK))
+		say("%s will have no names, as /proc is not mounted: mount -t proc proc /proc",
+		    note == PERFRING_NOTE_MAPS_UNREADABLE ? "running processes"
+							  : "kernel functions");
+	else if (note == PERFRING_NOTE_RING_SHRUNK)
 		say("%s (now %s a CPU)", text, size_text(summary->ring_size).text);
 	else if (note == PERFRING_NOTE_FREQUENCY_LOWERED && summary->frequency)
 		say("%s (now %" PRIu32 " Hz)", text, summary->frequency);
@@ -37,6 +43,9 @@ void record_print_summary(const struct perfring_recorder_options *options,
 	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
 		if (summary->notes & note)
 			print_note((enum perfring_note)note, summary);
+	if (access("/sys/devices/system/cpu", F_OK))
+		say("only the CPUs that perfring may run on were sampled, as /sys is not mounted: "
+		    "mount -t sysfs sysfs /sys");
 	/* Newer kernels also count the samples that a clock was too late to take. */
 	if (summary->lost && summary->bytes < summary->ring_size / 2)
 		say("the kernel could not keep up: try %s", slower);

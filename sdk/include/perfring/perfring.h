@@ -35,6 +35,10 @@
 #include <perfring/counters.h>
 #endif
 
+#if PERFRING_CONFIG_DOCTOR
+#include <perfring/doctor.h>
+#endif
+
 #if PERFRING_CONFIG_RECORDER
 #include <perfring/fd_sink.h>
 #include <perfring/recorder.h>

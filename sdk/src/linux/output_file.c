@@ -62,6 +62,11 @@ int perfring_output_file_open(struct perfring_output_file *file, const char *pat
 	file->path = path;
 	file->created = NULL;
 	fd = open_or_create(file);
+	if (fd < 0 && errno == EROFS)
+		return perfring_fail(diagnosis, -EROFS,
+				     "cannot write %s: Read-only file system; name a file on "
+				     "another, such as a tmpfs",
+				     path);
 	return fd < 0 ? perfring_fail_errno(diagnosis, -errno, "cannot write %s", path) : fd;
 }
 

@@ -7,10 +7,8 @@
 #include "linux/cpus.h"
 #include "linux/session.h"
 
-/* Off the timer tick's beat. A sample with a stack dump is two hundred times as large. */
-#define DEFAULT_FREQUENCY 997U
+/* A sample with a stack dump is two hundred times as large. */
 #define DEFAULT_DUMP_FREQUENCY 199U
-#define DEFAULT_RING_SIZE (128UL * 1024)
 #define DEFAULT_DUMP_RING_SIZE (512UL * 1024)
 #define DEFAULT_STACK_DUMP_SIZE 8192U
 #define STACK_DUMP_SIZE_MAX 65528U
@@ -174,7 +172,7 @@ static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_
 	}
 	if (!attr->sample_period)
 		attr->sample_freq =
-			dumps_stacks(options) ? DEFAULT_DUMP_FREQUENCY : DEFAULT_FREQUENCY;
+			dumps_stacks(options) ? DEFAULT_DUMP_FREQUENCY : PERFRING_DEFAULT_FREQUENCY;
 	/* With a PERIOD field, a software event ignores a fixed period and samples each time. */
 	attr->sample_type &= ~PERFRING_SAMPLE_PERIOD;
 	if (attr->freq)
@@ -309,7 +307,7 @@ static void plan_rings(struct perfring_sampler *sampler,
 	size_t size = options->ring_size;
 
 	if (!size)
-		size = dumps_stacks(options) ? DEFAULT_DUMP_RING_SIZE : DEFAULT_RING_SIZE;
+		size = dumps_stacks(options) ? DEFAULT_DUMP_RING_SIZE : PERFRING_DEFAULT_RING_SIZE;
 	if (size < perfring_ring_size_min(sampler))
 		size = perfring_ring_size_min(sampler);
 	sampler->ring_size = perfring_ring_mapping_size(size, page_size) - page_size;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
-#include "base/procfs.h"
+#include "linux/denial.h"
 #include "linux/session.h"
 
 int perfring_explain_fd_limit(struct perfring_diagnosis *diagnosis)
@@ -25,29 +25,6 @@ int perfring_explain_memory(struct perfring_diagnosis *diagnosis)
 int perfring_explain_output(const struct perfring_session *session, int error)
 {
 	return perfring_fail_errno(session->diagnosis, error, "cannot write the recording");
-}
-
-static int explain_denial(const struct perfring_session *session, int thread, int error)
-{
-	const struct perfring_event *event = session->sampler.refused;
-	const long highest = thread == PERFRING_ANY_THREAD ? 0 : 1 + event->attr.exclude_kernel;
-	const long paranoid = perfring_sysctl("perf_event_paranoid", highest);
-
-	if (paranoid > highest)
-		return perfring_fail(
-			session->diagnosis, error,
-			"no permission to sample %s: kernel.perf_event_paranoid is %ld; "
-			"allow it with: sudo sysctl kernel.perf_event_paranoid=%ld",
-			event->name, paranoid, highest);
-	if (PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_TASKS && error == -EACCES)
-		return perfring_fail(session->diagnosis, error,
-				     "no permission to sample task %d: it is another user's, or "
-				     "protected; that needs CAP_PERFMON or root",
-				     thread);
-	return perfring_fail(
-		session->diagnosis, error,
-		"no permission for perf_event_open, though perf_event_paranoid allows it: "
-		"a seccomp filter or security module refuses");
 }
 
 static const char *missing_ability(const struct perfring_attr *attr, int error)
@@ -90,12 +67,10 @@ int perfring_explain_refusal(const struct perfring_session *session, int thread,
 				     "kernel.perf_event_mlock_kb or ulimit -l");
 	if (!event)
 		return perfring_fail_errno(diagnosis, error, "cannot set up a ring");
-	if (error == -EACCES || error == -EPERM)
-		return explain_denial(session, thread, error);
-	if (error == -ENOSYS)
-		return perfring_fail(
-			diagnosis, error,
-			"there is no perf_event_open: the kernel needs CONFIG_PERF_EVENTS");
+	if (thread > 0 && session->target != PERFRING_TARGET_TASKS)
+		thread = 0;
+	if (perfring_explain_denial(diagnosis, event, thread, error))
+		return error;
 
 	cause = PERFRING_CONFIG_EVENTS ? missing_ability(&event->attr, error) : NULL;
 	if (cause)

@@ -20,6 +20,9 @@ enum perfring_target {
 	PERFRING_TARGET_CPUS,
 };
 
+#define PERFRING_DEFAULT_FREQUENCY 997U /* off the timer tick's beat */
+#define PERFRING_DEFAULT_RING_SIZE (128UL * 1024)
+
 /* In the poll set, in place of a descriptor that a step need not touch. */
 #define PERFRING_JUST_WAKES (-1)
 
