@@ -33,16 +33,20 @@ struct perfring_counter {
 	struct perfring_reading total; /* from the open to the last read */
 	struct perfring_reading delta; /* between the last two reads; the open is the first */
 	bool supported;		       /* false only with options.allow_unsupported */
-	bool evicted;		       /* it is pinned (:D), found no room, and has stopped */
+	bool pinned;		       /* it, or its group, has :D */
+	bool evicted;		       /* it is pinned, found no room, and has stopped */
 	bool direct;		       /* the last read took no system call */
 };
 
-/* Whether `reading`, the counter's total or delta, says anything. */
+/*
+ * Whether `reading`, the counter's total or delta, says anything. With no time enabled, the target
+ * did not run and the count is a true 0; but a pinned event that found no room looks the same.
+ */
 static inline bool perfring_counter_counted(const struct perfring_counter *counter,
 					    const struct perfring_reading *reading)
 {
 	return counter->supported && !counter->evicted &&
-	       (reading->count.time_running || !reading->count.time_enabled);
+	       (reading->count.time_running || (!reading->count.time_enabled && !counter->pinned));
 }
 
 /* All but `state` is for the caller to read, also after the close, while the memory lasts. */

@@ -9,7 +9,8 @@
 
 #include "base/diagnose.h"
 #include "linux/counting.h"
-#include "linux/sampler.h"
+#include "linux/denial.h"
+#include "linux/session.h"
 
 #define ANY_CPU (-1)
 
@@ -107,6 +108,8 @@ static int open_permitted(const struct group *group, struct perfring_event *even
 	if (fd == -EINVAL && attr.type > PERFRING_TYPE_BREAKPOINT && group->leader_fd < 0)
 		return denial;
 	event->attr.exclude_kernel = true;
+	if (fd == denial)
+		return fd;
 	group->counters->kernel_excluded |= fd >= 0;
 	/* The parser left room for it. */
 	stpcpy(name + strlen(name), strpbrk(name, ":/") ? "u" : ":u");
@@ -127,8 +130,11 @@ static int judge_refusal(const struct group *group, const struct perfring_event 
 {
 	const struct perfring_counting *state = group->counters->state;
 	struct perfring_diagnosis *diagnosis = &group->counters->diagnosis;
+	const int thread = state->target == PERFRING_COUNTED_COMMAND ? 0 : group->thread;
 
-	if (error == -ESRCH)
+	if (error == -EMFILE)
+		return perfring_explain_fd_limit(diagnosis);
+	if (perfring_explain_denial(diagnosis, event, thread, error) || error == -ESRCH)
 		return error;
 	if (group->leader_fd >= 0 && is_missing(error) && opens_alone(group, event))
 		return !group->last_try
@@ -145,6 +151,11 @@ static int judge_refusal(const struct group *group, const struct perfring_event 
 				     event->name);
 	if (is_missing(error) && state->allows_unsupported)
 		return 0;
+	if (error == -ENOENT)
+		return perfring_fail(
+			diagnosis, error,
+			"cannot count %s: this machine's PMU does not have it, or has no driver",
+			event->name);
 	return perfring_fail_errno(diagnosis, error, "cannot count %s", event->name);
 }
 
@@ -176,6 +187,7 @@ static int open_slot(struct group *group, uint32_t index)
 	}
 	state->slots[state->slot_count++] = slot;
 	group->counters->counter[index].supported = true;
+	group->counters->counter[index].pinned = state->list.events[group->first].attr.pinned;
 	if (group->leader_fd < 0)
 		group->leader_fd = slot.fd;
 	return 0;

@@ -1,0 +1,116 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Counters on arm64's emulated PMU, which has seven of them and counts a cycle each nanosecond.
+. tests/support/guest.sh
+
+boot() {
+	in_guest <<-'END'
+		cycles() { yes cycles | head -n "$1" | xargs | tr ' ' ,; }
+		busy() { "$PERFRING" stat "$@" --duration 1 -- sh -c 'while :; do :; done'; }
+		status() { "$@" 2>&1 || echo "status $?"; }
+
+		busy -j -e task-clock,cycles >whole.json
+		busy -j -e "task-clock,$(cycles 14)" >crowded.json
+		busy -e "$(cycles 14)" >crowded
+		"$PERFRING" stat -e "$(cycles 8 | sed 's/cycles/&:D/g')" sleep 0.1 >pinned
+		status "$PERFRING" stat -e "{$(cycles 8)}" true >large-group
+		"$PERFRING" stat -j -a -e cpu-clock,cycles --duration 0.5 >all.json
+		"$PERFRING" stat -j -C 1 -e page-faults taskset 2 "$PROGRAMS/faults" 500 |
+			tail -n 1 >there.json
+		"$PERFRING" list >listed
+		"$PERFRING" stat -e "$(cut -d' ' -f1 listed | xargs | tr ' ' ,)" true >all-listed
+
+		# As if the PMU were one of two.
+		cpus=$(echo /sys/bus/event_source/devices/armv8*/cpus)
+		echo 0 >first-cpu
+		mount --bind first-cpu "$cpus"
+		"$PERFRING" stat -j -o half.json -e task-clock,cpu_cycles -- \
+			sh -c 'for cpu in 1 2; do taskset $cpu "$PROGRAMS/faults" 300; done' >/dev/null
+		umount "$cpus"
+
+		"$EXAMPLES/count_region" cycles >forbidden
+		sysctl -qw kernel.perf_user_access=1
+		"$EXAMPLES/count_region" cycles,page-faults >allowed
+		"$PROGRAMS/sdk_direct_reads" "$(cycles 3)" 4500000000 >reads
+
+		status su user -c "$PERFRING stat true" >paranoid-3
+		sysctl -qw kernel.perf_event_paranoid=2
+		su user -c "$PERFRING stat true" >user 2>user-notes
+		status su user -c "$PERFRING stat -a true" >user-all
+	END
+}
+
+# One boot serves every case.
+on_arm64() {
+	use_board arm64
+	need_tool jq
+	cd "$SHARED"
+	[[ -e user-all ]] || boot
+	"$@"
+}
+
+# holds FILE FILTER
+holds() {
+	jq -e "$2" "$1" >/dev/null || fail "false: $2" "$1"
+}
+
+cycles_are_counted() {
+	holds whole.json '.events | .[1].percent_running == 100
+		and (.[1].value / .[0].raw | . > 0.8 and . < 1.2)'
+}
+
+multiplexed_counts_are_scaled_and_marked() {
+	# shellcheck disable=SC2016 # It is jq's.
+	holds crowded.json '.events[0].raw as $time | .events[1:] | length == 14 and all(
+		.percent_running < 90 and .raw < .value and (.value / $time | . > 0.7 and . < 1.3))'
+	assert_equal "$(grep -cE '^ +[0-9]+ +cycles +\([0-9.]+%\)$' crowded)" 14
+}
+
+time_on_another_pmus_cpus_is_not_scaled_up() {
+	holds half.json '.events | .[1].raw > 0 and .[1].value == .[1].raw
+		and .[1].percent_running == 100 and .[1].time_enabled < .[0].raw'
+}
+
+what_does_not_fit_is_named() {
+	assert_equal "$(grep -c '<not counted>' pinned)" 1
+	assert_contains large-group 'cycles does not fit into its group'
+	assert_contains large-group 'status 1'
+}
+
+whole_cpus_are_counted() {
+	holds all.json '.events[1].value > 0 and (.events[0].raw / .elapsed | . > 1.5 and . < 2.1)'
+	holds there.json '.events[0].value | . >= 1500 and . < 2000'
+}
+
+the_pmus_events_are_listed() {
+	assert_contains listed '^cycles +hardware$'
+	assert_contains listed '^armv8[a-z0-9_]+/cpu_cycles/ +pmu$'
+	assert_lacks all-listed 'not supported'
+}
+
+user_space_reads_agree_with_the_kernels() {
+	local direct system_calls
+
+	assert_contains forbidden '^cycles: [1-9][0-9]+ events, read with a system call'
+	assert_contains allowed '^cycles: [1-9][0-9]+ events, read without a system call'
+	assert_contains allowed '^page-faults: 100[0-3] events, read with a system call'
+	read -r direct system_calls <reads
+	assert_equal "$direct" $((1000 * system_calls)) "the number of direct reads"
+}
+
+a_user_gets_what_is_permitted() {
+	assert_contains paranoid-3 'perf_event_paranoid is 3'
+	assert_contains user '^ +[1-9][0-9]+ +cycles:u'
+	assert_contains user-notes 'only user mode'
+	assert_contains user-all 'perf_event_paranoid is 2'
+	assert_contains user-all 'status 1'
+}
+
+run_case on_arm64 cycles_are_counted
+run_case on_arm64 multiplexed_counts_are_scaled_and_marked
+run_case on_arm64 time_on_another_pmus_cpus_is_not_scaled_up
+run_case on_arm64 what_does_not_fit_is_named
+run_case on_arm64 whole_cpus_are_counted
+run_case on_arm64 the_pmus_events_are_listed
+run_case on_arm64 user_space_reads_agree_with_the_kernels
+run_case on_arm64 a_user_gets_what_is_permitted
