@@ -55,21 +55,22 @@ equals_perf() {
 	same_lines ours theirs
 }
 
-# Releases of perf differ among themselves in which alias they take and in what they call a PLT
-# entry, so those are compared by their sums. Programs of our own have no aliases.
+# Releases of perf differ among themselves in which alias they take, in what they call a stub, and in
+# where a function with no size ends. So the functions' counts are compared by rank, and may be a few
+# samples apart in all. Programs of our own have none of that.
 # shellcheck disable=SC2016 # For awk.
 symbols_equal_perfs() {
-	local unnamed='$2 ~ /^0x|@plt$|^_init$/ { n += $1 } END { print n + 0 }'
+	local apart
 
 	record_build
 	our_rows symbol >ours
 	perfs_rows symbol >theirs
-	assert_equal "$(awk "$unnamed" ours)" "$(awk "$unnamed" theirs)" "the samples outside functions"
 	for side in ours theirs; do
-		awk '$2 !~ /^0x|@plt$|^_init$/ { print $1 }' "$side" >"$side.counts"
+		awk '$2 !~ /^0x|@plt$|^_init$/ { print $1 }' "$side" | sort -rn >"$side.counts"
 		grep -E ' (north|east|south|west)$' "$side" >"$side.own"
 	done
-	same_lines ours.counts theirs.counts
+	apart=$(paste ours.counts theirs.counts | awk -F '\t' '{ n += $1 > $2 ? $1 - $2 : $2 - $1 } END { print n }')
+	((apart <= 6)) || fail "the counts by function are $apart samples apart"
 	same_lines ours.own theirs.own
 }
 

@@ -53,7 +53,7 @@ static void expect_counts(const char *expected)
 	struct perfring_sample sample;
 	char text[256] = "", *end = text;
 
-	if (!PERFRING_CONFIG_READER || !PERFRING_CONFIG_WRITER)
+	if (PERFRING_CONFIG_READER + PERFRING_CONFIG_WRITER < 2)
 		test_skip_optional("the reader or the writer is configured out");
 	fake_sink_init(&fake, true);
 	build_sample(&builder, &events[1], &spec);

@@ -21,8 +21,10 @@ static uint8_t trace[200001];
 
 static void open_writer(const struct perfring_recording *recording, bool seekable)
 {
-	if (!PERFRING_CONFIG_READER || !PERFRING_CONFIG_PIPE_FORM)
-		test_skip_optional("the reader or the pipe form is configured out");
+	if (!PERFRING_CONFIG_READER)
+		test_skip_optional("the reader is configured out");
+	if (!PERFRING_CONFIG_PIPE_FORM)
+		test_skip_optional("the pipe form is configured out");
 	fake_sink_init(&fake, seekable);
 	ck_assert_int_eq(open_test_writer(&writer, &fake.sink, recording, 3), 0);
 }
@@ -134,7 +136,7 @@ START_TEST(the_lists_of_ids_threads_and_cpus_become_records)
 		}
 		read_up_to(PERFRING_RECORD_THREAD_MAP);
 		ck_assert_uint_eq(record.thread_map->count, 2);
-		ck_assert_mem_eq(record.thread_map->entries, threads, sizeof(threads));
+		ck_assert(memcmp(record.thread_map->entries, threads, sizeof(threads)) == 0);
 		read_up_to(PERFRING_RECORD_CPU_MAP);
 		ck_assert_int_eq(perfring_cpu_map_next(record.cpu_map->map, &place), 3);
 		ck_assert_int_eq(perfring_cpu_map_next(record.cpu_map->map, &place), -1);

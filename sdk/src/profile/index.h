@@ -29,6 +29,7 @@ static inline void *perfring_with_room(void *list, uint32_t count, size_t size)
 /* A key has just been stored field by field. A wider load would have to wait for those stores. */
 static inline uint32_t perfring_key_part(const void *key, size_t at)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): half of a wider field. */
 	return ((const volatile uint32_t *)key)[at / 4];
 }
 
