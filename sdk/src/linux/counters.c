@@ -10,6 +10,9 @@
 
 #define MSEC_PER_NSEC 1e-6
 
+/* Two events are not timed at the same instants, so an absence is known only to about 1%. */
+#define ABSENCE_PRECISION 100
+
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_counter_slot) <= 72);
 
 static enum perfring_counted target_of(const struct perfring_counter_options *options)
@@ -237,7 +240,6 @@ static int read_by_system_call(const struct perfring_counter_slot *slot, struct 
 		return size ? -errno : 0;
 	if (slot->absence_fd < 0)
 		return 1;
-	/* Opened earlier and read later, it can err only towards too much absence. */
 	if (read(slot->absence_fd, &presence, sizeof(presence)) < 0)
 		return -errno;
 	now->time_enabled =
@@ -247,13 +249,18 @@ static int read_by_system_call(const struct perfring_counter_slot *slot, struct 
 }
 
 /* Each slot is scaled by itself, since one CPU's PMU may be crowded and another's not. */
-static void add_span(struct perfring_reading *reading, const struct perfring_count *from,
-		     const struct perfring_count *to)
+static void add_span(struct perfring_reading *reading, const struct perfring_counter_slot *slot,
+		     const struct perfring_count *from, const struct perfring_count *to)
 {
 	const uint64_t running = time_between(from->time_running, to->time_running);
 	const uint64_t waiting = time_between(from->time_enabled - from->time_running,
 					      to->time_enabled - to->time_running);
-	const struct perfring_count span = { to->value - from->value, running + waiting, running };
+	const uint64_t noise = slot->absence_fd < 0 ? 0 : running / ABSENCE_PRECISION;
+	const struct perfring_count span = {
+		.value = to->value - from->value,
+		.time_enabled = running + (waiting > noise ? waiting : 0),
+		.time_running = running,
+	};
 
 	reading->estimate += perfring_count_estimate(&span);
 	reading->count.value += span.value;
@@ -289,8 +296,8 @@ int perfring_counters_read(struct perfring_counters *counters)
 			counter->evicted = true;
 			now = slot->last;
 		}
-		add_span(&counter->total, &slot->first, &now);
-		add_span(&counter->delta, &slot->last, &now);
+		add_span(&counter->total, slot, &slot->first, &now);
+		add_span(&counter->delta, slot, &slot->last, &now);
 		slot->last = now;
 	}
 	return 0;
