@@ -143,8 +143,8 @@ static int judge_refusal(const struct group *group, const struct perfring_event 
 					       "%s does not fit into its group: a group's events "
 					       "must all be on one PMU at once",
 					       event->name);
-	if (error == -EINVAL && event->cpu_count && event->cpu_count < state->online_count &&
-	    group->thread != PERFRING_ANY_THREAD)
+	if (error == -EINVAL && event->attr.type > PERFRING_TYPE_BREAKPOINT && event->cpu_count &&
+	    event->cpu_count < state->online_count && group->thread != PERFRING_ANY_THREAD)
 		return perfring_fail(diagnosis, error,
 				     "the kernel refuses to count %s for a task: its PMU may count "
 				     "only the whole system (-a)",
