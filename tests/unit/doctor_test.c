@@ -23,7 +23,8 @@ enum pmu {
 	NEVER_COUNTS,
 	NEVER_INTERRUPTS,
 	ONLY_COUNTS,
-	ABSENT
+	ABSENT,
+	ONLY_CYCLES
 };
 
 /* What the syscall() below pretends. Software events stand in for the PMU's. */
@@ -42,7 +43,7 @@ static int simulate_pmu(struct perfring_attr *attr, int cpu)
 
 	if (pmu == REAL || attr->type != PERFRING_TYPE_HARDWARE)
 		return 0;
-	if (pmu == ABSENT)
+	if (pmu == ABSENT || (pmu == ONLY_CYCLES && attr->config != PERFRING_HW_CPU_CYCLES))
 		return ENOENT;
 	if (pmu == ONLY_COUNTS && attr->sample_period)
 		return EOPNOTSUPP;
@@ -267,11 +268,20 @@ START_TEST(one_bad_pmu_is_named_and_is_no_obstacle)
 }
 END_TEST
 
+START_TEST(a_pmu_that_lacks_an_event_is_not_called_missing)
+{
+	kernel.pmu = ONLY_CYCLES;
+	run_until_decided(PERFRING_CHECK_INSTRUCTIONS);
+	assert_fails(PERFRING_CHECK_INSTRUCTIONS, "not among the PMU's events", "sample cycles");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	return SUITE_OF("doctor", a_failure_and_nothing_else_has_a_fix, the_program_notices_nothing,
 			a_filter_is_blamed_whatever_it_answers,
 			a_filter_on_other_calls_is_not_blamed, a_kernel_without_the_call_is_named,
 			an_ordinary_user_is_told_of_kernel_time, a_lack_of_descriptors_is_named,
-			one_bad_pmu_is_named_and_is_no_obstacle);
+			one_bad_pmu_is_named_and_is_no_obstacle,
+			a_pmu_that_lacks_an_event_is_not_called_missing);
 }

@@ -40,7 +40,7 @@ struct perfring_doctor {
 /*
  * Tries each thing, and fills in all of `doctor`. Any thread may call it. It takes less than a
  * second, in which it samples that thread and, if there is a PMU, moves it from CPU to CPU. It
- * needs about 16 KiB of stack, and leaves nothing changed.
+ * needs about 16 KiB of stack, and changes no setting.
  */
 void perfring_doctor_run(struct perfring_doctor *doctor);
 

@@ -26,6 +26,7 @@ enum outcome {
 	NO_SAMPLING,
 	NO_USER_MODE,
 	MISSING,
+	LEFT_OUT, /* missing from a PMU that has cycles */
 	SAMPLES,
 	UNDECIDED,
 	OUTCOMES
@@ -47,6 +48,8 @@ static const struct {
 		      "add a pmu node to the device tree and its driver to the kernel "
 		      "(CONFIG_HW_PERF_EVENTS), or give the virtual machine a PMU; "
 		      "cpu-clock works without" },
+	[LEFT_OUT] = { "is not among the PMU's events",
+		       "sample cycles instead, or let the hypervisor offer it (QEMU needs -icount)" },
 };
 
 /* The CPUs with one outcome, as "0,2-3". */
@@ -225,10 +228,15 @@ void perfring_check_pmu(struct perfring_exam *exam)
 	find_core_pmus(&tour);
 
 	for (uint32_t cpu = 0; cpu < exam->online.end; cpu++) {
+		enum outcome first, second;
+
 		if (!perfring_cpus_has(&exam->online, cpu))
 			continue;
-		add_cpu(&cycles[try_cpu(&tour, PERFRING_HW_CPU_CYCLES, cpu)], cpu);
-		add_cpu(&instructions[try_cpu(&tour, PERFRING_HW_INSTRUCTIONS, cpu)], cpu);
+		first = try_cpu(&tour, PERFRING_HW_CPU_CYCLES, cpu);
+		second = try_cpu(&tour, PERFRING_HW_INSTRUCTIONS, cpu);
+		add_cpu(&cycles[first], cpu);
+		add_cpu(&instructions[second == MISSING && first != MISSING ? LEFT_OUT : second],
+			cpu);
 	}
 	if (tour.moved)
 		sched_setaffinity(0, sizeof(home), home);

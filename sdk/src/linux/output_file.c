@@ -2,6 +2,7 @@
 #include "linux/output_file.h"
 
 #include <fcntl.h>
+#include <perfring/config.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,7 +63,7 @@ int perfring_output_file_open(struct perfring_output_file *file, const char *pat
 	file->path = path;
 	file->created = NULL;
 	fd = open_or_create(file);
-	if (fd < 0 && errno == EROFS)
+	if (PERFRING_CONFIG_TOOL && fd < 0 && errno == EROFS)
 		return perfring_fail(diagnosis, -EROFS,
 				     "cannot write %s: Read-only file system; name a file on "
 				     "another, such as a tmpfs",
