@@ -84,7 +84,7 @@ static void *reserve(size_t size)
 void record_start(const struct arguments *arguments, struct perfring_recorder *recorder,
 		  struct perfring_recorder_options *options)
 {
-	const size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	const size_t cpus = MAX(perfring_cpu_count(), 1);
 	size_t size;
 
 	if (PERFRING_CONFIG_DOCTOR && perfring_doctor_try_filter(&recorder->diagnosis))

@@ -23,6 +23,8 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 		say("%s (now %s a CPU)", text, size_text(summary->ring_size).text);
 	else if (note == PERFRING_NOTE_FREQUENCY_LOWERED && summary->frequency)
 		say("%s (now %" PRIu32 " Hz)", text, summary->frequency);
+	else if (note == PERFRING_NOTE_EVENT_SILENT)
+		say("%s: %s", summary->silent, text);
 	else
 		say("%s", text);
 }

@@ -75,7 +75,7 @@ void live_assert_hits(uint32_t first, uint32_t count, uint32_t hits)
 
 int live_try(const struct perfring_recorder_options *options)
 {
-	const size_t size = PERFRING_RECORDER_MEMORY(sysconf(_SC_NPROCESSORS_ONLN), 4096, 4);
+	const size_t size = PERFRING_RECORDER_MEMORY(perfring_cpu_count(), 4096, 4);
 	static void *memory;
 
 	test_need_perf_events();

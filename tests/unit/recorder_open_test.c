@@ -29,13 +29,14 @@ static struct {
 	int victim, opens_left; /* the process is killed right after that many opens */
 } kernel;
 
-static int simulated_error(const struct perfring_attr *attr)
+static int simulated_error(const struct perfring_attr *attr, long flags)
 {
 	const int version = kernel.version ? kernel.version : INT_MAX;
 
 	if ((version < 612 && attr->inherit && attr->sample_type & PERFRING_SAMPLE_READ) ||
 	    (version < 600 && attr->read_format & PERFRING_FORMAT_LOST) ||
-	    (version < 513 && attr->inherit_thread) || (version < 512 && attr->build_id))
+	    (version < 513 && attr->inherit_thread) || (version < 512 && attr->build_id) ||
+	    (version < 316 && (attr->mmap2 || attr->comm_exec)) || (version < 314 && flags))
 		return EINVAL;
 	if (kernel.refuses_exclusion &&
 	    (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv || attr->exclude_idle ||
@@ -59,7 +60,7 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 		rest[i] = va_arg(arguments, long);
 	va_end(arguments);
 	if (number == SYS_perf_event_open && ((struct perfring_attr *)first)->sample_id_all) {
-		errno = simulated_error(first);
+		errno = simulated_error(first, rest[3]);
 		if (errno)
 			return -1;
 		if (kernel.has_any_cpu)
@@ -287,9 +288,10 @@ END_TEST
 
 START_TEST(older_kernels_record_threads_and_no_children)
 {
-	static const int versions[] = { 601, 515, 512, 419 };
+	static const int versions[] = { 601, 515, 512, 419, 315, 312 };
 
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(versions); i++) {
+	for (size_t i = 0;
+	     i < PERFRING_ARRAY_SIZE(versions) - (PERFRING_CONFIG_OLD_KERNELS ? 0 : 2); i++) {
 		struct perfring_recorder_options options = live_fault_options();
 		const struct perfring_attr *attr;
 		pthread_t thread;
@@ -301,6 +303,9 @@ START_TEST(older_kernels_record_threads_and_no_children)
 		attr = &live.session->sampler.list.events->attr;
 		ck_assert_int_eq(attr->inherit_thread, kernel.version >= 513);
 		ck_assert_int_eq(attr->build_id, kernel.version >= 512);
+		ck_assert_int_eq(attr->mmap2, kernel.version >= 316);
+		ck_assert_int_eq(live.session->sampler.lacks_cloexec, kernel.version < 314);
+		ck_assert_int_eq(fcntl(live.session->sampler.descriptors->fd, F_GETFD), FD_CLOEXEC);
 
 		pthread_barrier_init(&barrier, NULL, 1);
 		ck_assert_int_eq(pthread_create(&thread, NULL, touch_one_page, NULL), 0);

@@ -102,7 +102,10 @@ enum perfring_note {
 	PERFRING_NOTE_IO_URING_REFUSED = 1 << 5,
 	PERFRING_NOTE_LAST_LOSS_UNCOUNTED = 1 << 6,
 	PERFRING_NOTE_NEW_TASKS_EXCLUDED = 1 << 7,
-	PERFRING_NOTES_END = 1 << 8,
+	PERFRING_NOTE_EVENT_SILENT = 1 << 8,
+	PERFRING_NOTE_CPU_RETURNED = 1 << 9,
+	PERFRING_NOTE_CPU_MISSED = 1 << 10,
+	PERFRING_NOTES_END = 1 << 11,
 };
 
 /* One line that gives the note's cause and remedy. The text is static. */
@@ -122,6 +125,9 @@ struct perfring_summary {
 	/* After the finish: as from waitpid(), or -1 if the program reaped the command itself. */
 	int command_status;
 	bool command_stopped; /* it was still running, so the finish ended it */
+	/* With PERFRING_NOTE_EVENT_SILENT, such as "cycles on CPUs 0,2-3". It ends in "..." if cut.
+	 */
+	char silent[128];
 };
 
 /* Read `summary` and `diagnosis`, also after the finish. It must not move while it records. */
@@ -135,15 +141,19 @@ struct perfring_recorder {
 	uint32_t stop_state;
 };
 
+/* The machine's CPUs, online or not, whichever of them the caller may run on. */
+uint32_t perfring_cpu_count(void);
+
 /*
- * Bytes of memory that are enough for that many online CPUs, threads and events. Only threads that
- * run during the start count, however briefly: a command, or the whole system, is one. Add
- * options.buffer_size if you set it. Pages that a recording does not need are never touched.
+ * Bytes of memory that are enough for that many CPUs, threads and events. Offline CPUs count too.
+ * Only threads that run during the start count, however briefly: a command, or the whole system, is
+ * one. Add options.buffer_size if you set it. Pages that a recording does not need are never
+ * touched.
  */
-#define PERFRING_RECORDER_MEMORY(cpus, threads, events)                         \
-	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 80) * 1024 + (size_t)(cpus)*96 + \
-	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*2) +                   \
-	 (size_t)(threads) * (4 + ((size_t)(events) + 1) * (size_t)(cpus)*12))
+#define PERFRING_RECORDER_MEMORY(cpus, threads, events)                          \
+	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 80) * 1024 + (size_t)(cpus)*112 + \
+	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*34) +                   \
+	 (size_t)(threads) * (4 + ((size_t)(events) + 1) * (size_t)(cpus)*16))
 
 #define PERFRING_RECORDER_DEFAULT_MEMORY                                                        \
 	PERFRING_RECORDER_MEMORY(PERFRING_CONFIG_DEFAULT_CPUS, PERFRING_CONFIG_DEFAULT_THREADS, \
@@ -167,7 +177,7 @@ int perfring_recorder_fd(const struct perfring_recorder *recorder);
 /*
  * Moves at most one ring's worth of records from each CPU to the output. With io_uring it never
  * waits: while storage is stalled, records stay in the rings, and those that do not fit are
- * counted.
+ * counted. Only the step that finds a CPU back online may wait, to describe the whole system anew.
  *
  * Returns 1 while recording goes on; 0 once it was stopped, its time is up or its targets have
  * ended; or a negative errno (-ECHILD in a forked child).
@@ -190,7 +200,8 @@ void perfring_recorder_stop(struct perfring_recorder *recorder);
  * the output. A command that still runs gets SIGTERM, and SIGKILL three seconds later.
  * In a forked child it only closes the child's descriptors, and the parent's recording goes on.
  *
- * Returns 0, or the recording's first error. A second call returns 0.
+ * Returns 0, or the recording's first error. That is -ENODATA, with a whole file, if a hardware
+ * event should have fired and did so on no CPU. A second call returns 0.
  */
 int perfring_recorder_finish(struct perfring_recorder *recorder);
 

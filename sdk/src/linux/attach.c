@@ -83,6 +83,16 @@ static bool lower_precision(struct perfring_event_list *list, struct perfring_ev
 	return true;
 }
 
+/* Where a generic event cannot name its PMU, as on Arm before Linux 6.6, its CPU selects one. */
+static bool drop_pmu_type(struct perfring_attr *attr)
+{
+	if (!PERFRING_CONFIG_EVENTS || !perfring_is_generic(attr) ||
+	    !(attr->config >> PERFRING_PMU_TYPE_SHIFT))
+		return false;
+	attr->config = (uint32_t)attr->config;
+	return true;
+}
+
 /* An older kernel says only EINVAL, so give up the newest feature that is still asked for. */
 static bool drop_newest_feature(struct perfring_session *session)
 {
@@ -101,8 +111,15 @@ static bool drop_newest_feature(struct perfring_session *session)
 		for_each_attr(attr, list)
 			attr->inherit_thread = false;
 		session->drops_children = true;
+	} else if (drop_pmu_type(&session->sampler.refused->attr)) { /* 5.13 */
+		return true;
 	} else if (refused.build_id) { /* 5.12 */
 		session->sampler.refused->attr.build_id = false;
+	} else if (PERFRING_CONFIG_OLD_KERNELS && refused.mmap2) { /* 3.16 */
+		session->sampler.refused->attr.mmap2 = false;
+		session->sampler.refused->attr.comm_exec = false;
+	} else if (PERFRING_CONFIG_OLD_KERNELS && !session->sampler.lacks_cloexec) { /* 3.14 */
+		session->sampler.lacks_cloexec = true;
 	} else {
 		return false;
 	}
@@ -137,6 +154,8 @@ static bool ask_for_less(struct perfring_session *session, int error)
 	    (error == -EINVAL || error == -ENODEV) && session->group_retries++ < GROUP_RETRIES_MAX)
 		return true;
 	if (error == -EINVAL && lower_frequency(session, &sampler->refused->attr))
+		return true;
+	if (error == -ENOENT && drop_pmu_type(&sampler->refused->attr))
 		return true;
 	if (PERFRING_CONFIG_EVENTS && lower_precision(&sampler->list, sampler->refused))
 		return true;
@@ -271,6 +290,8 @@ int perfring_attach(struct perfring_session *session,
 			return perfring_fail(session->diagnosis, -ENODEV,
 					     "none of the chosen CPUs has the event %s",
 					     first[i].name);
+	if (sampler->skipped_cpu)
+		session->summary->notes |= PERFRING_NOTE_CPU_MISSED;
 	session->summary->ring_size = sampler->ring_size;
 	session->summary->frequency = first->attr.freq ? (uint32_t)first->attr.sample_freq : 0;
 	return 0;

@@ -4,6 +4,8 @@ linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c drain.c output_file.c pla
 			    recorder.c refusal.c sampler.c snapshot.c start.c stop.c
 linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += plain_sink.c
 linux-$(CONFIG_IO_URING) += uring_sink.c
+linux-$(CONFIG_ATTACH) += hotplug.c
+linux-$(CONFIG_EVENTS) += core_pmus.c silence.c
 linux-$(CONFIG_COMMAND) += command.c
 linux-$(CONFIG_EVENTS) += event_syntax.c event_terms.c pmu.c
 linux-$(CONFIG_COUNTERS) += counter_open.c counter_tasks.c counters.c event_list.c

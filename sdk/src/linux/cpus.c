@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "linux/cpus.h"
 
+#include <perfring/recorder.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/procfs.h"
 
-static void add(struct perfring_cpus *cpus, uint32_t cpu)
+void perfring_cpus_add(struct perfring_cpus *cpus, uint32_t cpu)
 {
 	cpus->count += !perfring_cpus_has(cpus, cpu);
 	cpus->bits[cpu / 8] |= (uint8_t)(1U << (cpu % 8));
@@ -37,22 +38,42 @@ bool perfring_cpus_parse(struct perfring_cpus *cpus, const char *text)
 		if (!text || last < first)
 			return false;
 		while (first <= last)
-			add(cpus, (uint32_t)first++);
+			perfring_cpus_add(cpus, (uint32_t)first++);
 	} while (*text++ == ',');
 	return !text[-1];
 }
 
+static bool read_list(struct perfring_cpus *cpus, const char *name)
+{
+	const int fd = perfring_open_path("/sys/devices/system/cpu/%s", name);
+	char text[1024];
+
+	return perfring_read_line(fd, text, sizeof(text)) > 0 && perfring_cpus_parse(cpus, text);
+}
+
 void perfring_cpus_online(struct perfring_cpus *cpus)
 {
-	const int fd = perfring_open_path("/sys/devices/system/cpu/online");
-	char text[1024];
 	cpu_set_t allowed;
 
-	if (perfring_read_line(fd, text, sizeof(text)) > 0 && perfring_cpus_parse(cpus, text))
+	if (read_list(cpus, "online"))
 		return;
 	memset(cpus, 0, sizeof(*cpus));
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
 		for (uint32_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
 			if (CPU_ISSET(cpu, &allowed))
-				add(cpus, cpu);
+				perfring_cpus_add(cpus, cpu);
+}
+
+void perfring_cpus_present(struct perfring_cpus *cpus)
+{
+	if (!read_list(cpus, "present"))
+		perfring_cpus_online(cpus);
+}
+
+uint32_t perfring_cpu_count(void)
+{
+	struct perfring_cpus present;
+
+	perfring_cpus_present(&present);
+	return present.count;
 }

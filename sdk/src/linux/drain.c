@@ -68,7 +68,7 @@ int perfring_emit_draft(struct perfring_session *session, size_t size, const cha
 	struct perfring_header *header = (void *)session->draft;
 	char *tail = (char *)session->draft + size;
 	const size_t length = name ? strnlen(name, PATH_MAX - 1) : 0;
-	/* A trailer of zeros belongs to the first event, and sorts before all else. */
+	/* A trailer of zeros belongs to the first event, and at the start sorts before all else. */
 	const size_t tail_size =
 		perfring_align8(length + !!name) + perfring_trailer_size(&event->attr);
 
@@ -76,6 +76,9 @@ int perfring_emit_draft(struct perfring_session *session, size_t size, const cha
 	if (name)
 		memcpy(tail, name, length);
 	header->size = (uint16_t)(size + tail_size);
+	if (PERFRING_CONFIG_ATTACH)
+		session->draft[(header->size - perfring_trailer_size(&event->attr)) / 8 + 1] =
+			session->newest_time;
 	return emit(session, perfring_record_at(header, event), true);
 }
 
@@ -120,21 +123,36 @@ static bool is_unwanted(struct perfring_session *session, const struct perfring_
 	return session->drops_twins && is_twin(session, record, origin);
 }
 
-static int peek(const struct perfring_session *session, struct perfring_ring *ring,
+static int peek(const struct perfring_session *session, struct perfring_cpu_ring *cpu,
 		struct perfring_record *record)
 {
-	const int result = perfring_ring_peek(ring, record);
+	const int result = perfring_ring_peek(&cpu->ring, record);
 
-	if (result > 0 && session->sampler.list.count > 1)
+	if (result > 0 && PERFRING_CONFIG_ATTACH && cpu->has_stand_ins)
+		perfring_restore_ids(session, cpu, record);
+	else if (result > 0 && session->sampler.list.count > 1)
 		record->event = perfring_sampler_event_of(&session->sampler, record);
 	return result;
 }
 
+/* Keeps what silence.c and hotplug.c need to know of a record that has left its ring. */
+static void remember(struct perfring_session *session, struct perfring_cpu_ring *cpu,
+		     const struct perfring_record *record)
+{
+	if (PERFRING_CONFIG_EVENTS && record->type == PERFRING_RECORD_SAMPLE)
+		cpu->fired |= 1ULL << (record->event - session->sampler.list.events) % 64;
+	if (PERFRING_CONFIG_EVENTS && record->type == PERFRING_RECORD_FORK)
+		session->forks++;
+	if (PERFRING_CONFIG_ATTACH && session->stand_ins &&
+	    origin_of(record)[1] > session->newest_time)
+		session->newest_time = origin_of(record)[1];
+}
+
 /* Moves the oldest record of the ring that session->next_ring names. Returns 1, 0 or an error. */
-static int move_record(struct perfring_session *session, struct perfring_ring *ring, bool wait)
+static int move_record(struct perfring_session *session, struct perfring_cpu_ring *cpu, bool wait)
 {
 	struct perfring_record record;
-	int result = peek(session, ring, &record);
+	int result = peek(session, cpu, &record);
 
 	if (result <= 0)
 		return result;
@@ -143,7 +161,8 @@ static int move_record(struct perfring_session *session, struct perfring_ring *r
 			 : emit(session, record, wait);
 	if (result)
 		return result;
-	perfring_ring_advance(ring, &record);
+	remember(session, cpu, &record);
+	perfring_ring_advance(&cpu->ring, &record);
 	session->round_has_records = true;
 	return 1;
 }
@@ -151,16 +170,17 @@ static int move_record(struct perfring_session *session, struct perfring_ring *r
 static int drain_in_turn(struct perfring_session *session, bool wait)
 {
 	for (; session->next_ring < session->sampler.ring_count; session->next_ring++) {
-		struct perfring_ring *ring = &session->sampler.rings[session->next_ring].ring;
+		struct perfring_cpu_ring *cpu = &session->sampler.rings[session->next_ring];
+		struct perfring_ring *ring = &cpu->ring;
 		int result;
 
-		if (!session->sampler.rings[session->next_ring].mapping)
+		if (!cpu->mapping)
 			continue;
 		/* Finish a batch before the next, or a busy CPU would keep a slow output to itself.
 		 */
 		if (ring->position == ring->end)
 			perfring_ring_acquire(ring);
-		while ((result = move_record(session, ring, wait)) > 0)
+		while ((result = move_record(session, cpu, wait)) > 0)
 			;
 		perfring_ring_release(ring);
 		if (result)
@@ -172,7 +192,7 @@ static int drain_in_turn(struct perfring_session *session, bool wait)
 static void note_next_time(const struct perfring_session *session, struct perfring_cpu_ring *cpu)
 {
 	struct perfring_record record;
-	const int result = cpu->mapping ? peek(session, &cpu->ring, &record) : 0;
+	const int result = cpu->mapping ? peek(session, cpu, &record) : 0;
 
 	/* A damaged ring goes first, so that its error is seen. */
 	if (result > 0)
@@ -221,7 +241,7 @@ static int drain_by_time(struct perfring_session *session, bool wait)
 		struct perfring_cpu_ring *cpu = &rings[session->next_ring];
 
 		/* A handler that reads symbols takes a while, so give each record's room back. */
-		result = move_record(session, &cpu->ring, wait);
+		result = move_record(session, cpu, wait);
 		perfring_ring_release(&cpu->ring);
 		note_next_time(session, cpu);
 	}
@@ -282,7 +302,6 @@ static bool reads_give_all_drops(const struct perfring_event_list *list)
 int perfring_drain_last(struct perfring_session *session)
 {
 	const struct perfring_sampler *sampler = &session->sampler;
-	const struct perfring_event *first = sampler->list.events;
 	uint64_t lost;
 	int error;
 
@@ -296,7 +315,7 @@ int perfring_drain_last(struct perfring_session *session)
 
 	*(struct perfring_record_lost *)(void *)session->draft = (struct perfring_record_lost){
 		.header.type = PERFRING_RECORD_LOST,
-		.id = first->ids[0],
+		.id = sampler->tracker->ids[0],
 		.lost = lost - session->lost_in_rings,
 	};
 	return perfring_emit_draft(session, sizeof(struct perfring_record_lost), NULL);

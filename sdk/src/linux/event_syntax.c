@@ -7,8 +7,11 @@
  */
 #include "linux/event_syntax.h"
 
+#include <stdio.h>
+
 #include "base/diagnose.h"
 #include "base/event_names.h"
+#include "linux/core_pmus.h"
 #include "linux/event_terms.h"
 
 #define NAME_LENGTH_MAX 400U
@@ -18,7 +21,9 @@
 struct written_event {
 	struct perfring_span text, head, terms, modifiers, group_modifiers;
 	bool has_terms, is_member;
+	bool needs_core; /* it is for a core PMU, and does not say which */
 	uint32_t group_size;
+	uint32_t cores; /* of a leader or a lone event: a bit for each core PMU that gets a copy */
 };
 
 struct parser {
@@ -26,6 +31,7 @@ struct parser {
 	struct written_event written[PERFRING_EVENTS_MAX];
 	uint32_t count;
 	const char *pmu_root;
+	struct perfring_core_pmus cores;
 	struct perfring_arena *arena;
 	struct perfring_diagnosis *diagnosis;
 };
@@ -195,7 +201,8 @@ static int reject_tracepoint(struct parser *parser, const struct written_event *
 
 /* Finds out what the head names: a breakpoint, a generic event, a PMU, or an event of a PMU. */
 static int resolve_head(struct parser *parser, const struct written_event *written,
-			struct perfring_event_draft *draft, struct perfring_pmu pmus[2])
+			const struct perfring_pmu *core, struct perfring_event_draft *draft,
+			struct perfring_pmu pmus[2])
 {
 	struct perfring_span head = written->head;
 	int found;
@@ -215,6 +222,10 @@ static int resolve_head(struct parser *parser, const struct written_event *writt
 		return pmus->type == PERFRING_TYPE_TRACEPOINT ? reject_tracepoint(parser, written)
 							      : 0;
 	draft->alias = head;
+	if (core && written->needs_core) {
+		draft->pmu = core;
+		return 0;
+	}
 	found = perfring_pmu_find_by_alias(pmus, parser->pmu_root, head);
 	if (found == 1)
 		return 0;
@@ -229,8 +240,24 @@ static int resolve_head(struct parser *parser, const struct written_event *writt
 			       written->has_terms ? " or PMU" : "", PERFRING_SPAN_ARGS(head));
 }
 
+/* Names the PMU as perf does, unless a term has given a name. `name` has NAME_LENGTH_MAX + 2 bytes.
+ */
+static void name_copy(const struct written_event *written, const struct perfring_pmu *core,
+		      struct perfring_event_draft *draft, char *name)
+{
+	if (!written->needs_core || draft->name.at != written->text.at)
+		return;
+	if (snprintf(name, NAME_LENGTH_MAX + 2, "%s/%.*s%s%.*s/%.*s", core->name,
+		     PERFRING_SPAN_ARGS(written->head),
+		     perfring_span_length(written->terms) ? "," : "",
+		     PERFRING_SPAN_ARGS(written->terms),
+		     PERFRING_SPAN_ARGS(written->modifiers)) > 0)
+		draft->name = perfring_span_of(name);
+}
+
+/* `core` is NULL, or the PMU that this copy of the event's group is for. */
 static int build_event(struct parser *parser, const struct written_event *written,
-		       struct perfring_event *event)
+		       const struct perfring_pmu *core, struct perfring_event *event)
 {
 	struct perfring_event_draft draft = {
 		.event = event,
@@ -241,18 +268,23 @@ static int build_event(struct parser *parser, const struct written_event *writte
 		.diagnosis = parser->diagnosis,
 	};
 	struct perfring_pmu pmus[2];
+	char name[NAME_LENGTH_MAX + 2];
 	int error;
 
 	memset(event, 0, sizeof(*event));
 	event->group_size = written->group_size;
-	error = resolve_head(parser, written, &draft, pmus);
+	error = resolve_head(parser, written, core, &draft, pmus);
 	if (!error)
 		error = perfring_event_apply_terms(&draft, written->terms);
 	if (!error)
 		error = apply_modifiers(parser, written, &event->attr);
+	if (!error && core)
+		error = perfring_core_pmu_bind(core, event, parser->arena);
 	if (error)
 		return error;
 
+	if (core)
+		name_copy(written, core, &draft, name);
 	if (perfring_span_length(draft.name) > NAME_LENGTH_MAX)
 		return perfring_reject(parser->diagnosis,
 				       "'%.40s...' is over %u bytes: give it a shorter name=",
@@ -263,8 +295,52 @@ static int build_event(struct parser *parser, const struct written_event *writte
 	return event->name && perfring_arena_take(parser->arena, 1, 2) ? 0 : -ENOMEM;
 }
 
-int perfring_events_parse(struct perfring_event_list *list, const char *text, const char *pmu_root,
-			  struct perfring_arena *arena, struct perfring_diagnosis *diagnosis)
+static uint32_t unit_size(const struct written_event *leader)
+{
+	return leader->group_size ? leader->group_size : 1;
+}
+
+/* A group cannot span PMUs, so a member that names one decides for the others. */
+static void choose_cores(struct parser *parser, struct written_event *leader,
+			 const struct perfring_cpus *cpus)
+{
+	uint32_t named = 0;
+	bool needs_core = false;
+
+	for (struct written_event *event = leader; event < leader + unit_size(leader); event++) {
+		event->needs_core = perfring_core_pmus_share(&parser->cores, event->head);
+		needs_core |= event->needs_core;
+		if (!named && !event->needs_core)
+			named = perfring_core_pmus_named(&parser->cores, event->head);
+	}
+	if (needs_core)
+		leader->cores = named ? named : perfring_core_pmus_serving(&parser->cores, cpus);
+}
+
+/* Builds a group or a lone event once for each of its cores, or once if it has none. */
+static int build_unit(struct parser *parser, const struct written_event *leader,
+		      struct perfring_event_list *list)
+{
+	uint32_t cores = leader->cores;
+	int error = 0;
+
+	do {
+		const struct perfring_pmu *core =
+			cores ? &parser->cores.pmus[__builtin_ctz(cores)] : NULL;
+
+		for (uint32_t i = 0; !error && i < unit_size(leader); i++) {
+			if (asks(&leader[i], 'P'))
+				list->most_precise |= 1ULL << list->count;
+			list->written_as[list->count] = (uint8_t)(&leader[i] - parser->written);
+			error = build_event(parser, &leader[i], core, &list->events[list->count++]);
+		}
+	} while (!error && (cores &= cores - 1));
+	return error;
+}
+
+int perfring_events_parse_for(struct perfring_event_list *list, const char *text,
+			      const char *pmu_root, const struct perfring_cpus *cpus,
+			      struct perfring_arena *arena, struct perfring_diagnosis *diagnosis)
 {
 	struct parser parser = {
 		.text = perfring_span_of(text),
@@ -273,20 +349,36 @@ int perfring_events_parse(struct perfring_event_list *list, const char *text, co
 		.arena = arena,
 		.diagnosis = diagnosis,
 	};
+	uint32_t count = 0;
 	int error = cut_list(&parser);
 
 	if (error)
 		return error;
+	perfring_core_pmus_init(&parser.cores, pmu_root);
+	for (uint32_t i = 0; i < parser.count; i += unit_size(&parser.written[i])) {
+		struct written_event *leader = &parser.written[i];
+
+		if (cpus)
+			choose_cores(&parser, leader, cpus);
+		count += unit_size(leader) *
+			 (leader->cores ? (uint32_t)__builtin_popcount(leader->cores) : 1);
+	}
+	if (count > PERFRING_EVENTS_MAX)
+		return perfring_reject(
+			diagnosis, "too many events: the limit is %u, and each kind of core counts",
+			PERFRING_EVENTS_MAX);
 	*list = (struct perfring_event_list){
-		.events = perfring_arena_take(arena, parser.count + 1, sizeof(*list->events)),
-		.count = parser.count,
+		.events = perfring_arena_take(arena, count + 1, sizeof(*list->events)),
 	};
 	if (!list->events)
 		return -ENOMEM;
-	for (uint32_t i = 0; !error && i < parser.count; i++) {
-		error = build_event(&parser, &parser.written[i], &list->events[i]);
-		if (asks(&parser.written[i], 'P'))
-			list->most_precise |= 1ULL << i;
-	}
+	for (uint32_t i = 0; !error && i < parser.count; i += unit_size(&parser.written[i]))
+		error = build_unit(&parser, &parser.written[i], list);
 	return error;
+}
+
+int perfring_events_parse(struct perfring_event_list *list, const char *text, const char *pmu_root,
+			  struct perfring_arena *arena, struct perfring_diagnosis *diagnosis)
+{
+	return perfring_events_parse_for(list, text, pmu_root, NULL, arena, diagnosis);
 }

@@ -7,14 +7,30 @@
 #include <perfring/event.h>
 
 #include "base/arena.h"
+#include "linux/cpus.h"
 
 #define PERFRING_EVENTS_MAX 64U
 #define PERFRING_PMU_ROOT "/sys/bus/event_source/devices"
+
+/* The upper half of a generic event's config may hold the type of the PMU that is to count it. */
+#define PERFRING_PMU_TYPE_SHIFT 32
+
+static inline bool perfring_is_generic(const struct perfring_attr *attr)
+{
+	return attr->type == PERFRING_TYPE_HARDWARE || attr->type == PERFRING_TYPE_HW_CACHE;
+}
+
+static inline bool perfring_is_hardware(const struct perfring_attr *attr)
+{
+	return attr->type != PERFRING_TYPE_SOFTWARE && attr->type != PERFRING_TYPE_BREAKPOINT;
+}
 
 struct perfring_event_list {
 	struct perfring_event *events; /* with room for one more */
 	uint32_t count;
 	uint64_t most_precise; /* a bit for each event whose precise_ip may be lowered (:P) */
+	/* Each event's place in the text. Its copies on other kinds of core have the same. */
+	uint8_t written_as[PERFRING_EVENTS_MAX + 1];
 };
 
 /*
@@ -27,5 +43,14 @@ struct perfring_event_list {
  */
 int perfring_events_parse(struct perfring_event_list *list, const char *text, const char *pmu_root,
 			  struct perfring_arena *arena, struct perfring_diagnosis *diagnosis);
+
+/*
+ * The same, for events that will be opened on each of `cpus`. With several kinds of core, an event
+ * that names none of their PMUs gets a copy for each kind among them, with a name such as
+ * "cpu_atom/cycles/u". So does all of its group.
+ */
+int perfring_events_parse_for(struct perfring_event_list *list, const char *text,
+			      const char *pmu_root, const struct perfring_cpus *cpus,
+			      struct perfring_arena *arena, struct perfring_diagnosis *diagnosis);
 
 #endif

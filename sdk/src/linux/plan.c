@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* From the caller's options to the events' attrs and the list of CPUs. Nothing is opened here. */
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/diagnose.h"
@@ -105,50 +106,70 @@ int perfring_check_options(const struct perfring_recorder_options *options,
 	return 0;
 }
 
+static int choose_cpus(struct perfring_cpus *chosen, const char *text,
+		       const struct perfring_cpus *present, const struct perfring_cpus *online,
+		       struct perfring_diagnosis *diagnosis)
+{
+	bool any_online = false;
+
+	if (!perfring_cpus_parse(chosen, text))
+		return perfring_reject(diagnosis, "'%s' is no list of CPUs, such as 0,2-3", text);
+	for (uint32_t cpu = 0; cpu < chosen->end; cpu++) {
+		if (!perfring_cpus_has(chosen, cpu))
+			continue;
+		/* With all of them offline, nothing would show that the events can be opened. */
+		any_online |= perfring_cpus_has(online, cpu);
+		if (!perfring_cpus_has(present, cpu) || (cpu == chosen->end - 1 && !any_online))
+			return perfring_fail(diagnosis, -ENODEV, "CPU %u is not online", cpu);
+	}
+	return 0;
+}
+
+/* An offline CPU gets its place too: memory cannot be had later. */
 static int plan_cpus(struct perfring_session *session, const char *chosen_text,
-		     struct perfring_arena *arena)
+		     struct perfring_cpus *chosen, struct perfring_arena *arena)
 {
 	struct perfring_sampler *sampler = &session->sampler;
-	struct perfring_cpus online, chosen;
+	struct perfring_cpus present, online;
 
+	perfring_cpus_present(&present);
 	perfring_cpus_online(&online);
-	chosen = online;
+	*chosen = present;
 	if (PERFRING_CONFIG_ATTACH && chosen_text) {
-		if (!perfring_cpus_parse(&chosen, chosen_text))
-			return perfring_reject(session->diagnosis,
-					       "'%s' is no list of CPUs, such as 0,2-3",
-					       chosen_text);
-		for (uint32_t cpu = 0; cpu < chosen.end; cpu++)
-			if (perfring_cpus_has(&chosen, cpu) && !perfring_cpus_has(&online, cpu))
-				return perfring_fail(session->diagnosis, -ENODEV,
-						     "CPU %u is not online", cpu);
+		const int error =
+			choose_cpus(chosen, chosen_text, &present, &online, session->diagnosis);
+
+		if (error)
+			return error;
 	}
-	if (!online.count)
+	if (!present.count)
 		return perfring_fail(session->diagnosis, -ENODEV,
 				     "cannot list the CPUs: mount /sys");
 
-	sampler->rings = perfring_arena_take(arena, online.count, sizeof(*sampler->rings));
+	sampler->rings = perfring_arena_take(arena, present.count, sizeof(*sampler->rings));
 	if (!sampler->rings)
 		return -ENOMEM;
-	for (uint32_t cpu = 0; cpu < online.end; cpu++)
-		if (perfring_cpus_has(&online, cpu))
+	for (uint32_t cpu = 0; cpu < present.end; cpu++)
+		if (perfring_cpus_has(&present, cpu))
 			sampler->rings[sampler->ring_count++] = (struct perfring_cpu_ring){
 				.cpu = (uint16_t)cpu,
-				.sampled = perfring_cpus_has(&chosen, cpu),
+				.sampled = perfring_cpus_has(chosen, cpu),
+				.offline = !perfring_cpus_has(&online, cpu),
 			};
-	session->cpus_available = online.end;
+	session->cpus_available = present.end;
+	session->cpus_online = online.count;
 	return 0;
 }
 
 static int list_events(struct perfring_session *session, const char *text,
-		       struct perfring_arena *arena)
+		       const struct perfring_cpus *chosen, struct perfring_arena *arena)
 {
 	struct perfring_event_list *list = &session->sampler.list;
 
 	if (PERFRING_CONFIG_EVENTS && text) {
 		struct perfring_event_list parsed;
-		const int error = perfring_events_parse(&parsed, text, PERFRING_PMU_ROOT, arena,
-							session->diagnosis);
+		const int error = perfring_events_parse_for(&parsed, text, PERFRING_PMU_ROOT,
+							    chosen, arena, session->diagnosis);
 
 		if (!error)
 			*list = parsed;
@@ -269,24 +290,39 @@ static void plan_tracker(struct perfring_sampler *sampler,
 	sampler->tracker = tracker;
 }
 
+/* They show that a CPU's events have died, and how long a PMU's event has run in vain. */
+static bool needs_times(const struct perfring_session *session)
+{
+	const struct perfring_event_list *list = &session->sampler.list;
+
+	for (uint32_t i = 0; PERFRING_CONFIG_EVENTS && i < list->count; i++)
+		if (perfring_is_hardware(&list->events[i].attr))
+			return true;
+	return PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_CPUS;
+}
+
 static void plan_events(struct perfring_session *session,
 			const struct perfring_recorder_options *options)
 {
 	struct perfring_event_list *list = &session->sampler.list;
 	uint64_t fields = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_TIME;
+	uint64_t read_format = PERFRING_FORMAT_ID | PERFRING_FORMAT_LOST;
 
 	plan_tracker(&session->sampler, options);
 	if (list->count > 1)
 		fields |= PERFRING_SAMPLE_IDENTIFIER;
 	if (session->target == PERFRING_TARGET_CPUS || options->cpus)
 		fields |= PERFRING_SAMPLE_CPU;
+	if (needs_times(session))
+		read_format |=
+			PERFRING_FORMAT_TOTAL_TIME_ENABLED | PERFRING_FORMAT_TOTAL_TIME_RUNNING;
 
 	for (uint32_t i = 0; i < list->count; i++) {
 		struct perfring_attr *attr = &list->events[i].attr;
 
 		attr->size = sizeof(*attr);
 		attr->sample_type |= fields;
-		attr->read_format = PERFRING_FORMAT_ID | PERFRING_FORMAT_LOST;
+		attr->read_format = read_format;
 		attr->sample_id_all = true;
 		attr->inherit = session->target != PERFRING_TARGET_CPUS;
 		attr->inherit_thread =
@@ -313,16 +349,30 @@ static void plan_rings(struct perfring_sampler *sampler,
 	sampler->ring_size = perfring_ring_mapping_size(size, page_size) - page_size;
 }
 
+static int plan_stand_ins(struct perfring_session *session, struct perfring_arena *arena)
+{
+	const size_t count = (size_t)session->sampler.ring_count * session->sampler.list.count;
+
+	session->stand_ins = perfring_arena_take(arena, count, sizeof(*session->stand_ins));
+	if (!session->stand_ins)
+		return -ENOMEM;
+	memset(session->stand_ins, 0, count * sizeof(*session->stand_ins));
+	return 0;
+}
+
 int perfring_plan(struct perfring_session *session, const struct perfring_recorder_options *options,
 		  struct perfring_arena *arena)
 {
-	int error = plan_cpus(session, options->cpus, arena);
+	struct perfring_cpus chosen;
+	int error = plan_cpus(session, options->cpus, &chosen, arena);
 
 	if (!error)
-		error = list_events(session, options->events, arena);
+		error = list_events(session, options->events, &chosen, arena);
 	if (error)
 		return error;
 	plan_events(session, options);
 	plan_rings(&session->sampler, options);
-	return 0;
+	return PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_CPUS
+		       ? plan_stand_ins(session, arena)
+		       : 0;
 }

@@ -78,6 +78,21 @@ static void account(struct perfring_session *session, int error)
 	session->summary->bytes = perfring_writer_size(&session->writer);
 }
 
+static int follow_cpus(struct perfring_recorder *recorder)
+{
+	struct perfring_session *session = recorder->session;
+	int error;
+
+	if (!PERFRING_CONFIG_ATTACH || !session->stand_ins || session->stalled || session->error ||
+	    perfring_stop_requested(recorder))
+		return 0;
+	error = perfring_revive_cpus(session);
+	/* A stop that came meanwhile may have missed the new descriptors. */
+	if (perfring_stop_requested(recorder))
+		perfring_sampler_disable(&session->sampler);
+	return error;
+}
+
 int perfring_recorder_step(struct perfring_recorder *recorder)
 {
 	struct perfring_session *session = recorder->session;
@@ -100,6 +115,8 @@ int perfring_recorder_step(struct perfring_recorder *recorder)
 
 	session->busy = true;
 	account(session, move_records(session, ticks));
+	if (ticks)
+		account(session, follow_cpus(recorder));
 	session->busy = false;
 	if (session->error)
 		return session->error;
@@ -164,6 +181,8 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 		account(session, perfring_drain_last(session));
 		if (session->sink)
 			account(session, perfring_writer_close(&session->writer));
+		if (PERFRING_CONFIG_EVENTS && !session->error)
+			session->error = perfring_judge_silence(session);
 	}
 	perfring_release(recorder);
 	return session->error;

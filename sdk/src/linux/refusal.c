@@ -101,6 +101,17 @@ const char *perfring_note_text(enum perfring_note note)
 		return "a ring was full at the end; with :S, or before Linux 6.0, its last drops may be uncounted";
 	case PERFRING_NOTE_NEW_TASKS_EXCLUDED:
 		return "new threads and children are missing: before Linux 6.12, :S does not follow them";
+	case PERFRING_NOTE_EVENT_SILENT:
+		return PERFRING_CONFIG_EVENTS
+			       ? "it ran there and never fired, so that time is missing; check the "
+				 "interrupts of the device tree's pmu node"
+			       : "";
+	case PERFRING_NOTE_CPU_RETURNED:
+		return PERFRING_CONFIG_ATTACH
+			       ? "a CPU came online; its first moments, up to a flush interval, are missing"
+			       : "";
+	case PERFRING_NOTE_CPU_MISSED:
+		return "the kernel refused events on a CPU that was offline; its time may be missing";
 	default:
 		return "";
 	}

@@ -15,6 +15,9 @@
 /* Descriptors that the program keeps for itself, and that reading /proc needs for a moment. */
 #define SPARE_FDS (16U + 3U)
 
+/* The kernel counts ids up from 1, and never gets this far. */
+#define UNREACHED_ID (1ULL << 52)
+
 bool perfring_can_spare_fds(uint32_t count)
 {
 	const long limit = sysconf(_SC_OPEN_MAX);
@@ -26,29 +29,38 @@ bool perfring_can_spare_fds(uint32_t count)
 	return !count;
 }
 
-static size_t row_of(const struct perfring_sampler *sampler, uint32_t event)
+static uint32_t most_cpus(const struct perfring_sampler *sampler,
+			  const struct perfring_event *event)
 {
-	return (size_t)event * sampler->thread_capacity * sampler->ring_count;
+	return PERFRING_CONFIG_EVENTS && event->cpu_count && event->cpu_count < sampler->ring_count
+		       ? event->cpu_count
+		       : sampler->ring_count;
 }
 
 bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfring_arena *arena)
 {
-	const size_t per_thread = (size_t)sampler->list.count * sampler->ring_count;
 	const size_t padding = 16, capacity_max = UINT32_MAX / sampler->ring_count;
-	size_t capacity;
+	struct perfring_event *events = sampler->list.events;
+	size_t per_thread = 0, capacity;
+	uint64_t *row;
 
 	if (arena->left < padding)
 		return false;
+	for (uint32_t i = 0; i < sampler->list.count; i++)
+		per_thread += most_cpus(sampler, &events[i]);
 	capacity = (arena->left - padding) /
-		   (sizeof(int) + per_thread * (sizeof(int) + sizeof(uint64_t)));
+		   (sizeof(int) + per_thread * (sizeof(*sampler->descriptors) + sizeof(*row)));
 	if (capacity > capacity_max)
 		capacity = capacity_max;
 	sampler->thread_capacity = (uint32_t)capacity;
 	sampler->threads = perfring_arena_take(arena, capacity, sizeof(int));
-	sampler->fds = perfring_arena_take(arena, capacity * per_thread, sizeof(int));
-	sampler->ids = perfring_arena_take(arena, capacity * per_thread, sizeof(uint64_t));
-	for (uint32_t i = 0; i < sampler->list.count; i++)
-		sampler->list.events[i].ids = sampler->ids + row_of(sampler, i);
+	sampler->descriptors =
+		perfring_arena_take(arena, capacity * per_thread, sizeof(*sampler->descriptors));
+	sampler->ids = row = perfring_arena_take(arena, capacity * per_thread, sizeof(*row));
+	for (uint32_t i = 0; i < sampler->list.count; i++) {
+		events[i].ids = row;
+		row += capacity * most_cpus(sampler, &events[i]);
+	}
 	return capacity;
 }
 
@@ -60,7 +72,7 @@ static size_t mapping_size(const struct perfring_sampler *sampler)
 /* The first event on a CPU brings the ring, and the others write into it. */
 static int connect_ring(struct perfring_sampler *sampler, struct perfring_cpu_ring *ring, int fd)
 {
-	void *mapping;
+	struct perfring_ring_control *mapping;
 
 	if (ring->mapping)
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? -errno : 0;
@@ -72,39 +84,68 @@ static int connect_ring(struct perfring_sampler *sampler, struct perfring_cpu_ri
 	}
 	ring->mapping = mapping;
 	ring->fd = fd;
+	/* Before Linux 4.1, the kernel does not say where the records are. */
+	if (PERFRING_CONFIG_OLD_KERNELS && !mapping->data_size) {
+		mapping->data_offset = mapping_size(sampler) - sampler->ring_size;
+		mapping->data_size = sampler->ring_size;
+	}
 	return perfring_ring_init(&ring->ring, mapping, mapping_size(sampler), sampler->list.events,
 				  sampler->scratch, PERFRING_RECORD_MAX);
 }
 
-/* Returns the descriptor. Once it is open, it is in the table whatever fails next. */
-static int open_event(struct perfring_sampler *sampler, uint32_t index, int thread,
-		      struct perfring_cpu_ring *ring, int leader_fd)
+int perfring_sampler_open(struct perfring_sampler *sampler, struct perfring_event *event,
+			  int thread, struct perfring_cpu_ring *ring, int leader_fd, int *fd)
 {
-	struct perfring_event *event = &sampler->list.events[index];
-	const size_t place = row_of(sampler, index) + event->id_count;
-	struct epoll_event readable = { .events = EPOLLIN };
+	const bool lacks_cloexec = PERFRING_CONFIG_OLD_KERNELS && sampler->lacks_cloexec;
 	struct perfring_attr attr = event->attr; /* the kernel may write to it */
-	int fd, error;
 
-	fd = (int)syscall(SYS_perf_event_open, &attr, thread, ring->cpu, leader_fd,
-			  PERF_FLAG_FD_CLOEXEC);
-	if (fd < 0) {
+	*fd = (int)syscall(SYS_perf_event_open, &attr, thread, ring->cpu, leader_fd,
+			   lacks_cloexec ? 0 : PERF_FLAG_FD_CLOEXEC);
+	if (*fd < 0) {
 		sampler->refused = event;
 		sampler->member_refused = leader_fd >= 0;
 		return -errno;
 	}
-	sampler->fds[place] = fd;
-	event->id_count++;
+	if (lacks_cloexec)
+		fcntl(*fd, F_SETFD, FD_CLOEXEC);
+	return connect_ring(sampler, ring, *fd);
+}
 
-	error = connect_ring(sampler, ring, fd);
-	if (error)
-		return error;
-	readable.data.fd = fd;
-	if (ioctl(fd, PERF_EVENT_IOC_ID, &sampler->ids[place]) ||
-	    epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, fd, &readable))
+int perfring_sampler_poll(struct perfring_sampler *sampler, int fd)
+{
+	struct epoll_event readable = { .events = EPOLLIN, .data.fd = fd };
+
+	if (epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, fd, &readable))
 		return -errno;
 	sampler->polled++;
-	return fd;
+	return 0;
+}
+
+/* Returns where the descriptor's id goes. */
+static uint64_t *add_descriptor(struct perfring_sampler *sampler, struct perfring_event *event,
+				const struct perfring_cpu_ring *ring, int fd)
+{
+	const size_t place = (size_t)(event->ids - sampler->ids) + event->id_count++;
+
+	sampler->descriptors[place] =
+		(struct perfring_descriptor){ fd, (uint32_t)(ring - sampler->rings) };
+	return &sampler->ids[place];
+}
+
+/* Returns the descriptor. Once it is open, it is in the table whatever fails next. */
+static int open_event(struct perfring_sampler *sampler, struct perfring_event *event, int thread,
+		      struct perfring_cpu_ring *ring, int leader_fd)
+{
+	int fd, error = perfring_sampler_open(sampler, event, thread, ring, leader_fd, &fd);
+	uint64_t *id;
+
+	if (fd < 0)
+		return error;
+	id = add_descriptor(sampler, event, ring, fd);
+	if (!error)
+		error = ioctl(fd, PERF_EVENT_IOC_ID, id) ? -errno
+							 : perfring_sampler_poll(sampler, fd);
+	return error ? error : fd;
 }
 
 static bool runs_on(const struct perfring_sampler *sampler, const struct perfring_event *event,
@@ -124,7 +165,7 @@ static int open_on_cpu(struct perfring_sampler *sampler, int thread, struct perf
 	int leader_fd = -1;
 
 	for (uint32_t i = 0; i < sampler->list.count; i++) {
-		const struct perfring_event *event = &sampler->list.events[i];
+		struct perfring_event *event = &sampler->list.events[i];
 		const bool leads = i >= group_end;
 		int fd;
 
@@ -134,7 +175,12 @@ static int open_on_cpu(struct perfring_sampler *sampler, int thread, struct perf
 		}
 		if (!runs_on(sampler, event, ring) || (!leads && leader_fd < 0))
 			continue;
-		fd = open_event(sampler, i, thread, ring, leader_fd);
+		fd = open_event(sampler, event, thread, ring, leader_fd);
+		/* A task's events wait for an offline CPU, unless its PMU went away with it. */
+		if (ring->offline && (fd == -ENOENT || fd == -ENODEV)) {
+			sampler->skipped_cpu = true;
+			continue;
+		}
 		if (fd < 0)
 			return fd;
 		if (leads)
@@ -143,8 +189,24 @@ static int open_on_cpu(struct perfring_sampler *sampler, int thread, struct perf
 	return 0;
 }
 
+/* A CPU's own events cannot open while it is offline, but the file needs their ids now. */
+static void reserve_ids(struct perfring_sampler *sampler)
+{
+	uint64_t id = UNREACHED_ID;
+
+	for (uint32_t i = 0; i < sampler->list.count; i++) {
+		struct perfring_event *event = &sampler->list.events[i];
+
+		for (uint32_t k = 0; k < sampler->ring_count; k++)
+			if (sampler->rings[k].offline &&
+			    runs_on(sampler, event, &sampler->rings[k]))
+				*add_descriptor(sampler, event, &sampler->rings[k], -1) = id++;
+	}
+}
+
 int perfring_sampler_add_thread(struct perfring_sampler *sampler, int thread)
 {
+	const bool whole_cpus = PERFRING_CONFIG_ATTACH && thread == PERFRING_ANY_THREAD;
 	uint32_t place = 0;
 
 	for (uint32_t end = sampler->thread_count; place < end;) {
@@ -170,11 +232,15 @@ int perfring_sampler_add_thread(struct perfring_sampler *sampler, int thread)
 	sampler->threads[place] = thread;
 
 	for (uint32_t i = 0; i < sampler->ring_count; i++) {
-		const int error = open_on_cpu(sampler, thread, &sampler->rings[i]);
+		struct perfring_cpu_ring *ring = &sampler->rings[i];
+		const int error =
+			whole_cpus && ring->offline ? 0 : open_on_cpu(sampler, thread, ring);
 
 		if (error)
 			return error;
 	}
+	if (whole_cpus)
+		reserve_ids(sampler);
 	return 0;
 }
 
@@ -213,36 +279,63 @@ const struct perfring_event *perfring_sampler_event_of(const struct perfring_sam
 
 void perfring_sampler_disable(const struct perfring_sampler *sampler)
 {
-	for (uint32_t i = 0; i < sampler->list.count; i++)
-		for (uint32_t k = 0; k < sampler->list.events[i].id_count; k++)
-			ioctl(sampler->fds[row_of(sampler, i) + k], PERF_EVENT_IOC_DISABLE, 0);
+	for (uint32_t i = 0; i < sampler->list.count; i++) {
+		const struct perfring_event *event = &sampler->list.events[i];
+		const struct perfring_descriptor *row = perfring_descriptors_of(sampler, event);
+
+		/* This may run in any thread, while a step fills in a CPU that came online. */
+		for (uint32_t k = 0; k < event->id_count; k++)
+			ioctl(__atomic_load_n(&row[k].fd, __ATOMIC_RELAXED), PERF_EVENT_IOC_DISABLE,
+			      0);
+	}
 }
 
 /*
- * A count is value, id, lost. A group's is their number and then those three for each member,
- * whichever member is read.
+ * A lone event gives count, times, id, lost. A group gives its size and the times, and then count,
+ * id, lost for each member, whichever is read. We ask for both times or neither.
  */
-static uint64_t read_lost(int fd, uint64_t id, bool group, uint64_t *words)
+bool perfring_sampler_read(const struct perfring_sampler *sampler,
+			   const struct perfring_event *event, int fd,
+			   struct perfring_totals *reading)
 {
-	const ssize_t size = read(fd, words, PERFRING_RECORD_MAX);
+	const uint64_t format = event->attr.read_format;
+	const bool group = PERFRING_CONFIG_EVENTS && format & PERFRING_FORMAT_GROUP;
+	const bool has_times = (PERFRING_CONFIG_EVENTS || PERFRING_CONFIG_ATTACH) &&
+			       format & PERFRING_FORMAT_TOTAL_TIME_ENABLED;
+	const bool has_lost = format & PERFRING_FORMAT_LOST;
+	const uint64_t *words = sampler->scratch;
+	const ssize_t count = read(fd, sampler->scratch, PERFRING_RECORD_MAX) / 8;
+	ssize_t at = 1 + 2 * has_times + group; /* the event's id */
+	uint64_t id;
 
-	for (ssize_t i = group; i + 2 < size / 8; i += 3)
-		if (words[i + 1] == id)
-			return words[i + 2];
-	return 0;
+	if (group && !ioctl(fd, PERF_EVENT_IOC_ID, &id))
+		while (at < count && words[at] != id)
+			at += 2 + has_lost;
+	*reading = (struct perfring_totals){ 0 };
+	if (at + has_lost >= count)
+		return false;
+	reading->count = words[group ? at - 1 : 0];
+	if (has_times) {
+		reading->time_enabled = words[1];
+		reading->time_running = words[2];
+	}
+	if (has_lost)
+		reading->lost = words[at + 1];
+	return true;
 }
 
 uint64_t perfring_sampler_lost(const struct perfring_sampler *sampler)
 {
-	uint64_t lost = 0;
+	uint64_t lost = PERFRING_CONFIG_ATTACH ? sampler->lost_by_closed : 0;
 
 	for (uint32_t i = 0; i < sampler->list.count; i++) {
 		const struct perfring_event *event = &sampler->list.events[i];
-		const uint64_t format = event->attr.read_format;
+		const struct perfring_descriptor *row = perfring_descriptors_of(sampler, event);
+		struct perfring_totals reading;
 
-		for (uint32_t k = 0; k < event->id_count && format & PERFRING_FORMAT_LOST; k++)
-			lost += read_lost(sampler->fds[row_of(sampler, i) + k], event->ids[k],
-					  format & PERFRING_FORMAT_GROUP, sampler->scratch);
+		for (uint32_t k = 0; k < event->id_count; k++)
+			if (perfring_sampler_read(sampler, event, row[k].fd, &reading))
+				lost += reading.lost;
 	}
 	return lost;
 }
@@ -254,10 +347,17 @@ void perfring_sampler_close(struct perfring_sampler *sampler, bool unmap)
 			munmap(sampler->rings[i].mapping, mapping_size(sampler));
 		sampler->rings[i].mapping = NULL;
 	}
-	for (uint32_t i = 0; i < sampler->list.count; i++)
-		while (sampler->list.events[i].id_count)
-			close(sampler->fds[row_of(sampler, i) +
-					   --sampler->list.events[i].id_count]);
+	for (uint32_t i = sampler->list.count; i--;) {
+		struct perfring_event *event = &sampler->list.events[i];
+
+		while (event->id_count) {
+			const int fd =
+				perfring_descriptors_of(sampler, event)[--event->id_count].fd;
+
+			if (fd >= 0)
+				close(fd);
+		}
+	}
 	sampler->thread_count = 0;
 	sampler->polled = 0;
 }

@@ -13,13 +13,26 @@
 
 struct perfring_cpu_ring {
 	struct perfring_ring ring;
-	void *mapping; /* NULL until an event is open on this CPU */
-	/* For the merge by time: its oldest record, and where its records of this round end. */
-	uint64_t next_time;
-	uint32_t round_end;
+	void *mapping;	       /* NULL until an event is open on this CPU */
+	uint64_t next_time;    /* for the merge by time: of its oldest record */
+	uint64_t fired;	       /* a bit for each event that has put a sample here */
+	uint64_t time_enabled; /* of the tracker, at the last look for lost CPUs */
+	uint32_t round_end;    /* for that merge: where its records of this round end */
 	int fd;
 	uint16_t cpu;
-	bool sampled; /* otherwise only its maps and names are followed */
+	bool sampled;	    /* otherwise only its maps and names are followed */
+	bool offline;	    /* at the start; for a target of CPUs, while its events are dead */
+	bool has_stand_ins; /* its records go through perfring_restore_ids() */
+};
+
+struct perfring_descriptor {
+	int fd;	       /* -1 until its CPU comes online */
+	uint32_t ring; /* the index of its CPU's */
+};
+
+/* What a read of a descriptor gives. What its read_format lacks is 0. */
+struct perfring_totals {
+	uint64_t count, time_enabled, time_running, lost;
 };
 
 struct perfring_sampler {
@@ -31,13 +44,16 @@ struct perfring_sampler {
 	void *scratch; /* PERFRING_RECORD_MAX bytes */
 	int epoll_fd;
 	bool keeps_spare_fds;
+	bool lacks_cloexec; /* the kernel refuses PERF_FLAG_FD_CLOEXEC */
+	bool skipped_cpu;   /* an offline one refused an event */
 
 	int *threads; /* ascending */
 	uint32_t thread_count, thread_capacity;
-	/* Each event has a row of thread_capacity * ring_count, of which id_count are in use. */
-	int *fds;
+	/* Each event has a row, of thread_capacity times its CPUs, of which id_count are in use. */
+	struct perfring_descriptor *descriptors;
 	uint64_t *ids;
-	uint32_t polled; /* descriptors whose task still lives */
+	uint32_t polled;	 /* descriptors whose task still lives */
+	uint64_t lost_by_closed; /* the drops of descriptors that were replaced */
 
 	/* What the last failure was about: an event that did not open, or else a ring. */
 	struct perfring_event *refused;
@@ -51,6 +67,13 @@ static inline size_t perfring_ring_size_min(const struct perfring_sampler *sampl
 	return PERFRING_CONFIG_STACK_DUMPS ? 4UL * sampler->list.events->attr.sample_stack_user : 0;
 }
 
+/* They go with event->ids. */
+static inline struct perfring_descriptor *
+perfring_descriptors_of(const struct perfring_sampler *sampler, const struct perfring_event *event)
+{
+	return sampler->descriptors + (event->ids - sampler->ids);
+}
+
 /* Takes the rest of the arena for the threads. Returns false if it has no room for one. */
 bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfring_arena *arena);
 
@@ -59,6 +82,21 @@ bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfr
  * -ENOBUFS if there is no room for it; or the errno of a refusal.
  */
 int perfring_sampler_add_thread(struct perfring_sampler *sampler, int thread);
+
+/*
+ * Opens one event, and connects it to the ring. `*fd` is the caller's to close
+ * unless it is negative, also after a failure. Returns 0 or a negative errno.
+ */
+int perfring_sampler_open(struct perfring_sampler *sampler, struct perfring_event *event,
+			  int thread, struct perfring_cpu_ring *ring, int leader_fd, int *fd);
+
+/* Adds a descriptor to the poll set. Returns 0 or a negative errno. */
+int perfring_sampler_poll(struct perfring_sampler *sampler, int fd);
+
+/* Uses the scratch. Returns false, with zeros, if there is nothing to read. */
+bool perfring_sampler_read(const struct perfring_sampler *sampler,
+			   const struct perfring_event *event, int fd,
+			   struct perfring_totals *reading);
 
 /* Stops polling a descriptor whose task has ended. Its ring may still be fed by others. */
 void perfring_sampler_hang_up(struct perfring_sampler *sampler, int fd);

@@ -26,6 +26,13 @@ enum perfring_target {
 /* In the poll set, in place of a descriptor that a step need not touch. */
 #define PERFRING_JUST_WAKES (-1)
 
+/* The descriptor that took the place of one in the file, when their CPU came online. */
+struct perfring_stand_in {
+	uint64_t id, id_in_file;
+	uint64_t count_before,
+		last_count; /* in samples: of those that it follows, and with its own */
+};
+
 struct perfring_session {
 	struct perfring_summary *summary;
 	struct perfring_diagnosis *diagnosis;
@@ -34,7 +41,7 @@ struct perfring_session {
 	bool busy; /* in a call, whose handlers must not make another */
 	enum perfring_target target;
 	struct perfring_sampler sampler;
-	uint32_t cpus_available;
+	uint32_t cpus_available, cpus_online;
 	uint32_t group_retries;
 
 	bool runs_command;
@@ -57,6 +64,13 @@ struct perfring_session {
 	bool round_has_records;
 	uint32_t next_ring;
 	uint64_t lost_in_rings;
+
+	uint64_t forks;	      /* tasks that started, each with a period of its own to count down */
+	uint64_t newest_time; /* of a record from the rings */
+
+	/* For a target of CPUs: one for each ring and event. */
+	struct perfring_stand_in *stand_ins;
+	uint64_t cpus_checked_ns;
 
 	bool drops_children; /* the kernel cannot keep forked children out */
 	bool drops_twins;
@@ -87,6 +101,18 @@ int perfring_explain_output(const struct perfring_session *session, int error);
 /* snapshot.c: emits the maps and names that were there before the events. */
 int perfring_snapshot(struct perfring_session *session,
 		      const struct perfring_recorder_options *options);
+int perfring_snapshot_processes(struct perfring_session *session);
+
+/* hotplug.c: opens the events anew on each CPU that lost them. Returns 0 or the output's error. */
+int perfring_revive_cpus(struct perfring_session *session);
+void perfring_watch_cpus(struct perfring_session *session); /* once the events are open */
+
+/* Makes a record of a ring with stand-ins a copy with the file's ids, and gives it its event. */
+void perfring_restore_ids(const struct perfring_session *session,
+			  const struct perfring_cpu_ring *ring, struct perfring_record *record);
+
+/* silence.c: names the events that should have fired. Returns -ENODATA if one did so nowhere. */
+int perfring_judge_silence(struct perfring_session *session);
 
 /* drain.c: empties the rings into the output. Without `wait` it may stop short with -EAGAIN. */
 int perfring_drain(struct perfring_session *session, bool wait);

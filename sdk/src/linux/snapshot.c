@@ -208,7 +208,7 @@ static int emit_process(struct perfring_session *session, int pid)
 	return error;
 }
 
-static int emit_all_processes(struct perfring_session *session)
+int perfring_snapshot_processes(struct perfring_session *session)
 {
 	struct perfring_scan scan = scan_at(session, PROCESSES, perfring_open_path("/proc"));
 	int error = 0, count = 0;
@@ -269,7 +269,7 @@ int perfring_snapshot(struct perfring_session *session,
 	if (PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_TASKS)
 		return emit_tasks(session, options);
 	if (PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_CPUS)
-		return emit_all_processes(session);
+		return perfring_snapshot_processes(session);
 	/* The kernel reports all of a command from its exec on. This names what comes just before.
 	 */
 	if (PERFRING_CONFIG_COMMAND && session->target == PERFRING_TARGET_COMMAND)

@@ -23,7 +23,11 @@ PERFRING_STATIC_ASSERT(sizeof(struct perfring_session) + PERFRING_RECORD_MAX +
 			       PERFRING_CONFIG_BUFFER_KIB * 1024UL + 64 <=
 		       PERFRING_RECORDER_MEMORY(0, 0, 0) - 1024);
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_cpu_ring) <=
-		       PERFRING_RECORDER_MEMORY(1, 0, 0) - PERFRING_RECORDER_MEMORY(0, 0, 0));
+		       PERFRING_RECORDER_MEMORY(1, 0, 0) - PERFRING_RECORDER_MEMORY(0, 0, 0) -
+			       (sizeof(struct perfring_stand_in) + sizeof(uint16_t)));
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_stand_in) + sizeof(uint16_t) <=
+		       PERFRING_RECORDER_MEMORY(1, 0, 1) - PERFRING_RECORDER_MEMORY(1, 0, 0) -
+			       1024);
 
 /* What only the start needs. */
 struct start {
@@ -203,7 +207,7 @@ static int write_preamble(struct start *start)
 		.arch = machine.machine,
 		.version = "perfring " PERFRING_VERSION,
 		.cpus_available = session->cpus_available,
-		.cpus_online = session->sampler.ring_count,
+		.cpus_online = session->cpus_online,
 		.command_line = start->options->command_line,
 		.branch_counter_width = branch_counter_cap(start, "branch_counter_width"),
 		.branch_counter_count = branch_counter_cap(start, "branch_counter_nr"),
@@ -264,6 +268,8 @@ static int release_target(void *context)
 			return perfring_fail_errno(session->diagnosis, error, "cannot run %s",
 						   options->command[0]);
 	}
+	if (PERFRING_CONFIG_ATTACH && session->stand_ins)
+		perfring_watch_cpus(session);
 	start_timer(session, options->flush_interval_ms, options->duration_ms);
 	return 0;
 }
