@@ -137,8 +137,9 @@ static const char *parsed(const char *text, const char *cpu_list)
 	struct perfring_cpus cpus;
 	FILE *out;
 
-	ck_assert(perfring_cpus_parse(&cpus, cpu_list));
-	if (perfring_events_parse_for(&list, text, test_dir(), &cpus, &arena, &diagnosis))
+	ck_assert(!cpu_list || perfring_cpus_parse(&cpus, cpu_list));
+	if (perfring_events_parse_for(&list, text, test_dir(), cpu_list ? &cpus : NULL, &arena,
+				      &diagnosis))
 		return diagnosis.text;
 	out = fmemopen(line, sizeof(line), "w");
 	for (const struct perfring_event *e = list.events; e < list.events + list.count; e++) {
@@ -171,7 +172,7 @@ START_TEST(an_event_that_names_no_core_gets_a_copy_on_each)
 
 	build_sysfs(4, 2);
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(cases); i++)
-		ck_assert_str_eq(parsed(cases[i][0], "0-7"), cases[i][1]);
+		ck_assert_str_eq(parsed(cases[i][0], NULL), cases[i][1]);
 	ck_assert_str_eq(parsed("cycles", "2-3"), "little/cycles/ 0:2900000000@2; ");
 	for (size_t i = 0; i < 32; i++)
 		memcpy(many + 2 + 3 * i, ",r1", 4);

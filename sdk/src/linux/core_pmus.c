@@ -86,7 +86,7 @@ uint32_t perfring_core_pmus_serving(const struct perfring_core_pmus *cores,
 	uint32_t serving = 0;
 
 	for (uint32_t i = 0; i < cores->count; i++)
-		if (serves(&cores->pmus[i], cpus))
+		if (!cpus || serves(&cores->pmus[i], cpus))
 			serving |= 1U << i;
 	return serving;
 }

@@ -28,7 +28,7 @@ bool perfring_core_pmus_share(struct perfring_core_pmus *cores, struct perfring_
 
 /*
  * These return a bit for a PMU: the one of that name, or the first with an event of that name; and
- * each that has one of `cpus`.
+ * each that has one of `cpus`, which may be NULL for all.
  */
 uint32_t perfring_core_pmus_named(const struct perfring_core_pmus *cores,
 				  struct perfring_span name);

@@ -358,8 +358,7 @@ int perfring_events_parse_for(struct perfring_event_list *list, const char *text
 	for (uint32_t i = 0; i < parser.count; i += unit_size(&parser.written[i])) {
 		struct written_event *leader = &parser.written[i];
 
-		if (cpus)
-			choose_cores(&parser, leader, cpus);
+		choose_cores(&parser, leader, cpus);
 		count += unit_size(leader) *
 			 (leader->cores ? (uint32_t)__builtin_popcount(leader->cores) : 1);
 	}
