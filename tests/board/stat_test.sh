@@ -20,13 +20,16 @@ boot() {
 		"$PERFRING" list >listed
 		"$PERFRING" stat -e "$(cut -d' ' -f1 listed | xargs | tr ' ' ,)" true >all-listed
 
-		# As if the PMU were one of two.
-		cpus=$(echo /sys/bus/event_source/devices/armv8*/cpus)
-		echo 0 >first-cpu
-		mount --bind first-cpu "$cpus"
-		"$PERFRING" stat -j -o half.json -e task-clock,cpu_cycles -- \
+		# The one PMU, listed as two that have a CPU each.
+		pmus=/sys/bus/event_source/devices
+		mkdir -p two/big two/little
+		tee two/big/type <"$(echo $pmus/armv8*/type)" >two/little/type
+		echo 0 >two/big/cpus
+		echo 1 >two/little/cpus
+		mount --bind two $pmus
+		"$PERFRING" stat -j -o two.json -e task-clock,cycles -- \
 			sh -c 'for cpu in 1 2; do taskset $cpu "$PROGRAMS/faults" 300; done' >/dev/null
-		umount "$cpus"
+		umount $pmus
 
 		"$EXAMPLES/count_region" cycles >forbidden
 		sysctl -qw kernel.perf_user_access=1
@@ -66,9 +69,10 @@ multiplexed_counts_are_scaled_and_marked() {
 	assert_equal "$(grep -cE '^ +[0-9]+ +cycles +\([0-9.]+%\)$' crowded)" 14
 }
 
-time_on_another_pmus_cpus_is_not_scaled_up() {
-	holds half.json '.events | .[1].raw > 0 and .[1].value == .[1].raw
-		and .[1].percent_running == 100 and .[1].time_enabled < .[0].raw'
+the_rows_of_two_pmus_add_up() {
+	holds two.json '.events | (.[1:] | map(.name) | sort) == ["big/cycles/", "little/cycles/"]
+		and all(.value > 0 and .percent_running == 100)
+		and ((.[1].value + .[2].value) / .[0].raw | . > 0.8 and . < 1.2)'
 }
 
 what_does_not_fit_is_named() {
@@ -108,7 +112,7 @@ a_user_gets_what_is_permitted() {
 
 run_case on_arm64 cycles_are_counted
 run_case on_arm64 multiplexed_counts_are_scaled_and_marked
-run_case on_arm64 time_on_another_pmus_cpus_is_not_scaled_up
+run_case on_arm64 the_rows_of_two_pmus_add_up
 run_case on_arm64 what_does_not_fit_is_named
 run_case on_arm64 whole_cpus_are_counted
 run_case on_arm64 the_pmus_events_are_listed

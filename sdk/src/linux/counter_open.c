@@ -24,16 +24,15 @@ struct group {
 };
 
 /* Whether the event belongs to a CPU's own PMU, given that it opens on a thread. */
-static bool is_hardware(const struct perfring_event *event)
+static bool is_of_a_core(const struct perfring_event *event)
 {
-	return event->attr.type == PERFRING_TYPE_HARDWARE ||
-	       event->attr.type == PERFRING_TYPE_HW_CACHE ||
-	       event->attr.type == PERFRING_TYPE_RAW || event->cpu_count;
+	return perfring_is_generic(&event->attr) || event->attr.type == PERFRING_TYPE_RAW ||
+	       event->cpu_count;
 }
 
 static bool may_read_directly(const struct group *group, const struct perfring_event *event)
 {
-	return PERFRING_TARGET_READS_COUNTERS && is_hardware(event) && group->cpu == ANY_CPU &&
+	return PERFRING_TARGET_READS_COUNTERS && is_of_a_core(event) && group->cpu == ANY_CPU &&
 	       group->counters->state->target == PERFRING_COUNTED_SELF;
 }
 
@@ -173,6 +172,12 @@ static int open_slot(struct group *group, uint32_t index)
 			return judge_refusal(group, event, slot.absence_fd);
 	}
 	slot.fd = open_permitted(group, event);
+	/* Not every kernel lets a generic event name its PMU. Its CPU then selects one. */
+	if ((slot.fd == -ENOENT || slot.fd == -EINVAL) && perfring_is_generic(&event->attr) &&
+	    event->attr.config >> PERFRING_PMU_TYPE_SHIFT) {
+		event->attr.config = (uint32_t)event->attr.config;
+		slot.fd = open_permitted(group, event);
+	}
 	if (slot.fd < 0) {
 		if (slot.absence_fd >= 0)
 			close(slot.absence_fd);

@@ -103,8 +103,9 @@ static int plan_events(struct perfring_counters *counters, const char *text,
 		       struct perfring_arena *arena)
 {
 	struct perfring_event_list *list = &counters->state->list;
-	const int error = perfring_events_parse(list, text ? text : "task-clock", PERFRING_PMU_ROOT,
-						arena, &counters->diagnosis);
+	const int error =
+		perfring_events_parse_for(list, text ? text : "task-clock", PERFRING_PMU_ROOT,
+					  &counters->state->cpus, arena, &counters->diagnosis);
 
 	if (error)
 		return error;
