@@ -83,16 +83,6 @@ static bool lower_precision(struct perfring_event_list *list, struct perfring_ev
 	return true;
 }
 
-/* Where a generic event cannot name its PMU, as on Arm before Linux 6.6, its CPU selects one. */
-static bool drop_pmu_type(struct perfring_attr *attr)
-{
-	if (!PERFRING_CONFIG_EVENTS || !perfring_is_generic(attr) ||
-	    !(attr->config >> PERFRING_PMU_TYPE_SHIFT))
-		return false;
-	attr->config = (uint32_t)attr->config;
-	return true;
-}
-
 /* An older kernel says only EINVAL, so give up the newest feature that is still asked for. */
 static bool drop_newest_feature(struct perfring_session *session)
 {
@@ -111,7 +101,7 @@ static bool drop_newest_feature(struct perfring_session *session)
 		for_each_attr(attr, list)
 			attr->inherit_thread = false;
 		session->drops_children = true;
-	} else if (drop_pmu_type(&session->sampler.refused->attr)) { /* 5.13 */
+	} else if (perfring_drop_pmu_type(&session->sampler.refused->attr)) { /* 5.13 */
 		return true;
 	} else if (refused.build_id) { /* 5.12 */
 		session->sampler.refused->attr.build_id = false;
@@ -155,7 +145,7 @@ static bool ask_for_less(struct perfring_session *session, int error)
 		return true;
 	if (error == -EINVAL && lower_frequency(session, &sampler->refused->attr))
 		return true;
-	if (error == -ENOENT && drop_pmu_type(&sampler->refused->attr))
+	if (error == -ENOENT && perfring_drop_pmu_type(&sampler->refused->attr))
 		return true;
 	if (PERFRING_CONFIG_EVENTS && lower_precision(&sampler->list, sampler->refused))
 		return true;

@@ -3,6 +3,7 @@
 #ifndef PERFRING_LINUX_EVENT_SYNTAX_H
 #define PERFRING_LINUX_EVENT_SYNTAX_H
 
+#include <perfring/config.h>
 #include <perfring/diagnosis.h>
 #include <perfring/event.h>
 
@@ -18,6 +19,16 @@
 static inline bool perfring_is_generic(const struct perfring_attr *attr)
 {
 	return attr->type == PERFRING_TYPE_HARDWARE || attr->type == PERFRING_TYPE_HW_CACHE;
+}
+
+/* Where a generic event cannot name its PMU, as on Arm before Linux 6.6, its CPU selects one. */
+static inline bool perfring_drop_pmu_type(struct perfring_attr *attr)
+{
+	if (!PERFRING_CONFIG_EVENTS || !perfring_is_generic(attr) ||
+	    !(attr->config >> PERFRING_PMU_TYPE_SHIFT))
+		return false;
+	attr->config = (uint32_t)attr->config;
+	return true;
 }
 
 static inline bool perfring_is_hardware(const struct perfring_attr *attr)
