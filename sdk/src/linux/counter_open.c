@@ -172,12 +172,8 @@ static int open_slot(struct group *group, uint32_t index)
 			return judge_refusal(group, event, slot.absence_fd);
 	}
 	slot.fd = open_permitted(group, event);
-	/* Not every kernel lets a generic event name its PMU. Its CPU then selects one. */
-	if ((slot.fd == -ENOENT || slot.fd == -EINVAL) && perfring_is_generic(&event->attr) &&
-	    event->attr.config >> PERFRING_PMU_TYPE_SHIFT) {
-		event->attr.config = (uint32_t)event->attr.config;
+	if ((slot.fd == -ENOENT || slot.fd == -EINVAL) && perfring_drop_pmu_type(&event->attr))
 		slot.fd = open_permitted(group, event);
-	}
 	if (slot.fd < 0) {
 		if (slot.absence_fd >= 0)
 			close(slot.absence_fd);
