@@ -1,8 +1,14 @@
 # SPDX-License-Identifier: MIT
-.PHONY: demo lint every-object tidy
+.PHONY: demo run-board lint every-object tidy
 
 demo: all $(O)/tests/programs/can_sample $(O)/tests/programs/count_words
 	$(Q)ci/demo $(O)
+
+BOARD ?= arm64
+run-board:
+	+$(Q)BOARDS=$(BOARD) ci/build-boards $(O)/boards
+	$(Q)mkdir -p $(O)/boards/home
+	$(Q)ci/guest --shell --pmu $(BOARD) $(O)/boards $(O)/boards/home
 
 lint:
 	$(Q)ci/lint $(O)/lint
@@ -12,8 +18,9 @@ every-source := $(shell find sdk arch examples tests -name '*.c')
 every-object: $(call objects-of,$(every-source))
 tidy: $(every-source:%.c=$(O)/obj/%.tidy)
 
-# Every assertion is a branch. At full depth the analyzer would spend minutes on the tests.
-$(O)/obj/tests/%.tidy: private tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=10000
+# At full depth the analyzer would take many minutes, most of all where each assertion is a branch.
+tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=40000
+$(O)/obj/tests/%.tidy: private tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=4000
 
 $(O)/obj/%.tidy: %.c $(O)/obj/%.o .clang-tidy
 	$(call say,TIDY,$<) clang-tidy --quiet $< -- $(cppflags) -Isdk/src -Itests -std=c11 \

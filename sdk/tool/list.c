@@ -95,6 +95,7 @@ static int list(struct arguments *arguments)
 	if (other_words(arguments)[0])
 		usage_error(arguments, "list takes no word such as '%s'",
 			    other_words(arguments)[0]);
+	die_if_filtered();
 	if (perfring_events_list(keep, &events, memory, size, &diagnosis) < 0)
 		die("%s", diagnosis.text);
 	if (events.count > events.generic_count)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
+#include <perfring/config.h>
+#include <perfring/doctor.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +65,14 @@ void usage_error(const struct arguments *arguments, const char *format, ...)
 	else
 		fputs("Try 'perfring --help'.\n", stderr);
 	exit(EXIT_USAGE);
+}
+
+void die_if_filtered(void)
+{
+	struct perfring_diagnosis diagnosis = { 0 };
+
+	if (PERFRING_CONFIG_DOCTOR && perfring_doctor_try_filter(&diagnosis))
+		die("%s", diagnosis.text);
 }
 
 void *allocated(void *memory)

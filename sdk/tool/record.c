@@ -2,7 +2,6 @@
 #include "record.h"
 
 #include <fcntl.h>
-#include <perfring/doctor.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,8 +86,7 @@ void record_start(const struct arguments *arguments, struct perfring_recorder *r
 	const size_t cpus = MAX(perfring_cpu_count(), 1);
 	size_t size;
 
-	if (PERFRING_CONFIG_DOCTOR && perfring_doctor_try_filter(&recorder->diagnosis))
-		die("%s", recorder->diagnosis.text);
+	die_if_filtered();
 	options->raise_fd_limit = true;
 	options->command_line = arguments->command_line;
 	options->buffer_size = options->path || options->fd ? buffer_size(options, cpus) : 0;

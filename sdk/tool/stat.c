@@ -116,6 +116,7 @@ static void open_counters(const struct arguments *arguments,
 	size_t size = MEMORY_SIZE;
 	void *memory = reserve_up_to(&size);
 
+	die_if_filtered();
 	if (atexit(close_counters))
 		die("out of memory");
 	if (perfring_counters_open_with(&counters, &options, memory, size) < 0) {

@@ -40,6 +40,9 @@ __attribute__((format(printf, 2, 3))) _Noreturn void usage_error(const struct ar
 /* "-F takes EXPECTED, not 'VALUE'" */
 _Noreturn void bad_value(const struct arguments *arguments, const char *expected);
 
+/* Before the first perf_event_open(): names a seccomp filter that would kill us for it. */
+void die_if_filtered(void);
+
 /* Returns `memory`, or dies if it is NULL. */
 void *allocated(void *memory);
 

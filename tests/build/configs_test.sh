@@ -3,6 +3,9 @@
 # Whatever Kconfig allows must build and link, without a warning.
 . tests/support/build.sh
 
+# Quicker, and harder to link: only plain conditions remove the calls to what is configured out.
+optimization=-O0
+
 builds() {
 	build "$@"
 	build

@@ -30,6 +30,9 @@ a_filter_alone_is_blamed() {
 	assert_contains stderr 'seccomp filter.*; allow.*seccomp profile'
 	assert_lacks stderr "$others"
 	assert_absent perf.data
+
+	expect_status 1 "$PROGRAMS/filtered" perf "$1" "$PERFRING" stat -- true
+	assert_contains stderr 'seccomp filter'
 }
 
 filtered_io_uring_is_no_obstacle() {

@@ -10,7 +10,7 @@ out=
 
 # build [ARGUMENT...] makes $tree into $out, by default the case's ./out. A warning is an error.
 build() {
-	make --no-print-directory -C "$tree" -j2 O="${out:-$PWD/out}" CFLAGS='-Werror -g0' "$@"
+	make --no-print-directory -C "$tree" -j2 O="${out:-$PWD/out}" CFLAGS="-Werror -g0${optimization:+ $optimization}" "$@"
 }
 
 # Gives the case a tree that it may edit.
