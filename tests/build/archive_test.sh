@@ -51,6 +51,17 @@ has_no_writable_data() {
 	assert_empty writable
 }
 
+# As docs/getting-started.md says. Of the rest of the archive, it takes nothing.
+a_recorder_links_with_liburing_alone() {
+	use_archive host
+	cc -I"$TOP/sdk/include" -I"$out/include" "$TOP/examples/minimal.c" "$out/libperfring.a" \
+		-luring -pthread -Wl,--gc-sections -o minimal
+	nm minimal >linked
+	assert_contains linked perfring_recorder_start
+	assert_lacks linked 'perfring_(machine|reader|profile|counters)_'
+}
+
+run_case a_recorder_links_with_liburing_alone
 for config in minimal host; do
 	run_case never_allocates "$config"
 	run_case never_prints_or_exits "$config"

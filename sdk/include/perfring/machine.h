@@ -91,7 +91,14 @@ struct perfring_machine_options {
 
 struct perfring_machine {
 	uint64_t dropped; /* threads, maps and images for which there was no room */
-	struct perfring_machine_state *state; /* private */
+
+	/* Private. The recorder calls through these, so that a program with no machine links none.
+	 */
+	struct perfring_machine_state *state;
+	void (*go_live)(struct perfring_machine *machine,
+			const struct perfring_recording *recording);
+	int (*dispatch)(struct perfring_machine *machine, const struct perfring_handlers *handlers,
+			const struct perfring_record *record, void *context);
 };
 
 /*

@@ -51,8 +51,8 @@ static int emit(struct perfring_session *session, struct perfring_record record,
 		return 0;
 
 	error = PERFRING_CONFIG_MACHINE && session->machine
-			? perfring_machine_dispatch(session->machine, session->handlers, &record,
-						    session->context)
+			? session->machine->dispatch(session->machine, session->handlers, &record,
+						     session->context)
 			: perfring_dispatch(session->handlers, &record, session->context);
 	if (error >= 0)
 		return 0;

@@ -215,10 +215,8 @@ static int write_preamble(struct start *start)
 	int error = 0;
 
 	uname(&machine);
-	if (PERFRING_CONFIG_MACHINE && session->machine) {
-		perfring_machine_describe(session->machine, &recording);
-		perfring_machine_go_live(session->machine);
-	}
+	if (PERFRING_CONFIG_MACHINE && session->machine)
+		session->machine->go_live(session->machine, &recording);
 	if (session->sink)
 		error = perfring_writer_open(&session->writer, session->sink, &recording,
 					     start->buffer, start->buffer_size);

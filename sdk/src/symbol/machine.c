@@ -35,6 +35,13 @@ static void *empty_buckets(struct perfring_arena *arena, size_t count)
 	return memset(perfring_arena_take(arena, count, sizeof(void *)), 0, count * sizeof(void *));
 }
 
+static void describe_live(struct perfring_machine *machine,
+			  const struct perfring_recording *recording)
+{
+	perfring_machine_describe(machine, recording);
+	perfring_machine_go_live(machine);
+}
+
 int perfring_machine_init(struct perfring_machine *machine,
 			  const struct perfring_machine_options *options, void *memory,
 			  size_t memory_size)
@@ -45,7 +52,9 @@ int perfring_machine_init(struct perfring_machine *machine,
 	void *symbols = perfring_arena_take(&arena, 1, symbols_size);
 	size_t buckets = 1;
 
-	*machine = (struct perfring_machine){ .state = state };
+	*machine = (struct perfring_machine){ .state = state,
+					      .go_live = describe_live,
+					      .dispatch = perfring_machine_dispatch };
 	if (!state || !symbols || arena.left < PERFRING_MACHINE_MEMORY(0, 0, 0) / 2)
 		return -ENOMEM;
 	memset(state, 0, sizeof(*state));
