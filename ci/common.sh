@@ -79,6 +79,14 @@ select_board() {
 	select_arch "$arch"
 }
 
+# variant_of ARCH names the second build that its boards try, if there is one.
+variant_of() {
+	case $1 in
+	arm | x86_32) echo time64 ;;
+	x86_64) echo musl ;;
+	esac
+}
+
 # Those that BOARDS names, or all.
 chosen_boards() {
 	xargs -n 1 <<<"${BOARDS:-$(names_in "$board_table")}"

@@ -5,6 +5,7 @@
 #   tests/unit/NAME_threads_test.c  the same, and run under ThreadSanitizer too
 #   tests/interop/NAME_test.sh      the command and the examples, judged by perf; see support/test.sh
 #   tests/board/NAME_test.sh        the same, inside a QEMU guest; see support/guest.sh
+#   tests/board/each_board.sh       what runs on every board, the unit tests included
 #   tests/build/NAME_test.sh        the build itself
 #   tests/programs/NAME.c           a workload, built as O/tests/programs/NAME
 #   tests/programs/sdk_NAME.c       a program that links the archive, built like an example
@@ -22,15 +23,19 @@ sdk-programs := $(filter $(O)/tests/programs/sdk_%,$(test-programs))
 workloads := $(filter-out $(sdk-programs),$(test-programs))
 test-support := $(O)/tests/libsupport.a
 
-.PHONY: test test-programs test-boards test-build test-sanitizers
+.PHONY: test test-programs unit-test-programs test-boards test-build test-sanitizers
 test: $(unit-tests) $(if $(interop-tests),all test-programs)
 	$(Q)tests/run $(O) $(unit-tests) $(interop-tests)
 
 test-programs: $(test-programs)
 
+unit-test-programs: $(unit-tests)
+
+each-board := $(call selected,tests/board/each_board.sh)
 test-boards: all test-programs
-	+$(Q)ci/build-boards $(O)/boards all test-programs
-	$(Q)tests/run $(O) $(call selected,tests/board/*_test.sh)
+	+$(Q)ci/build-boards $(O)/boards $(if $(each-board),--whole)
+	$(Q)tests/run $(O) $(call selected,tests/board/*_test.sh) \
+		$(if $(each-board),$$(bash -c '. ci/common.sh; chosen_boards' | sed 's|^|$(each-board):|'))
 
 test-build:
 	$(Q)tests/run $(O) $(call selected,tests/build/*_test.sh)
@@ -52,6 +57,10 @@ $(test-support): $(call objects-of,$(wildcard tests/support/*.c)) tests/support
 	$(call say,AR,$@) mkdir -p $(@D) && rm -f $@ && $(AR) rcsD $@ $(filter %.o,$^)
 
 $(unit-tests): private ldlibs += $(shell pkg-config --libs check) -pthread
+$(patsubst %.c,$(O)/%,$(shell grep -l support/wrap_syscall.h tests/unit/*_test.c)): \
+	private ldflags += -Wl,--wrap=syscall
+# Static builds are for emulated boards; see support/main.c.
+$(unit-tests): private ldflags += $(if $(filter -static,$(LDFLAGS)),-Wl$(comma)--wrap=_mark_point)
 $(unit-tests): $(O)/%: $(O)/obj/%.o $(test-support) $(archive) $(O)/obj/linker
 	$(link)
 

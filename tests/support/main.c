@@ -16,6 +16,17 @@ static char root_dir[PATH_MAX];
 /* Check knows no skip: one ends its process as a pass would, and counts itself in shared memory. */
 static int *skipped;
 
+/*
+ * Check makes a system call for each assertion that holds, to say where a later crash came. Under
+ * emulation that is most of a test's time, so there the linker sends those calls here.
+ */
+void skip_mark_point(const char *file, int line) __asm__("__wrap__mark_point");
+void skip_mark_point(const char *file, int line)
+{
+	(void)file;
+	(void)line;
+}
+
 static _Noreturn void end_as_skipped(const char *reason)
 {
 	printf("skipped: %s: %s\n", tcase_name(), reason);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The doctor on the running kernel, under filters, and with simulated PMUs and policies. */
-#include <dlfcn.h>
 #include <perfring/doctor.h>
 #include <sched.h>
 #include <signal.h>
@@ -16,6 +15,7 @@
 #include "base/procfs.h"
 #include "support/filter.h"
 #include "support/live.h"
+#include "support/wrap_syscall.h"
 
 enum pmu {
 	REAL,
@@ -27,7 +27,7 @@ enum pmu {
 	ONLY_CYCLES
 };
 
-/* What the syscall() below pretends. Software events stand in for the PMU's. */
+/* What simulated_syscall() pretends. Software events stand in for the PMU's. */
 static struct {
 	enum pmu pmu, odd_pmu;
 	int odd_cpu;
@@ -54,10 +54,8 @@ static int simulate_pmu(struct perfring_attr *attr, int cpu)
 	return 0;
 }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-__attribute__((no_sanitize("address"))) long syscall(long number, ...)
+__attribute__((no_sanitize("address"))) long simulated_syscall(long number, ...)
 {
-	long (*real)(long, ...);
 	struct perfring_attr *attr;
 	va_list arguments;
 	long rest[5];
@@ -77,8 +75,7 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 		if (errno)
 			return -1;
 	}
-	*(void **)&real = dlsym(RTLD_NEXT, "syscall");
-	return real(number, attr, rest[0], rest[1], rest[2], rest[3], rest[4]);
+	return real_syscall(number, attr, rest[0], rest[1], rest[2], rest[3], rest[4]);
 }
 
 static void assert_says(const char *text, const char *words)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "linux/event_syntax.h"
+#include "support/rounds.h"
 #include "support/test.h"
 
 static const char *const sysfs[][2] = {
@@ -255,7 +256,7 @@ START_TEST(any_text_gives_events_or_a_diagnosis)
 		",",  ",",   "{",      "}",    ":",   "=", "name", "event", "'",  " ", "u",
 	};
 
-	for (int round = 0; round < 20000; round++) {
+	for (int round = 0; round < test_rounds(20000); round++) {
 		char text[128] = "", *end = text, *exact;
 		int error;
 

@@ -116,8 +116,9 @@ static void expect_our_fault(struct perfring_sample *sample)
 	/* A kernel for a CPU without a frame walker gives an empty chain. */
 	if (perfring_callchain_next(&sample->callchain, &frame))
 		ck_assert(frame == sample->ip && sample->callchain.mode == PERFRING_MODE_USER);
+	/* A 32-bit Arm kernel without LPAE gives no size. */
 	if (sample->fields & PERFRING_SAMPLE_CODE_PAGE_SIZE)
-		ck_assert(sample->code_page_size >= page_size &&
+		ck_assert((sample->code_page_size || sizeof(long) == 4) &&
 			  sample->code_page_size % page_size == 0);
 	if (PERFRING_TARGET_DUMP_REGISTERS)
 		expect_registers_and_stack(sample);

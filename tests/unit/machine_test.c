@@ -6,6 +6,7 @@
 #include "base/pool.h"
 #include "support/guarded.h"
 #include "support/machine_feed.h"
+#include "support/rounds.h"
 #include "support/test.h"
 
 #define KERNEL PERFRING_KERNEL_PID
@@ -182,7 +183,7 @@ static void compare_with_the_model(uint32_t steps)
 START_TEST(overlapping_maps_agree_with_a_model)
 {
 	start(PERFRING_MACHINE_MEMORY(2 * PIDS, PIDS * PAGES, 90), 0);
-	compare_with_the_model(20000);
+	compare_with_the_model((uint32_t)test_rounds(20000));
 	ck_assert_uint_eq(machine->dropped, 0);
 }
 END_TEST
@@ -260,13 +261,13 @@ START_TEST(a_pool_keeps_its_rooms_apart_and_joins_them_again)
 	uint8_t *rooms[64] = { NULL };
 	size_t sizes[64];
 
-	for (int step = 0; step < 20000; step++) {
+	for (int step = 0; step < test_rounds(20000); step++) {
 		const uint8_t i = (uint8_t)test_random_below(64);
 
 		for (size_t at = 0; rooms[i] && at < sizes[i]; at++)
 			REQUIRE(rooms[i][at] == i);
 		perfring_pool_give(&pool, rooms[i]);
-		sizes[i] = test_random_below(600);
+		sizes[i] = (size_t)test_random_below(600);
 		rooms[i] = perfring_pool_take(&pool, sizes[i]);
 		REQUIRE((uintptr_t)rooms[i] % 8 == 0);
 		if (rooms[i])

@@ -5,6 +5,7 @@
 #include "support/fake_sink.h"
 #include "support/numbered_samples.h"
 #include "support/read_back.h"
+#include "support/rounds.h"
 
 static struct blob expected;
 
@@ -77,7 +78,7 @@ START_TEST(random_samples_and_trailers)
 {
 	static struct builder native;
 
-	for (int round = 0; round < 500; round++) {
+	for (int round = 0; round < test_rounds(500); round++) {
 		struct perfring_event event;
 
 		random_event(&event);

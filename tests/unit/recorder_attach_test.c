@@ -9,6 +9,7 @@
 
 #include "linux/twins.h"
 #include "support/live.h"
+#include "support/rounds.h"
 
 #define SPAWNERS 3
 #define THREADS_EACH 40
@@ -131,7 +132,7 @@ static void attach_repeatedly(bool self, const char *events, uint32_t hits)
 	crowd = mmap(NULL, sizeof(*crowd), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	ck_assert_ptr_ne(crowd, MAP_FAILED);
-	for (long left = rounds ? strtol(rounds, NULL, 10) : 4; left > 0; left--)
+	for (long left = rounds ? strtol(rounds, NULL, 10) : test_rounds(4); left > 0; left--)
 		attach_to_crowd(self, events, hits);
 }
 

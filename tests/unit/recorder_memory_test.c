@@ -20,32 +20,32 @@
 static _Atomic unsigned int callocs, other_calls;
 
 #ifndef OWN_ALLOCATOR
-/* These take the allocator's place for the whole process, the C library included. */
+/* These take the allocator's place for the whole process, unless the C library is static. */
 void *libc_malloc(size_t size) __asm__("__libc_malloc");
 void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
 void libc_free(void *memory) __asm__("__libc_free");
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-void *malloc(size_t size)
+__attribute__((weak)) void *malloc(size_t size)
 {
 	other_calls++;
 	return libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
+__attribute__((weak)) void *calloc(size_t count, size_t size)
 {
 	callocs++;
 	return libc_calloc(count, size);
 }
 
-void *realloc(void *memory, size_t size)
+__attribute__((weak)) void *realloc(void *memory, size_t size)
 {
 	other_calls++;
 	return libc_realloc(memory, size);
 }
 
-void free(void *memory)
+__attribute__((weak)) void free(void *memory)
 {
 	other_calls += !!memory;
 	libc_free(memory);
@@ -99,7 +99,7 @@ END_TEST
 
 START_TEST(too_little_memory_is_refused_at_every_size)
 {
-	const size_t enough = PERFRING_RECORDER_MEMORY(sysconf(_SC_NPROCESSORS_ONLN), 1, 2);
+	const size_t enough = PERFRING_RECORDER_MEMORY(perfring_cpu_count(), 1, 2);
 	const struct perfring_recorder_options options = {
 		.path = test_path("perf.data"),
 		.events = "{cpu-clock,page-faults}:u",
@@ -132,8 +132,7 @@ static void *idle(void *unused)
 static int start_within(uint32_t threads, uint32_t events, size_t buffer_size)
 {
 	const size_t size =
-		PERFRING_RECORDER_MEMORY(sysconf(_SC_NPROCESSORS_ONLN), threads, events) +
-		buffer_size;
+		PERFRING_RECORDER_MEMORY(perfring_cpu_count(), threads, events) + buffer_size;
 	const int self = getpid();
 	char names[64 * 48] = "";
 	/* A list of CPUs adds the event that tracks maps. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* Opening events: CPUs, limits, permissions, and simulated older kernels. */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -19,8 +18,9 @@
 #include "linux/cpus.h"
 #include "linux/session.h"
 #include "support/live.h"
+#include "support/wrap_syscall.h"
 
-/* What the syscall() below pretends. Whatever it lets pass goes to the real kernel. */
+/* What simulated_syscall() pretends. Whatever it lets pass goes to the real kernel. */
 static struct {
 	int version; /* 512 is Linux 5.12; 0 is the running one */
 	bool refuses_exclusion;
@@ -46,10 +46,8 @@ static int simulated_error(const struct perfring_attr *attr, long flags)
 }
 
 /* Takes the C library's place for the archive. Like that one, it passes six words on blindly. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-__attribute__((no_sanitize("address"))) long syscall(long number, ...)
+__attribute__((no_sanitize("address"))) long simulated_syscall(long number, ...)
 {
-	long (*real)(long, ...);
 	va_list arguments;
 	void *first;
 	long rest[5], result;
@@ -66,8 +64,7 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 		if (kernel.has_any_cpu)
 			rest[1] = sched_getcpu();
 	}
-	*(void **)&real = dlsym(RTLD_NEXT, "syscall");
-	result = real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+	result = real_syscall(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
 	if (number == SYS_perf_event_open && kernel.victim && (int)rest[0] == kernel.victim &&
 	    result >= 0 && !--kernel.opens_left) {
 		kill(kernel.victim, SIGKILL);

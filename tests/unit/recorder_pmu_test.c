@@ -3,7 +3,6 @@
  * PMUs that no machine here has: two kinds of core, and counters that never interrupt. The test
  * builds their sysfs, and its syscall() opens a software event of the real kernel in their place.
  */
-#include <dlfcn.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,6 +14,7 @@
 
 #include "linux/session.h"
 #include "support/live.h"
+#include "support/wrap_syscall.h"
 
 enum {
 	BIG = 40,
@@ -56,10 +56,8 @@ static int simulate(struct perfring_attr *attr, int cpu)
 }
 
 /* Takes the C library's place for the archive. Like that one, it passes six words on blindly. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-__attribute__((no_sanitize("address"))) long syscall(long number, ...)
+__attribute__((no_sanitize("address"))) long simulated_syscall(long number, ...)
 {
-	long (*real)(long, ...);
 	va_list arguments;
 	void *first;
 	long rest[5];
@@ -74,8 +72,7 @@ __attribute__((no_sanitize("address"))) long syscall(long number, ...)
 		if (errno)
 			return -1;
 	}
-	*(void **)&real = dlsym(RTLD_NEXT, "syscall");
-	return real(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+	return real_syscall(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
 }
 
 static void build_sysfs(int big_cpu, int little_cpu)

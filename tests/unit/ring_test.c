@@ -4,6 +4,7 @@
 #include "support/fake_ring.h"
 #include "support/guarded.h"
 #include "support/record_builder.h"
+#include "support/rounds.h"
 #include "support/test.h"
 
 #include <perfring/dispatch.h>
@@ -219,7 +220,7 @@ START_TEST(a_scribbling_producer_leads_no_read_outside)
 	uint32_t delivered = 0;
 
 	fake_ring_open(&ring);
-	for (int batch = 0; batch < 20000; batch++) {
+	for (int batch = 0; batch < test_rounds(20000); batch++) {
 		uint32_t bytes = 0;
 
 		ring.control->data_size = ring.control->data_offset = test_random();
@@ -237,7 +238,7 @@ START_TEST(a_scribbling_producer_leads_no_read_outside)
 			((struct perfring_header *)(void *)(ring.data + offset))->size =
 				(uint16_t)(test_random_below(30) * 4);
 	}
-	ck_assert_uint_gt(delivered, 1000);
+	ck_assert_uint_gt(delivered, (unsigned int)test_rounds(1000));
 	ck_assert_uint_gt(ring.reader.skipped, 0);
 }
 END_TEST

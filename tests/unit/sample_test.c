@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "support/record_builder.h"
+#include "support/rounds.h"
 #include "support/test.h"
 
 #define HAS(field) (has & PERFRING_SAMPLE_##field)
@@ -172,7 +173,7 @@ END_TEST
 
 START_TEST(random_mixes_decode)
 {
-	for (int i = 0; i < 5000; i++) {
+	for (int i = 0; i < test_rounds(5000); i++) {
 		randomize();
 		expect_round_trip();
 	}
@@ -203,7 +204,7 @@ END_TEST
 
 START_TEST(every_truncation_is_refused)
 {
-	for (int i = 0; i < 1000; i++) {
+	for (int i = 0; i < test_rounds(1000); i++) {
 		bool may_be_sparse;
 
 		randomize();
@@ -312,7 +313,7 @@ END_TEST
 
 START_TEST(spare_bytes_are_left)
 {
-	for (int i = 0; i < 500; i++) {
+	for (int i = 0; i < test_rounds(500); i++) {
 		randomize();
 		build_sample(&builder, &event, &spec);
 		build_u64(&builder, UINT64_MAX);
@@ -325,7 +326,7 @@ END_TEST
 
 START_TEST(trailers_are_found_from_the_end)
 {
-	for (int i = 0; i < 1000; i++) {
+	for (int i = 0; i < test_rounds(1000); i++) {
 		uint32_t body;
 
 		randomize();
