@@ -64,6 +64,7 @@ boot() {
 		attempt read_file "$EXAMPLES/read_file" split.data
 		attempt hot_functions "$EXAMPLES/hot_functions"
 		attempt ring_only "$EXAMPLES/ring_only"
+		attempt count_region "$EXAMPLES/count_region"
 
 		"$PROGRAMS/split" 60000 >/dev/null &
 		attempt top "$PERFRING" top --duration 1
@@ -122,12 +123,14 @@ has_the_split() {
 	for_each_perf report_finds_split "$1.data"
 }
 
+# Only the board can name what ran in its vDSO, so the other rows may differ.
 the_boards_own_report_is_the_hosts() {
+	local rows='.events[0] | [.samples, .rows[:2]]'
+
 	outcome split
 	outcome report
 	report_here split.data
-	assert_equal "$(jq -c '.events[0].rows | sort' report.out)" \
-		"$(jq -c '.events[0].rows | sort' stdout)" "the board's report"
+	assert_equal "$(jq -c "$rows" report.out)" "$(jq -c "$rows" stdout)" "the board's report"
 }
 
 # The file stdout has a thread and an address for each sample.
@@ -151,21 +154,18 @@ page_faults_are_exact() {
 	for_each_perf perf_lists_each_fault_once
 }
 
-# perf_counts FILE FUNCTION SAMPLES
+# perf_counts FILE SAMPLES. Not by function: perf 6.1 takes RISC-V's mapping symbols for those.
 perf_counts() {
-	ask_perf script "$1" -G -F ip,sym
-	assert_equal "$(count_lines stdout " $2\$")" "$3" "perf's count of samples in $2"
+	ask_perf script "$1" -G -F ip
+	assert_equal "$(wc -l <stdout)" "$2" "perf's count of samples"
 }
 
 # an_example_profiles_itself NAME FUNCTION
 an_example_profiles_itself() {
-	local samples
-
 	outcome "$1"
 	report_here "$1.data"
-	samples=$(samples_in "$2" stdout)
-	assert_between "$samples" 10 100000 "the number of samples in $2"
-	for_each_perf perf_counts "$1.data" "$2" "$samples"
+	assert_between "$(samples_in "$2" stdout)" 10 100000 "the number of samples in $2"
+	for_each_perf perf_counts "$1.data" "$(jq '.events[0].samples' stdout)"
 }
 
 # prints NAME REGEX
@@ -213,6 +213,7 @@ run_case an_example_profiles_itself event_loop handle_frame
 run_case read_file_counts_every_sample
 run_case prints hot_functions '^ *[5-9][0-9]\.[0-9]%  heavy$'
 run_case prints ring_only '^[1-9][0-9]+ samples$'
+run_case prints count_region '^page-faults: 10[0-9][0-9] '
 run_case prints top ' split +heavy'
 
 if [[ -n $(variant_of "$arch") ]]; then
