@@ -17,11 +17,14 @@
 #define DUMP_SIZE 60000
 #define FAULTS_PER_STEP 16
 #define PAGES 251
+/* At first, reading the ring faults its pages in, and those samples overflow it. */
+#define WARM_UP_BYTES (64 << 20)
 
 static char memory[PERFRING_RECORDER_DEFAULT_MEMORY];
 static size_t page_size;
 static char *area;
 static unsigned long long seen;
+static bool warm;
 
 /* The pages are touched in turn, so a missing or repeated record shows at once. */
 static int check_fault(const struct perfring_record *record, const struct perfring_sample *sample,
@@ -31,7 +34,7 @@ static int check_fault(const struct perfring_record *record, const struct perfri
 
 	(void)record;
 	(void)context;
-	if (page < PAGES && page != seen++ % PAGES)
+	if (warm && page < PAGES && page != seen++ % PAGES)
 		errx(1, "fault %llu is on page %llu", seen, (unsigned long long)page);
 	return 0;
 }
@@ -65,7 +68,7 @@ int main(int argc, char **argv)
 	};
 	const volatile struct perf_event_mmap_page *ring;
 	static struct perfring_recorder recorder;
-	unsigned long long made = 0, bytes = 0, goal;
+	unsigned long long made = 0, bytes = 0, lost_at_first = 0, goal;
 
 	if (argc != 2)
 		errx(2, "usage: sdk_long_ring MIB");
@@ -89,10 +92,15 @@ int main(int argc, char **argv)
 			errx(1, "the recording ended: %s", recorder.diagnosis.text);
 		/* A 32-bit kernel's head wraps. */
 		bytes += (uint32_t)(ring->data_head - bytes);
+		if (!warm && bytes > WARM_UP_BYTES) {
+			warm = true;
+			made = 0;
+			lost_at_first = recorder.summary.lost;
+		}
 	}
 	if (perfring_recorder_finish(&recorder) < 0)
 		errx(1, "%s", recorder.diagnosis.text);
 	printf("%zu %llu %llu %llu %llu\n", 8 * sizeof(long), bytes >> 20, made, seen,
-	       (unsigned long long)recorder.summary.lost);
+	       (unsigned long long)recorder.summary.lost - lost_at_first);
 	return 0;
 }
