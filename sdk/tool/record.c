@@ -2,6 +2,7 @@
 #include "record.h"
 
 #include <fcntl.h>
+#include <perfring/doctor.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,6 +88,15 @@ void record_start(const struct arguments *arguments, struct perfring_recorder *r
 	size_t size;
 
 	die_if_filtered();
+#if PERFRING_CONFIG_DOCTOR && PERFRING_CONFIG_IO_URING
+	if ((options->path || options->fd) && options->write_method != PERFRING_WRITE_PLAIN &&
+	    perfring_doctor_io_uring_is_fatal()) {
+		if (options->write_method == PERFRING_WRITE_URING)
+			die("a seccomp filter kills a program that uses io_uring");
+		say("a seccomp filter forbids io_uring, so plain writes are used");
+		options->write_method = PERFRING_WRITE_PLAIN;
+	}
+#endif
 	options->raise_fd_limit = true;
 	options->command_line = arguments->command_line;
 	options->buffer_size = options->path || options->fd ? buffer_size(options, cpus) : 0;

@@ -16,9 +16,10 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 
 	if (note & (PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN | PERFRING_NOTE_MAPS_UNREADABLE) &&
 	    access("/proc/self", F_OK))
-		say("%s will have no names, as /proc is not mounted: mount -t proc proc /proc",
-		    note == PERFRING_NOTE_MAPS_UNREADABLE ? "running processes"
-							  : "kernel functions");
+		say("%s, as /proc is not mounted: mount -t proc proc /proc",
+		    note == PERFRING_NOTE_MAPS_UNREADABLE
+			    ? "running processes will have no names, and only their first threads were sampled"
+			    : "kernel functions will have no names");
 	else if (note == PERFRING_NOTE_RING_SHRUNK)
 		say("%s (now %s a CPU)", text, size_text(summary->ring_size).text);
 	else if (note == PERFRING_NOTE_FREQUENCY_LOWERED && summary->frequency)
@@ -57,5 +58,5 @@ void record_print_summary(const struct perfring_recorder_options *options,
 	if (summary->throttles)
 		say("the kernel paused events that fired too often: try %s", slower);
 	if (!summary->samples && !summary->lost)
-		say("the target was idle or brief, or the event never fired in the modes sampled");
+		say("the target was idle or brief, or the event never fired in the modes sampled; 'perfring doctor' tries the PMU");
 }

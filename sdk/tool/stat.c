@@ -209,6 +209,12 @@ static void count(const struct stat_request *request)
 		text_char('\n');
 	request->print(&counters, false, elapsed);
 	text_flush();
+	for (uint32_t i = 0; i < counters.count; i++)
+		if (counters.counter[i].silent)
+			say("%s ran and counted nothing: its PMU is silent; see 'perfring doctor'",
+			    counters.counter[i].name);
+	if (counters.cpu_stopped)
+		say("a CPU went offline, and was not counted from then on");
 }
 
 static int run(struct arguments *arguments)

@@ -97,6 +97,7 @@ boot_arm() {
 		attempt rare -e cycles -c 100000000000 -- "$PROGRAMS/split" 200
 		attempt cycles -e cycles -F 99 -- "$PROGRAMS/split" 200
 		attempt default -- "$PROGRAMS/split"
+		"$PERFRING" stat -e instructions -- "$PROGRAMS/split" 50 >default.counted 2>&1
 	END
 }
 
@@ -191,6 +192,12 @@ a_silent_event_fails_and_leaves_a_whole_file() {
 	assert_contains stdout '"complete": *true'
 }
 
+a_silent_event_is_no_count_of_zero() {
+	outcome arm default 0
+	assert_contains default.counted 'not counted> +instructions'
+	assert_contains default.counted 'its PMU is silent'
+}
+
 is_not_blamed() {
 	outcome arm "$1" 0
 	assert_lacks "$1.log" 'and never fired'
@@ -220,3 +227,4 @@ run_case is_not_blamed member
 run_case is_not_blamed rare
 run_case is_not_blamed cycles
 run_case the_default_event_needs_no_pmu
+run_case a_silent_event_is_no_count_of_zero

@@ -36,6 +36,11 @@ boot() {
 		"$EXAMPLES/count_region" cycles,page-faults >allowed
 		"$PROGRAMS/sdk_direct_reads" "$(cycles 3)" 4500000000 >reads
 
+		"$PERFRING" stat -a -e cpu-clock -- sh -c 'cd /sys/devices/system/cpu/cpu1
+			echo 0 >online; echo 1 >online; sleep 0.3' >/dev/null 2>unplugged
+		unshare -m sh -c 'umount -l /proc /sys; "$PERFRING" stat -p $$ true; "$PERFRING" stat -a true' \
+			>unmounted 2>&1 || true
+
 		status su user -c "$PERFRING stat true" >paranoid-3
 		sysctl -qw kernel.perf_event_paranoid=2
 		su user -c "$PERFRING stat true" >user 2>user-notes
@@ -55,6 +60,12 @@ on_arm64() {
 # holds FILE FILTER
 holds() {
 	jq -e "$2" "$1" >/dev/null || fail "false: $2" "$1"
+}
+
+a_part_never_passes_for_the_whole() {
+	assert_contains unplugged 'went offline'
+	assert_contains unmounted '/proc is not mounted'
+	assert_contains unmounted '/sys is not mounted'
 }
 
 cycles_are_counted() {
@@ -118,3 +129,4 @@ run_case on_arm64 whole_cpus_are_counted
 run_case on_arm64 the_pmus_events_are_listed
 run_case on_arm64 user_space_reads_agree_with_the_kernels
 run_case on_arm64 a_user_gets_what_is_permitted
+run_case on_arm64 a_part_never_passes_for_the_whole

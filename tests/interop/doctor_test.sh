@@ -42,6 +42,8 @@ filtered_io_uring_is_no_obstacle() {
 	[[ $(failed_checks stdout) != *io_uring* ]] || skip_optional "io_uring is off here"
 	expect_status 0 "$PROGRAMS/filtered" io_uring "$1" "$PERFRING" doctor --json
 	assert_check stdout io_uring '^false: .*seccomp'
+	expect_status 0 "$PROGRAMS/filtered" io_uring "$1" "$PERFRING" record -- true
+	assert_contains stderr 'plain writes'
 }
 
 run_case has_the_documented_shape

@@ -35,6 +35,7 @@ struct perfring_counter {
 	bool supported;		       /* false only with options.allow_unsupported */
 	bool pinned;		       /* it, or its group, has :D */
 	bool evicted;		       /* it is pinned, found no room, and has stopped */
+	bool silent;		       /* it ran, and its PMU counted nothing where it must have */
 	bool direct;		       /* the last read took no system call */
 };
 
@@ -45,7 +46,7 @@ struct perfring_counter {
 static inline bool perfring_counter_counted(const struct perfring_counter *counter,
 					    const struct perfring_reading *reading)
 {
-	return counter->supported && !counter->evicted &&
+	return counter->supported && !counter->evicted && !counter->silent &&
 	       (reading->count.time_running || (!reading->count.time_enabled && !counter->pinned));
 }
 
@@ -56,8 +57,8 @@ struct perfring_counters {
 	uint32_t count;
 	uint64_t start_time;  /* CLOCK_MONOTONIC, in ns */
 	bool kernel_excluded; /* only user mode is permitted: those names have gained a "u" */
-	bool threads_raced;   /* a process kept starting threads during the open: some may be missed
-			       */
+	bool cpu_stopped;     /* a counted CPU went offline, and has not been counted since */
+	bool threads_raced;   /* threads kept starting during the open: some may be missed */
 
 	/* After the close: as from waitpid(), or -1 if the program reaped the command itself. */
 	int command_status;

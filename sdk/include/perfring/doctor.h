@@ -51,6 +51,10 @@ void perfring_doctor_run(struct perfring_doctor *doctor);
  */
 PERFRING_MUST_CHECK int perfring_doctor_try_filter(struct perfring_diagnosis *diagnosis);
 
+/* Likewise for io_uring, where PERFRING_WRITE_PLAIN is the way out. Needs CONFIG_PERFRING_IO_URING.
+ */
+bool perfring_doctor_io_uring_is_fatal(void);
+
 PERFRING_END_DECLS
 
 #endif

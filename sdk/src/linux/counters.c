@@ -13,6 +13,10 @@
 /* Two events are not timed at the same instants, so an absence is known only to about 1%. */
 #define ABSENCE_PRECISION 100
 
+/* In ns. No task runs so long with no cycle, and no read of all CPUs takes so long. */
+#define SILENCE_MIN 1000000U
+#define CPU_LAG_MAX 100000000U
+
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_counter_slot) <= 72);
 
 static enum perfring_counted target_of(const struct perfring_counter_options *options)
@@ -39,6 +43,16 @@ static int check_options(const struct perfring_counter_options *options,
 	if (options->system_wide && target == PERFRING_COUNTED_TASKS)
 		return perfring_reject(diagnosis,
 				       "give the whole system or some of its processes, not both");
+	/* A count of some of the threads or CPUs would pass for the whole. */
+	if (options->pid_count && access("/proc/self/task", F_OK))
+		return perfring_fail(
+			diagnosis, -ENOENT,
+			"a process's threads cannot be found, as /proc is not mounted: mount -t proc proc /proc");
+	if ((options->system_wide || options->cpus) &&
+	    access("/sys/devices/system/cpu/online", F_OK))
+		return perfring_fail(
+			diagnosis, -ENOENT,
+			"the CPUs cannot be listed, as /sys is not mounted: mount -t sysfs sysfs /sys");
 	return 0;
 }
 
@@ -269,6 +283,39 @@ static void add_span(struct perfring_reading *reading, const struct perfring_cou
 	reading->count.time_running += span.time_running;
 }
 
+/* Only these two events must count, and only where some of the modes that ran are counted. */
+static bool is_silent(const struct perfring_counting *state, const struct perfring_attr *attr,
+		      const struct perfring_count *total)
+{
+	const bool runs_user_code =
+		state->target == PERFRING_COUNTED_SELF || state->target == PERFRING_COUNTED_COMMAND;
+
+	return !total->value && total->time_running >= SILENCE_MIN &&
+	       attr->type == PERFRING_TYPE_HARDWARE &&
+	       (uint32_t)attr->config <= PERFRING_HW_INSTRUCTIONS && !attr->exclude_user &&
+	       !attr->exclude_host &&
+	       (runs_user_code || !(attr->exclude_kernel || attr->exclude_idle));
+}
+
+/* A CPU's events end when it goes offline, and their clocks with them. */
+static bool some_cpu_stopped(const struct perfring_counters *counters)
+{
+	const struct perfring_counting *state = counters->state;
+	uint64_t least = UINT64_MAX, most = 0;
+
+	for (size_t i = 0; i < state->slot_count; i++) {
+		const struct perfring_counter_slot *slot = &state->slots[i];
+		const uint64_t time =
+			time_between(slot->first.time_enabled, slot->last.time_enabled);
+
+		if (counters->counter[slot->counter].pinned)
+			continue;
+		least = time < least ? time : least;
+		most = time > most ? time : most;
+	}
+	return most > least && most - least > CPU_LAG_MAX;
+}
+
 int perfring_counters_read(struct perfring_counters *counters)
 {
 	struct perfring_counting *state = counters->state;
@@ -301,6 +348,11 @@ int perfring_counters_read(struct perfring_counters *counters)
 		add_span(&counter->delta, slot, &slot->last, &now);
 		slot->last = now;
 	}
+	for (uint32_t i = 0; i < counters->count; i++)
+		counters->counter[i].silent = is_silent(state, &state->list.events[i].attr,
+							&counters->counter[i].total.count);
+	counters->cpu_stopped =
+		state->target == PERFRING_COUNTED_CPUS && some_cpu_stopped(counters);
 	return 0;
 }
 

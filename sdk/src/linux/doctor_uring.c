@@ -48,12 +48,18 @@ static void explain(struct perfring_check *check, int error)
 		perfring_check_skip(check, "the sink does not open", error);
 }
 
+bool perfring_doctor_io_uring_is_fatal(void)
+{
+	return perfring_call_is_fatal(SYS_io_uring_setup) ||
+	       perfring_call_is_fatal(SYS_io_uring_enter);
+}
+
 void perfring_check_io_uring(struct perfring_check *check)
 {
 	struct perfring_uring_sink uring;
 	int error;
 
-	if (perfring_call_is_fatal(SYS_io_uring_setup)) {
+	if (perfring_doctor_io_uring_is_fatal()) {
 		perfring_check_fail(check, allow_calls,
 				    "a seccomp filter kills a program that uses io_uring");
 		return;
