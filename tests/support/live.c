@@ -186,6 +186,7 @@ struct toucher toucher_start(void)
 	toucher = (struct toucher){ live_fork(), ends[0] };
 	if (!toucher.pid) {
 		close(ends[0]);
+		live_touch(LIVE_PAGES - 1, 1);
 		for (uint32_t next = 0, count; read(ends[1], &count, sizeof(count)) > 0;
 		     next += count) {
 			live_touch(next, count);
@@ -194,7 +195,7 @@ struct toucher toucher_start(void)
 		_exit(0);
 	}
 	close(ends[1]);
-	/* Two turns of its loop fault in all of its code and data. */
+	/* That touch and two turns of its loop fault in all of its code and data. */
 	toucher_touch(&toucher, 0);
 	toucher_touch(&toucher, 0);
 	return toucher;
