@@ -209,20 +209,12 @@ static int open_on_cpu(struct group *group, int cpu)
 	return perfring_fail_errno(&group->counters->diagnosis, -errno, "cannot start counting");
 }
 
-static bool has_cpu(const struct perfring_event *event, uint32_t cpu)
-{
-	for (uint32_t i = 0; i < event->cpu_count; i++)
-		if (event->cpus[i] == cpu)
-			return true;
-	return !event->cpu_count;
-}
-
 static bool runs_on(const struct group *group, uint32_t cpu)
 {
 	const struct perfring_counting *state = group->counters->state;
 
 	for (uint32_t i = group->first; i < group->end; i++)
-		if (!has_cpu(&state->list.events[i], cpu))
+		if (!perfring_event_has_cpu(&state->list.events[i], cpu))
 			return false;
 	return perfring_cpus_has(&state->cpus, cpu);
 }

@@ -36,6 +36,15 @@ static inline bool perfring_is_hardware(const struct perfring_attr *attr)
 	return attr->type != PERFRING_TYPE_SOFTWARE && attr->type != PERFRING_TYPE_BREAKPOINT;
 }
 
+/* An event that lists no CPUs may run on any. */
+static inline bool perfring_event_has_cpu(const struct perfring_event *event, uint32_t cpu)
+{
+	for (uint32_t i = 0; i < event->cpu_count; i++)
+		if (event->cpus[i] == cpu)
+			return true;
+	return !event->cpu_count;
+}
+
 struct perfring_event_list {
 	struct perfring_event *events; /* with room for one more */
 	uint32_t count;

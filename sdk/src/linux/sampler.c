@@ -153,10 +153,7 @@ static bool runs_on(const struct perfring_sampler *sampler, const struct perfrin
 {
 	if (!ring->sampled)
 		return event == sampler->tracker;
-	for (uint32_t i = 0; i < event->cpu_count; i++)
-		if (event->cpus[i] == ring->cpu)
-			return true;
-	return !event->cpu_count;
+	return perfring_event_has_cpu(event, ring->cpu);
 }
 
 static int open_on_cpu(struct perfring_sampler *sampler, int thread, struct perfring_cpu_ring *ring)
