@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The whole build is one make, which writes only under $(O). `make help` lists the targets.
 
-VERSION := 0.1.0
+VERSION := $(file <VERSION)
 
 MAKEFLAGS += --no-builtin-rules --no-builtin-variables --no-print-directory
 .DELETE_ON_ERROR:
@@ -36,6 +36,8 @@ Q := @
 say = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '  %-8s%s\n' '$1' '$2';)
 endif
 
+quote = '$(subst ','\'',$1)'
+
 goals := $(or $(MAKECMDGOALS),all)
 config-goals := $(filter %config,$(goals))
 # Goals that change or remove what the other goals would read.
@@ -52,13 +54,13 @@ one-by-one:
 else
 
 include sdk/build/kconfig.mk
-ifneq ($(filter-out %config clean distclean help,$(goals)),)
+ifneq ($(filter-out %config clean distclean dist help,$(goals)),)
 include $(O)/config.mk
-include sdk/build/compile.mk
+include sdk/build/compile.mk sdk/build/install.mk
 include tests/tests.mk ci/ci.mk
 endif
 
-.PHONY: clean distclean help
+.PHONY: clean distclean dist help
 # A directory that was never configured holds nothing of ours, whatever the names in it.
 remove = $(if $(wildcard $(O)/kconfig/requested),$(Q)rm -rf $(addprefix $(O)/,$1))
 
@@ -67,7 +69,10 @@ clean:
 	$(call remove,boards demo lint sanitizers)
 
 distclean: clean
-	$(call remove,.config .config.old defconfig kconfig)
+	$(call remove,.config .config.old defconfig kconfig perfring-*.tar.gz)
+
+dist:
+	$(call say,TAR,$(O)/perfring-$(VERSION).tar.gz) sdk/build/dist $(O) perfring-$(VERSION)
 
 help:
 	@cat sdk/build/help.txt

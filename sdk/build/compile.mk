@@ -4,9 +4,11 @@ lib-y :=
 tool-y :=
 examples-y :=
 libs-y :=
+tool-libs-y :=
 include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk
 
-quote = '$(subst ','\'',$1)'
+# The compiler would take the folder's name from PWD, with the links that the prefix map lacks.
+export PWD := $(CURDIR)
 
 warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wformat=2 \
 	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
@@ -14,9 +16,9 @@ cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(
 cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-Os -fno-asynchronous-unwind-tables,-O2) -g \
 	  -fPIC -fno-semantic-interposition -fno-strict-aliasing -ffunction-sections \
 	  -fdata-sections $(call quote,-ffile-prefix-map=$(CURDIR)=.) \
-	  $(call quote,-ffile-prefix-map=$(abspath $(O))=build) $(warnings) $(CFLAGS)
+	  $(call quote,-ffile-prefix-map=$(O)/=build/) $(warnings) $(CFLAGS)
 ldflags := -Wl,--gc-sections,--as-needed,--build-id $(LDFLAGS)
-ldlibs := $(libs-y) $(LDLIBS)
+ldlibs := $(libs-y) $(tool-libs-y) $(LDLIBS)
 
 objects-of = $(patsubst %.c,$(O)/obj/%.o,$1)
 archive := $(O)/libperfring.a
@@ -42,7 +44,7 @@ $(O)/obj/toolchain: FORCE | $(O)/obj/linker
 $(O)/obj/linker: FORCE
 	$(Q)mkdir -p $(@D)
 	$(Q)printf '%s\n' $(CONFIG_ARCH) $(link-command) | cmp -s - $@ || { \
-		sdk/build/check-toolchain $(CONFIG_ARCH) '$(libs-y)' $(@D) \
+		sdk/build/check-toolchain $(CONFIG_ARCH) '$(libs-y) $(tool-libs-y)' $(@D) \
 			$(CC) $(cppflags) $(CFLAGS) $(LDFLAGS) && \
 		printf '%s\n' $(CONFIG_ARCH) $(link-command) >$@; }
 

@@ -7,6 +7,12 @@ BEGIN {
 	print "#ifndef PERFRING_CONFIG_H"
 	print "#define PERFRING_CONFIG_H\n"
 	printf "#define PERFRING_VERSION \"%s\"\n\n", version
+	print "/*"
+	print " * Ends the declaration of each function that sets an object up, so that headers do not link"
+	print " * with an archive of another version or configuration."
+	print " */"
+	sub(/ .*/, "", checksum)
+	printf "#define PERFRING_SAME_CONFIG(name) __asm__(#name \"_config_%s\")\n\n", checksum
 }
 
 NR == FNR {

@@ -17,9 +17,11 @@ configure = PERFRING_COMPILER_ARCH=$(compiler-arch) sdk/build/configure $(O)
 	allnoconfig allyesconfig randconfig
 
 $(defconfig-names):
-	$(call say,CONFIG,$@) $(configure) defconfig $(filter %/$@,$(defconfig-files))
+	$(call say,CONFIG,$@) $(configure) defconfig $(filter %/$@,$(defconfig-files)) $(FRAGMENTS)
 
-defconfig: host_defconfig
+DEFCONFIG ?= configs/host_defconfig
+defconfig:
+	$(call say,CONFIG,$(DEFCONFIG)) $(configure) defconfig $(call quote,$(DEFCONFIG)) $(FRAGMENTS)
 
 menuconfig olddefconfig savedefconfig: | $(O)/.config
 menuconfig olddefconfig savedefconfig allnoconfig allyesconfig randconfig:
@@ -29,15 +31,16 @@ menuconfig olddefconfig savedefconfig allnoconfig allyesconfig randconfig:
 	$(error there is no $@; choose from $(sort $(defconfig-names)))
 
 $(O)/.config:
-	$(call say,CONFIG,host_defconfig) $(configure) defconfig configs/host_defconfig
+	$(call say,CONFIG,$(notdir $(DEFCONFIG))) $(configure) defconfig $(call quote,$(DEFCONFIG)) \
+		$(FRAGMENTS)
 
 # The header is replaced only when its text changes, so that objects can depend on its date.
-$(O)/config.mk: $(O)/.config $(kconfig-files) GNUmakefile sdk/build/configure sdk/build/config.awk
+$(O)/config.mk: $(O)/.config $(kconfig-files) VERSION sdk/build/configure sdk/build/config.awk
 	$(Q)$(configure) olddefconfig
 	$(Q)mkdir -p $(O)/include/perfring
 	$(call say,GEN,$(O)/include/perfring/config.h) \
-		awk -v version=$(VERSION) -f sdk/build/config.awk $(O)/.config $(kconfig-files) \
-		>$(O)/kconfig/config.h
+		awk -v version=$(VERSION) -v checksum="$$(grep -h '^[^#]' VERSION $< | cksum)" \
+		-f sdk/build/config.awk $< $(kconfig-files) >$(O)/kconfig/config.h
 	$(Q)cmp -s $(O)/kconfig/config.h $(O)/include/perfring/config.h || \
 		cp $(O)/kconfig/config.h $(O)/include/perfring/config.h
 	$(Q)sed -n 's/"//g; s/^CONFIG_PERFRING_/CONFIG_/p' $(O)/.config >$@

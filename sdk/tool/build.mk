@@ -18,6 +18,7 @@ shared-$(CONFIG_MACHINE) += symbols.c
 left-out-y :=
 left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c convert_folded.c convert_svg%
 left-out-$(if $(CONFIG_PPROF),,y) += convert_pprof.c
+tool-libs-$(and $(CONFIG_TOOL),$(CONFIG_PPROF)) += -lz
 
 tool-y += $(filter-out $(addprefix sdk/tool/,$(left-out-y)), \
 	$(wildcard $(addprefix sdk/tool/,$(sort $(shared-y)) $(verbs-y:=.c) $(verbs-y:=_*.c))))

@@ -19,6 +19,39 @@ a_bad_option_is_named_and_the_file_is_kept() {
 	cmp edited out/.config
 }
 
+# a_bad_fragment_is_named REGEX LINE...
+a_bad_fragment_is_named() {
+	printf '%s\n' "${@:2}" >bad.cfg
+	refused "bad.cfg.*$1" host_defconfig FRAGMENTS="$PWD/bad.cfg"
+	assert_absent out/.config
+}
+
+later_fragments_win() {
+	printf '\xef\xbb\xbfCONFIG_PERFRING_BUFFER_KIB=512\r\nCONFIG_PERFRING_READER=y' >first.cfg
+	printf 'CONFIG_PERFRING_BUFFER_KIB=1024\nCONFIG_PERFRING_ARCH_ARM64=y\n' >second.cfg
+	build arm_defconfig FRAGMENTS="$PWD/first.cfg $PWD/second.cfg"
+	build_config
+	assert_option BUFFER_KIB 1024
+	assert_option ARCH '"arm64"'
+}
+
+a_fragment_switches_off_part_of_a_whole_config() {
+	build host_defconfig
+	mv out/.config whole
+	echo CONFIG_PERFRING_READER=n >off.cfg
+	build defconfig DEFCONFIG="$PWD/whole" FRAGMENTS="$PWD/off.cfg"
+	build_config
+	assert_option PMCLOG 0
+	assert_option RECORDER 1
+}
+
+# The folder's header stands in front of the real one.
+a_missing_library_is_named() {
+	mkdir hide
+	echo "$1" >hide/liburing.h
+	refused 'liburing 2.3 or later: install it .Debian: liburing-dev' CPPFLAGS="-I$PWD/hide"
+}
+
 a_bad_toolchain_is_named() {
 	build arm_defconfig
 	refused 'configured arch is arm, which gcc does not build for'
@@ -81,9 +114,18 @@ every_target_in_the_help_exists() {
 
 run_case a_bad_option_is_named_and_the_file_is_kept IO_URNIG y 'no option CONFIG_PERFRING_IO_URNIG'
 run_case a_bad_option_is_named_and_the_file_is_kept IO_URNIG n 'no option CONFIG_PERFRING_IO_URNIG'
-run_case a_bad_option_is_named_and_the_file_is_kept BUFFER_KIB 1 'BUFFER_KIB=1 is out of range'
-run_case a_bad_option_is_named_and_the_file_is_kept BUFFER_KIB big "'big' invalid for .*BUFFER_KIB"
-run_case a_bad_option_is_named_and_the_file_is_kept IO_URING true "'true' invalid for .*IO_URING"
+run_case a_bad_option_is_named_and_the_file_is_kept BUFFER_KIB 1 '=1 is out of range.*128 to 65536'
+run_case a_bad_option_is_named_and_the_file_is_kept BUFFER_KIB big "'big' is invalid for .*BUFFER_KIB"
+run_case a_bad_option_is_named_and_the_file_is_kept IO_URING true "'true' is invalid for .*IO_URING"
+run_case a_bad_fragment_is_named ':2: there is no option CONFIG_ZSTD' '# mine' CONFIG_ZSTD=y
+run_case a_bad_fragment_is_named 'expected CONFIG_NAME=VALUE' PERFRING_ZSTD=y
+run_case a_bad_fragment_is_named 'out of range' CONFIG_PERFRING_DEFAULT_CPUS=0
+run_case a_bad_fragment_is_named 'PMCLOG needs an option that is off' CONFIG_PERFRING_{READER=n,PMCLOG=y}
+run_case a_bad_fragment_is_named 'need CONFIG_PERFRING_WRITER=y' '# CONFIG_PERFRING_WRITER is not set'
+run_case later_fragments_win
+run_case a_fragment_switches_off_part_of_a_whole_config
+run_case a_missing_library_is_named '#error "missing"'
+run_case a_missing_library_is_named '/* too old */'
 run_case a_bad_toolchain_is_named
 run_case a_new_arch_is_checked_against_the_old_compiler
 run_case an_unknown_defconfig_gets_the_list

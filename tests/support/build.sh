@@ -17,7 +17,7 @@ build() {
 copy_tree() {
 	tree=$PWD/${1:-tree}
 	mkdir "$tree"
-	(cd "$TOP" && cp -a GNUmakefile Kconfig arch ci configs examples sdk tests "$tree")
+	(cd "$TOP" && cp -a GNUmakefile Kconfig VERSION arch ci configs examples sdk tests "$tree")
 }
 
 # set_option NAME VALUE, as a user would edit .config.

@@ -15,6 +15,7 @@
 #ifndef PERFRING_COUNTERS_H
 #define PERFRING_COUNTERS_H
 
+#include <perfring/config.h>
 #include <perfring/count.h>
 #include <perfring/diagnosis.h>
 
@@ -110,12 +111,13 @@ struct perfring_counter_options {
  */
 PERFRING_MUST_CHECK int perfring_counters_open_with(struct perfring_counters *counters,
 						    const struct perfring_counter_options *options,
-						    void *memory, size_t memory_size);
+						    void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_counters_open_with);
 
 /* The same, for the calling thread. */
 PERFRING_MUST_CHECK int perfring_counters_open(struct perfring_counters *counters,
-					       const char *events, void *memory,
-					       size_t memory_size);
+					       const char *events, void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_counters_open);
 
 /*
  * Updates each counter's total and delta. A thread that reads its own hardware events makes no

@@ -3,6 +3,7 @@
 #ifndef PERFRING_DOCTOR_H
 #define PERFRING_DOCTOR_H
 
+#include <perfring/config.h>
 #include <perfring/diagnosis.h>
 
 PERFRING_BEGIN_DECLS
@@ -42,7 +43,7 @@ struct perfring_doctor {
  * second, in which it samples that thread and, if there is a PMU, moves it from CPU to CPU. It
  * needs about 16 KiB of stack, and changes no setting.
  */
-void perfring_doctor_run(struct perfring_doctor *doctor);
+void perfring_doctor_run(struct perfring_doctor *doctor) PERFRING_SAME_CONFIG(perfring_doctor_run);
 
 /*
  * A seccomp filter may kill a program for calling perf_event_open(), so that a recorder cannot say

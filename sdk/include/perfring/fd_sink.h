@@ -6,6 +6,7 @@
 #ifndef PERFRING_FD_SINK_H
 #define PERFRING_FD_SINK_H
 
+#include <perfring/config.h>
 #include <perfring/sink.h>
 
 PERFRING_BEGIN_DECLS
@@ -16,7 +17,8 @@ struct perfring_plain_sink {
 	int fd;
 };
 
-void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool seekable);
+void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool seekable)
+	PERFRING_SAME_CONFIG(perfring_plain_sink_init);
 
 /*
  * Writes through io_uring, several writes at a time (CONFIG_PERFRING_IO_URING).
@@ -33,7 +35,8 @@ struct perfring_uring_sink {
 
 /* Returns 0, or the negative errno with which the kernel refused. It needs Linux 5.6. */
 PERFRING_MUST_CHECK int perfring_uring_sink_open(struct perfring_uring_sink *uring, int fd,
-						 bool seekable);
+						 bool seekable)
+	PERFRING_SAME_CONFIG(perfring_uring_sink_open);
 
 /* Waits for the writes in flight, and ends the thread. In a forked child, only closes descriptors.
  */

@@ -3,6 +3,7 @@
 #ifndef PERFRING_LINES_H
 #define PERFRING_LINES_H
 
+#include <perfring/config.h>
 #include <perfring/machine.h>
 
 PERFRING_BEGIN_DECLS
@@ -19,7 +20,7 @@ struct perfring_source_frame {
 struct perfring_lines;
 
 /* Returns NULL if there is no memory. */
-struct perfring_lines *perfring_lines_create(void);
+struct perfring_lines *perfring_lines_create(void) PERFRING_SAME_CONFIG(perfring_lines_create);
 void perfring_lines_destroy(struct perfring_lines *lines);
 
 /*

@@ -18,6 +18,7 @@
 #define PERFRING_MACHINE_H
 
 #include <perfring/arch.h>
+#include <perfring/config.h>
 #include <perfring/dispatch.h>
 #include <perfring/reader.h>
 
@@ -114,7 +115,8 @@ struct perfring_machine {
  */
 PERFRING_MUST_CHECK int perfring_machine_init(struct perfring_machine *machine,
 					      const struct perfring_machine_options *options,
-					      void *memory, size_t memory_size);
+					      void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_machine_init);
 
 /*
  * Says where the records come from. A file on this machine stands for an image only if their build

@@ -8,6 +8,7 @@
 #ifndef PERFRING_ORDER_H
 #define PERFRING_ORDER_H
 
+#include <perfring/config.h>
 #include <perfring/record.h>
 
 PERFRING_BEGIN_DECLS
@@ -40,7 +41,8 @@ struct perfring_order {
 
 /* `memory` is its own until the last record; at most 2 GiB is used. Returns 0 or -EINVAL. */
 PERFRING_MUST_CHECK int perfring_order_init(struct perfring_order *order, perfring_pull *pull,
-					    void *source, void *memory, size_t memory_size);
+					    void *source, void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_order_init);
 
 /* A perfring_pull itself. The source's end or error comes after all the records before it. */
 PERFRING_MUST_CHECK int perfring_order_next(struct perfring_order *order,

@@ -14,6 +14,7 @@
 #define PERFRING_READER_H
 
 #include <perfring/arch.h>
+#include <perfring/config.h>
 #include <perfring/diagnosis.h>
 #include <perfring/dispatch.h>
 #include <perfring/recording.h>
@@ -125,12 +126,14 @@ struct perfring_reader {
 PERFRING_MUST_CHECK int perfring_reader_open(struct perfring_reader *reader,
 					     struct perfring_source *source,
 					     const struct perfring_reader_options *options,
-					     void *memory, size_t memory_size);
+					     void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_reader_open);
 
 /* The same for a file, a FIFO or a directory. */
 PERFRING_MUST_CHECK int perfring_reader_open_path(struct perfring_reader *reader, const char *path,
 						  const struct perfring_reader_options *options,
-						  void *memory, size_t memory_size);
+						  void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_reader_open_path);
 
 /* From a file's first bytes: whether it is a recording, and whether its source must seek. */
 #define PERFRING_SNIFF_SIZE 16U

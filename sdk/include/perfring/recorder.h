@@ -169,7 +169,8 @@ uint32_t perfring_cpu_count(void);
  */
 PERFRING_MUST_CHECK int perfring_recorder_start(struct perfring_recorder *recorder,
 						const struct perfring_recorder_options *options,
-						void *memory, size_t memory_size);
+						void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_recorder_start);
 
 /* Readable when a step is due. Poll it level- or edge-triggered; do not read or close it. */
 int perfring_recorder_fd(const struct perfring_recorder *recorder);

@@ -6,6 +6,7 @@
 #ifndef PERFRING_WRITER_H
 #define PERFRING_WRITER_H
 
+#include <perfring/config.h>
 #include <perfring/record.h>
 #include <perfring/recording.h>
 #include <perfring/sink.h>
@@ -52,10 +53,10 @@ struct perfring_writer {
  * Returns 0; -EINVAL for a small buffer or no events; -E2BIG if the pipe form cannot hold the ids;
  * -ESPIPE if that form is configured out; or the sink's error. After an error, do not close.
  */
-PERFRING_MUST_CHECK int perfring_writer_open(struct perfring_writer *writer,
-					     struct perfring_sink *sink,
-					     const struct perfring_recording *recording,
-					     void *buffer, size_t buffer_size);
+PERFRING_MUST_CHECK int
+perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
+		     const struct perfring_recording *recording, void *buffer, size_t buffer_size)
+	PERFRING_SAME_CONFIG(perfring_writer_open);
 
 /*
  * Copies a record into the buffer, and cuts a sample's stack dump to its valid part.

@@ -6,4 +6,3 @@ profile-$(CONFIG_DEMANGLE) += demangle.c
 lib-y += $(addprefix sdk/src/profile/,$(profile-y))
 libs-$(CONFIG_LINES) += -ldw -lelf
 libs-$(CONFIG_DEMANGLE) += -lstdc++
-libs-$(CONFIG_PPROF) += -lz
