@@ -1,0 +1,157 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The manual, the man page and the completion, against the command's help and the Kconfig files.
+# shellcheck disable=SC2016 # Backquotes in single quotes are Markdown's, or must stay text.
+. tests/support/test.sh
+
+verbs() {
+	"$PERFRING" --help | awk '/^$/ { listed = 0 } listed { print $1 } /^Verbs:/ { listed = 1 }'
+}
+
+# Every word that looks like a flag, in the column of flags of a verb's help.
+flags_of() {
+	"$PERFRING" help "$1" | grep -E '^ {2,6}-' | sed 's/^ *//; s/  .*//' |
+		grep -oE '(^| )--?[a-zA-Z][a-zA-Z-]*' | tr -d ' ' | sort -u
+}
+
+# assert_has_flags FILE VERB
+assert_has_flags() {
+	local flag
+
+	flags_of "$2" >flags
+	while read -r flag; do
+		assert_contains "$1" "(^|[^a-zA-Z-])$flag([^a-zA-Z-]|\$)"
+	done <flags
+}
+
+the_man_page_has_every_verb_and_flag() {
+	local verb
+
+	need_tool groff
+	expect_status 0 groff -man -ww -Tascii -P-cbou -rLL=500n "$TOP/sdk/tool/perfring.1"
+	assert_empty stderr
+	verbs >names
+	assert_contains names '^record$'
+	while read -r verb; do
+		assert_contains stdout "^   $verb\$"
+		awk -v verb="$verb" '/^[A-Z]/ { common = /^(DESCRIPTION|COMMON FLAGS)/; own = 0 }
+			/^   [^ ]/ { own = $1 == verb } common || own' stdout >"$verb.txt"
+		assert_has_flags "$verb.txt" "$verb"
+	done <names
+}
+
+the_docs_have_every_verb_and_flag() {
+	local verb page
+
+	for verb in $(verbs); do
+		case $verb in
+		convert) page=exports ;;
+		list) page='stat' ;;
+		*) page=$verb ;;
+		esac
+		cp "$TOP/docs/command.md" "$verb.md"
+		[[ ! -e $TOP/docs/$page.md ]] || cat "$TOP/docs/$page.md" >>"$verb.md"
+		assert_contains "$verb.md" "perfring $verb\\>"
+		assert_has_flags "$verb.md" "$verb"
+	done
+}
+
+the_docs_have_every_option_and_no_other() {
+	find "$TOP"/{Kconfig,arch,examples} "$TOP"/sdk/{src,tool} -name Kconfig -exec \
+		sed -En 's/^(menu)?config PERFRING_//p' {} + | grep -vx ARCH | sort -u >options
+	grep -oE '^\| `[A-Z][^|]*' "$TOP/docs/configuration.md" | grep -oE '`[A-Z0-9_]+`' |
+		tr -d '`' | sort >documented
+	diff options documented
+}
+
+anchors_in() {
+	sed -n '/^```/,/^```/d; s/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'
+}
+
+links_lead_somewhere() {
+	local page link target
+
+	for page in "$TOP"/*.md "$TOP"/docs/*.md; do
+		while read -r link; do
+			target=${page%/*}/${link%%#*}
+			[[ $link != \#* ]] || target=$page
+			[[ -e $target ]] || fail "$page links to $link, which does not exist"
+			[[ $link == *\#* ]] || continue
+			anchors_in "$target" >anchors
+			grep -qxF "${link#*#}" anchors || fail "$page links to $link: no such heading"
+		done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
+	done
+}
+
+the_readme_lists_every_page() {
+	local page
+
+	for page in "$TOP"/docs/*.md; do
+		assert_contains "$TOP/README.md" "^\\|.*\\(docs/${page##*/}\\)"
+	done
+}
+
+# typed KEYS prints the arguments that an interactive bash has after those keys, as for printf %b.
+# Escape and * puts in every match.
+typed() {
+	printf '. %q\n%b\001printf "%%s\\n" >line \n' "$TOP/sdk/tool/perfring.bash" "$1" |
+		PATH=$PWD/bin:$BUILD:$PATH INPUTRC=/dev/null TERM=dumb \
+			setsid -w bash --norc -i >terminal 2>&1
+	tail -n +2 line | paste -sd ' '
+}
+
+completes() {
+	assert_equal "$(typed "perfring $1")" "$2" "the line after '$1'"
+}
+
+completion_has_every_flag() {
+	local verb
+
+	for verb in $(verbs); do
+		typed "perfring $verb -\e*" | tr ' ' '\n' | tail -n +2 | sort -u >offered
+		flags_of "$verb" | grep -v KIND >expected
+		grep -v '^--show-.*-events$' offered | diff expected -
+	done
+}
+
+completion_knows_verbs_values_and_files() {
+	mkdir rootfs
+	touch board.data root.txt
+	completes 'rec\t' record
+	completes 'help doc\t' 'help doctor'
+	completes 'script --show-text\t' 'script --show-text-poke-events'
+	completes 'convert --to \e*' 'convert --to folded perf pprof svg'
+	completes 'record --call-graph d\t' 'record --call-graph dwarf'
+	completes 'record --writer=u\t' 'record --writer=uring'
+	completes 'record --writer=\e*' 'record --writer=uring write'
+	completes 'report -i bo\t' 'report -i board.data'
+	completes 'report --input=bo\t' 'report --input=board.data'
+	completes 'report --symfs roo\t' 'report --symfs rootfs/'
+	completes 'record -p bo\t' 'record -p bo'
+	completes 'record -g -- setsi\t' 'record -g -- setsid'
+	completes 'record -- ls --cal\t' 'record -- ls --cal'
+}
+
+completion_follows_the_installed_command() {
+	mkdir bin
+	printf '#!/bin/sh\n%q "$@" | grep -v "^  report"\n' "$PERFRING" >bin/perfring
+	chmod +x bin/perfring
+	completes 're\t' record
+}
+
+completion_keeps_names_as_text() {
+	touch 'odd `touch ran` $(touch ran).data'
+	completes 'info -i odd\t' 'info -i odd `touch ran` $(touch ran).data'
+	completes "'\$(touch ran)' -\t" '$(touch ran) -'
+	assert_absent ran
+}
+
+run_case the_man_page_has_every_verb_and_flag
+run_case the_docs_have_every_verb_and_flag
+run_case the_docs_have_every_option_and_no_other
+run_case links_lead_somewhere
+run_case the_readme_lists_every_page
+run_case completion_has_every_flag
+run_case completion_knows_verbs_values_and_files
+run_case completion_follows_the_installed_command
+run_case completion_keeps_names_as_text
