@@ -1,0 +1,10 @@
+include $(sort $(wildcard $(BR2_EXTERNAL_PERFRING_PATH)/package/*/*.mk))
+
+# Not in the toolchain wrapper, which also compiles kernels and boot loaders:
+# on Arm, the tables refer to routines that those may lack.
+ifeq ($(BR2_PACKAGE_PERFRING_UNWIND_TABLES),y)
+PERFRING_UNWIND_CFLAGS = -funwind-tables -fasynchronous-unwind-tables
+TARGET_CFLAGS += $(PERFRING_UNWIND_CFLAGS)
+# BusyBox turns both off after CFLAGS.
+BUSYBOX_MAKE_OPTS += EXTRA_CFLAGS="$(PERFRING_UNWIND_CFLAGS)"
+endif
