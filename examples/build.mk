@@ -5,4 +5,5 @@ examples-$(CONFIG_RECORDER) += minimal event_loop
 examples-$(CONFIG_READER) += read_file
 examples-$(and $(CONFIG_MACHINE),$(CONFIG_LIVE_HANDLERS),$(CONFIG_EVENTS)) += hot_functions
 examples-$(CONFIG_COUNTERS) += count_region
+examples-$(CONFIG_FLIGHT) += watchdog
 endif

@@ -215,6 +215,7 @@ static int write_output(struct rewriting *rewriting, struct conversion *conversi
 	int error, close_error;
 
 	perfring_plain_sink_init(&plain, fd, conversion->output_path && !lseek(fd, 0, SEEK_CUR));
+	plain.sink.syncs = false; /* a conversion can be made again */
 	leave_out_features(rewriting, plain.sink.seekable);
 	error = perfring_writer_open(&rewriting->writer, &plain.sink, &rewriting->recording,
 				     rewriting->buffer, sizeof(rewriting->buffer));

@@ -69,8 +69,8 @@ static size_t buffer_size(const struct perfring_recorder_options *options, size_
 	return MAX(MIN(cpus, BUFFER_MAX / each) * each, BUFFER_MIN);
 }
 
-/* Only the pages that the recording touches cost memory, so they must not be huge ones. */
-static void *reserve(size_t size)
+/* Huge pages would cost more than what is touched. */
+void *record_reserve(size_t size)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -102,7 +102,7 @@ void record_start(const struct arguments *arguments, struct perfring_recorder *r
 	options->buffer_size = options->path || options->fd ? buffer_size(options, cpus) : 0;
 	size = options->buffer_size + PERFRING_RECORDER_MEMORY(cpus, most_threads(options, cpus),
 							       most_events(options->events));
-	if (perfring_recorder_start(recorder, options, reserve(size), size) >= 0)
+	if (perfring_recorder_start(recorder, options, record_reserve(size), size) >= 0)
 		return;
 	if (recorder->diagnosis.bad_request)
 		usage_error(arguments, "%s", recorder->diagnosis.text);
@@ -134,12 +134,13 @@ static int record(struct arguments *arguments)
 	record_parse_flags(arguments, &request);
 	if (!options->path)
 		options->fd = take_standard_output(arguments);
+	record_prepare_output(arguments, &request);
 	stop_on_signals(&recorder, NULL);
 	record_start(arguments, &recorder, options);
 	if (perfring_recorder_run(&recorder) < 0)
 		die("%s", recorder.diagnosis.text);
 	if (!request.quiet)
-		record_print_summary(options, &recorder.summary);
+		record_print_summary(&request, &recorder.summary);
 	return record_exit_status(options, &recorder.summary);
 }
 

@@ -3,12 +3,16 @@
 #define PERFRING_TOOL_RECORD_H
 
 #include <perfring/recorder.h>
+#include <perfring/series.h>
 
 #include "tool.h"
 
 struct record_request {
 	struct perfring_recorder_options options; /* with no path, it asks for standard output */
-	bool quiet;
+	bool quiet, off_cpu;
+	int compression_level; /* 0 for none */
+	bool rotates, overwrites;
+	struct perfring_series_options series;
 
 	/* On the heap; `options` borrows them. */
 	char *events;
@@ -39,7 +43,27 @@ enum {
 	"  -a, --all-cpus              the whole system\n"                           \
 	"      --duration SECONDS      stop after this long\n"
 
+/* The flags that say how the output is kept. */
+enum {
+	RECORD_CHECKPOINT = 768,
+	RECORD_MAX_SIZE,
+	RECORD_OVERWRITE,
+	RECORD_RESERVE,
+	RECORD_SWITCH_MAX_FILES,
+	RECORD_SWITCH_OUTPUT,
+	RECORD_WINDOW,
+};
+
 extern const char record_help[];
+
+/* record_output.c: returns false for a flag that is not one of those, or -z. */
+bool record_take_output_flag(const struct arguments *arguments, int flag,
+			     struct record_request *request);
+/* Gives the options their compressor and series, or exits. */
+void record_prepare_output(const struct arguments *arguments, struct record_request *request);
+
+/* Only the pages that are touched cost memory. It lasts until the exit. */
+void *record_reserve(size_t size);
 
 /* Fills in a zeroed request, or exits. */
 void record_parse_flags(struct arguments *arguments, struct record_request *request);
@@ -56,7 +80,8 @@ void record_start(const struct arguments *arguments, struct perfring_recorder *r
 int record_exit_status(const struct perfring_recorder_options *options,
 		       const struct perfring_summary *summary);
 
-void record_print_summary(const struct perfring_recorder_options *options,
+void record_print_summary(const struct record_request *request,
 			  const struct perfring_summary *summary);
+void record_print_file(const struct perfring_series_file *file, void *context);
 
 #endif

@@ -13,59 +13,16 @@
 #define BRANCH_LEVELS (PERFRING_BRANCH_USER | PERFRING_BRANCH_KERNEL | PERFRING_BRANCH_HV)
 #define MAX_RATE_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
 
-const char record_help[] =
-	"Usage: perfring record [FLAG...] [--] COMMAND [ARGUMENT...]\n"
-	"       perfring record [FLAG...] -p PID | -t TID | -C CPUS | -a\n"
-	"\n"
-	"Samples into a perf.data file until the target ends, time is up, or you press Ctrl-C.\n"
-	"\n"
-	"Examples:\n"
-	"  perfring record -g -- ./program            a program, with call stacks\n"
-	"  perfring record -p 1234 --duration 10      a running process, for ten seconds\n"
-	"  perfring record -a -F 99 -- sleep 5        the whole system, while a command runs\n"
-	"  perfring record -e page-faults -c 1 ls     every page fault\n"
-	"  perfring record -o - ls | perf report -i - with no file\n"
-	"\n"
-	"Whom to sample:\n" TARGET_HELP "\n"
-	"When:\n"
-	"  -e, --event EVENT,...       such as cycles:u, cpu/event=0x3c/, '{cycles,branches}'\n"
-	"                              (default: cpu-clock)\n"
-	"  -F, --freq HZ|max           samples a second (default: 997, or 199 with dwarf)\n"
-	"  -c, --count N               one sample in N events, instead\n"
-	"\n"
-	"What a sample holds:\n"
-	"  -g                          the call stack, from frame pointers\n"
-	"      --call-graph fp|dwarf[,BYTES]\n"
-	"                              dwarf copies the stack (default: 8192 bytes)\n"
-	"  -b, --branch-any            the last branches taken\n"
-	"  -j, --branch-filter KIND,...\n"
-	"                              only some: any, any_call, any_ret, ind_call, ind_jmp,\n"
-	"                              call, cond, stack, abort_tx, in_tx, no_tx; u, k, hv;\n"
-	"                              no_flags, no_cycles, save_type, hw_index, priv;\n"
-	"                              counter: count the group's events between branches\n"
-	"  -d, --data                  the data's address and source\n"
-	"  -W, --weight                the event's cost, such as a latency\n"
-	"      --sample-cpu            the CPU's number\n"
-	"      --user-regs[=NAME,...]  user-space registers; '?' lists them\n"
-	"  -I, --intr-regs[=NAME,...]  registers at the interrupt\n"
-	"\n"
-	"Output:\n"
-	"  -o, --output FILE           default: perf.data; an earlier one becomes FILE.old;\n"
-	"                              - is standard output\n"
-	"  -m, --mmap-pages N|SIZE     each CPU's ring, in pages or with B, K, M or G\n"
-	"      --writer uring|write    default: uring, where the kernel allows it\n"
-	"  -N, --no-buildid-cache      as always: perfring keeps no such cache\n"
-	"  -q, --quiet                 no closing summary\n"
-	"  -h, --help\n";
-
 enum {
 	CALL_GRAPH = 256,
+	OFF_CPU,
 	SAMPLE_CPU,
+	SWITCH_EVENTS,
 	USER_REGS,
 	WRITER
 };
 
-static const char short_flags[] = COMMON_SHORT_FLAGS SAMPLING_SHORT_FLAGS "bdI::j:No:qW";
+static const char short_flags[] = COMMON_SHORT_FLAGS SAMPLING_SHORT_FLAGS "bdG:I::j:No:qWz::";
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
@@ -73,16 +30,27 @@ static const struct option long_flags[] = {
 	{ "branch-any", no_argument, NULL, 'b' },
 	{ "branch-filter", required_argument, NULL, 'j' },
 	{ "call-graph", required_argument, NULL, CALL_GRAPH },
+	{ "cgroup", required_argument, NULL, 'G' },
+	{ "checkpoint", required_argument, NULL, RECORD_CHECKPOINT },
+	{ "compression-level", optional_argument, NULL, 'z' },
 	{ "data", no_argument, NULL, 'd' },
 	{ "intr-regs", optional_argument, NULL, 'I' },
+	{ "max-size", required_argument, NULL, RECORD_MAX_SIZE },
 	/* perf's --no-buildid is another flag, and must not pass as short for this one. */
 	{ "no-buildid", no_argument, NULL, 'B' },
 	{ "no-buildid-cache", no_argument, NULL, 'N' },
+	{ "off-cpu", no_argument, NULL, OFF_CPU },
 	{ "output", required_argument, NULL, 'o' },
+	{ "overwrite", no_argument, NULL, RECORD_OVERWRITE },
 	{ "quiet", no_argument, NULL, 'q' },
+	{ "reserve", required_argument, NULL, RECORD_RESERVE },
 	{ "sample-cpu", no_argument, NULL, SAMPLE_CPU },
+	{ "switch-events", no_argument, NULL, SWITCH_EVENTS },
+	{ "switch-max-files", required_argument, NULL, RECORD_SWITCH_MAX_FILES },
+	{ "switch-output", optional_argument, NULL, RECORD_SWITCH_OUTPUT },
 	{ "user-regs", optional_argument, NULL, USER_REGS },
 	{ "weight", no_argument, NULL, 'W' },
+	{ "window", required_argument, NULL, RECORD_WINDOW },
 	{ "writer", required_argument, NULL, WRITER },
 	{ 0 },
 };
@@ -133,17 +101,25 @@ static bool next_item(struct items *items)
 	return true;
 }
 
-static void add_events(const struct arguments *arguments, char **events)
+static void add_events(char **events, const char *more)
 {
 	char *joined;
 
-	if (!arguments->value[0])
-		bad_value(arguments, "an event's name");
-	if (asprintf(&joined, "%s%s%s", *events ? *events : "", *events ? "," : "",
-		     arguments->value) < 0)
+	if (asprintf(&joined, "%s%s%s", *events ? *events : "", *events ? "," : "", more) < 0)
 		die("out of memory");
 	free(*events);
 	*events = joined;
+}
+
+/* A task leaves its CPU inside the kernel, so where only user mode is permitted this is silent. */
+static void sample_switches(struct record_request *request)
+{
+	if (!request->events)
+		add_events(&request->events, "cpu-clock");
+	add_events(&request->events, "context-switches/period=1/");
+	request->options.switch_events = true;
+	if (request->options.call_graph == PERFRING_CALL_GRAPH_NONE)
+		request->options.call_graph = PERFRING_CALL_GRAPH_FP;
 }
 
 static void add_ids(const struct arguments *arguments, int **ids, uint32_t *count)
@@ -291,11 +267,24 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 	case 'a':
 		options->system_wide = true;
 		break;
+	case 'G':
+		if (!arguments->value[0] || strchr(arguments->value, ',') || options->cgroup)
+			bad_value(arguments, "one cgroup, which serves all events");
+		options->cgroup = arguments->value;
+		break;
+	case SWITCH_EVENTS:
+		options->switch_events = true;
+		break;
+	case OFF_CPU:
+		request->off_cpu = true;
+		break;
 	case RECORD_DURATION:
 		options->duration_ms = milliseconds_value(arguments);
 		break;
 	case 'e':
-		add_events(arguments, &request->events);
+		if (!arguments->value[0])
+			bad_value(arguments, "an event's name");
+		add_events(&request->events, arguments->value);
 		break;
 	case 'F':
 		options->frequency = frequency_value(arguments);
@@ -346,7 +335,8 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 	case 'N':
 		break;
 	default:
-		usage_error(arguments, "unknown flag '%s'", arguments->flag);
+		if (!record_take_output_flag(arguments, flag, request))
+			usage_error(arguments, "unknown flag '%s'", arguments->flag);
 	}
 }
 
@@ -354,6 +344,8 @@ bool record_end_flags(const struct arguments *arguments, struct record_request *
 {
 	struct perfring_recorder_options *options = &request->options;
 
+	if (request->off_cpu)
+		sample_switches(request);
 	options->events = request->events;
 	options->pids = request->pids;
 	options->tids = request->tids;
@@ -365,7 +357,7 @@ bool record_end_flags(const struct arguments *arguments, struct record_request *
 	if (options->system_wide && (options->pids || options->tids))
 		usage_error(arguments, "-a cannot go with -p or -t");
 	return options->command || options->pids || options->tids || options->cpus ||
-	       options->system_wide;
+	       options->system_wide || options->cgroup;
 }
 
 void record_parse_flags(struct arguments *arguments, struct record_request *request)
@@ -376,5 +368,5 @@ void record_parse_flags(struct arguments *arguments, struct record_request *requ
 	while ((flag = next_flag(arguments, short_flags, long_flags)) != -1)
 		record_take_flag(arguments, flag, request);
 	if (!record_end_flags(arguments, request))
-		usage_error(arguments, "nothing to record: give a command, -p, -t, -C or -a");
+		usage_error(arguments, "nothing to record: give a command, -p, -t, -C, -G or -a");
 }

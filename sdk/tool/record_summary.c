@@ -30,18 +30,29 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 		say("%s", text);
 }
 
-void record_print_summary(const struct perfring_recorder_options *options,
+void record_print_file(const struct perfring_series_file *file, void *context)
+{
+	(void)context;
+	say("wrote %s to %s: %" PRIu64 " sample%s over %.2f seconds", size_text(file->bytes).text,
+	    file->path, file->samples, plural(file->samples), (double)file->span_ns / 1e9);
+}
+
+void record_print_summary(const struct record_request *request,
 			  const struct perfring_summary *summary)
 {
+	const struct perfring_recorder_options *options = &request->options;
 	const char *slower = summary->frequency ? "a lower -F" : "a higher -c";
 	char throttling[48] = "";
 
 	if (summary->throttles)
 		snprintf(throttling, sizeof(throttling), ", throttled %" PRIu64 " time%s",
 			 summary->throttles, plural(summary->throttles));
-	say("%" PRIu64 " sample%s, %" PRIu64 " lost%s; wrote %s to %s", summary->samples,
+	say("%" PRIu64 " sample%s, %" PRIu64 " lost%s; wrote %s %s%s", summary->samples,
 	    plural(summary->samples), summary->lost, throttling, size_text(summary->bytes).text,
-	    options->path ? options->path : "standard output");
+	    options->series ? "in all" : "to ",
+	    options->series ? ""
+	    : options->path ? options->path
+			    : "standard output");
 
 	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
 		if (summary->notes & note)
@@ -50,7 +61,9 @@ void record_print_summary(const struct perfring_recorder_options *options,
 		say("only the CPUs that perfring may run on were sampled, as /sys is not mounted: "
 		    "mount -t sysfs sysfs /sys");
 	/* Newer kernels also count the samples that a clock was too late to take. */
-	if (summary->lost && summary->bytes < summary->ring_size / 2)
+	if (summary->lost && request->overwrites)
+		say("records that came while a dump was written are counted as lost");
+	else if (summary->lost && summary->bytes < summary->ring_size / 2)
 		say("the kernel could not keep up: try %s", slower);
 	else if (summary->lost)
 		say("records came faster than they were stored: try %s, or -m above %s", slower,

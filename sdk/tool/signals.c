@@ -9,7 +9,7 @@
 
 #include "tool.h"
 
-static const int changed[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD };
+static const int changed[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD, SIGUSR2 };
 static struct sigaction on_entry[PERFRING_ARRAY_SIZE(changed)];
 
 static struct perfring_recorder *running;
@@ -42,6 +42,13 @@ static void stop(int number)
 		perfring_recorder_stop(running);
 }
 
+static void trigger(int number)
+{
+	(void)number;
+	if (PERFRING_CONFIG_SERIES && running)
+		perfring_recorder_trigger(running);
+}
+
 static void restore_dispositions(void)
 {
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(changed); i++)
@@ -64,6 +71,9 @@ void stop_on_signals(struct perfring_recorder *recorder, void (*last_act)(void))
 		/* While it is ignored, the kernel throws a child's status away. */
 		if (number == SIGCHLD)
 			action.sa_handler = SIG_DFL;
+		if (number == SIGUSR2)
+			action =
+				(struct sigaction){ .sa_handler = trigger, .sa_flags = SA_RESTART };
 		sigaction(number, &action, NULL);
 	}
 	if (pthread_atfork(NULL, NULL, restore_dispositions))

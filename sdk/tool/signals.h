@@ -5,9 +5,10 @@
 #include <perfring/recorder.h>
 
 /*
- * From now on SIGINT, SIGTERM and SIGHUP stop the recorder, which must outlive the program's last
- * signal, or be NULL. A child still gets the dispositions that the program started with. If a later
- * signal has to end the program, its handler first calls `last_act`, which may be NULL.
+ * From now on SIGINT, SIGTERM and SIGHUP stop the recorder, and SIGUSR2 triggers it. It must
+ * outlive the program's last signal, or be NULL. A child still gets the dispositions that the
+ * program started with. If a later signal has to end the program, its handler first calls
+ * `last_act`, which may be NULL.
  */
 void stop_on_signals(struct perfring_recorder *recorder, void (*last_act)(void));
 

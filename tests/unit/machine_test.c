@@ -10,7 +10,7 @@
 #include "support/test.h"
 
 #define KERNEL PERFRING_KERNEL_PID
-#define MAP(start, end) ((struct perfring_map){ start, end, 0 })
+#define MAP(start, end) ((struct perfring_map){ start, end, 0, 0, 0 })
 
 /* ck_assert() makes a system call each time that it passes. */
 #define REQUIRE(condition) ((condition) ? (void)0 : ck_abort_msg("%s", #condition))
@@ -154,7 +154,7 @@ static void change_something(uint32_t pid)
 		feed_fork(machine, pid, pid, 100 + pid);
 	} else {
 		sprintf(path, "/%u", image);
-		feed_map(machine, pid, (struct perfring_map){ first, end, other }, path);
+		feed_map(machine, pid, (struct perfring_map){ first, end, other, 0, 0 }, path);
 		for (uint32_t page = first; page < end; page++)
 			model[pid][page] = (struct page){ image, other + page - first };
 	}

@@ -38,7 +38,7 @@ static int simulated_error(const struct perfring_attr *attr, long flags)
 	    (version < 513 && attr->inherit_thread) || (version < 512 && attr->build_id) ||
 	    (version < 316 && (attr->mmap2 || attr->comm_exec)) || (version < 314 && flags))
 		return EINVAL;
-	if (kernel.refuses_exclusion &&
+	if (kernel.refuses_exclusion && attr->config != PERFRING_SW_DUMMY &&
 	    (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv || attr->exclude_idle ||
 	     attr->exclude_host || attr->exclude_guest))
 		return EINVAL;
@@ -112,9 +112,9 @@ START_TEST(only_online_cpus_get_a_ring)
 	kernel.has_any_cpu = true;
 	live_start(&options);
 	sampler = &live.session->sampler;
-	ck_assert_uint_eq(sampler->ring_count, 3);
-	for (uint32_t i = 0; i < 3; i++) {
-		ck_assert_uint_eq(sampler->rings[i].cpu, i + !!i);
+	ck_assert_uint_eq(sampler->cpu_count, 3);
+	for (uint32_t i = 0; i < 2 * 3; i++) {
+		ck_assert_uint_eq(sampler->rings[i].cpu, i % 3 + !!(i % 3));
 		ck_assert_ptr_nonnull(sampler->rings[i].mapping);
 	}
 	live_finish();
@@ -130,13 +130,13 @@ START_TEST(rings_over_the_quota_shrink_evenly)
 	live_become_nobody();
 	/* A little of our own, as the user's other processes may have taken all of the quota. */
 	live_set_limit(RLIMIT_MEMLOCK,
-		       (uint64_t)(3 * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_ONLN)));
+		       (uint64_t)(5 * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_ONLN)));
 	options.ring_size = (size_t)perfring_sysctl("perf_event_mlock_kb", 516) * 1024 * 4;
 	live_start(&options);
 	ck_assert(live.summary.notes & PERFRING_NOTE_RING_SHRUNK);
 	ck_assert_ptr_nonnull(strstr(perfring_note_text(PERFRING_NOTE_RING_SHRUNK), "mlock_kb"));
 	ck_assert_uint_lt(live.summary.ring_size, options.ring_size);
-	for (uint32_t i = 0; i < live.session->sampler.ring_count; i++)
+	for (uint32_t i = 0; i < live.session->sampler.cpu_count; i++)
 		ck_assert_uint_eq(live.session->sampler.rings[i].ring.size, live.summary.ring_size);
 	live_touch(0, 20);
 	live_finish();

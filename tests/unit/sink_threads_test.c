@@ -56,8 +56,11 @@ static void close_sink(int kind)
 
 static int record_to(int kind, int fd, bool seekable)
 {
-	const int error = write_numbered_samples(open_sink(kind, fd, seekable), SAMPLES, 8);
+	struct perfring_sink *sink = open_sink(kind, fd, seekable);
+	int error;
 
+	sink->syncs = false; /* as the model */
+	error = write_numbered_samples(sink, SAMPLES, 8);
 	close_sink(kind);
 	return error;
 }

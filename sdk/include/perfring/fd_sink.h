@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The two sinks for a descriptor. Neither closes it, or lets SIGPIPE or SIGXFSZ reach the program:
- * the write fails with -EPIPE or -EFBIG. With `seekable`, the file starts at its offset 0.
+ * the write fails with -EPIPE or -EFBIG. With `seekable`, the file starts at its offset 0, and the
+ * sink syncs. Set `directory_fd`, which starts as -1 and stays yours, to have its name synced too.
  */
 #ifndef PERFRING_FD_SINK_H
 #define PERFRING_FD_SINK_H
@@ -14,7 +15,8 @@ PERFRING_BEGIN_DECLS
 /* Writes with write(), and so waits for storage. It needs no closing. */
 struct perfring_plain_sink {
 	struct perfring_sink sink;
-	int fd;
+	int fd, directory_fd;
+	bool failed; /* private */
 };
 
 void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool seekable)
@@ -29,8 +31,9 @@ void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool se
  */
 struct perfring_uring_sink {
 	struct perfring_sink sink;
+	int fd, directory_fd;
 	int thread_id;	    /* the kernel's */
-	uint64_t state[32]; /* private */
+	uint64_t state[40]; /* private */
 };
 
 /* Returns 0, or the negative errno with which the kernel refused. It needs Linux 5.6. */

@@ -54,7 +54,8 @@ struct perfring_image {
 
 struct perfring_map {
 	uint64_t start, end;
-	uint64_t offset; /* of `start` in the image's file */
+	uint64_t offset;      /* of `start` in the image's file */
+	uint32_t prot, flags; /* as for mmap() */
 };
 
 /* Bytes back from a return address into its call: none is shorter, and Thumb code adds one. */
@@ -107,7 +108,7 @@ struct perfring_machine {
  * recording lists a build id or symbols for counts as one more image. Add options.symbols_size.
  */
 #define PERFRING_MACHINE_MEMORY(threads, maps, images) \
-	((size_t)32 * 1024 + (size_t)(threads)*256 + (size_t)(maps)*80 + (size_t)(images)*768)
+	((size_t)32 * 1024 + (size_t)(threads)*256 + (size_t)(maps)*88 + (size_t)(images)*768)
 
 /*
  * `memory` needs no alignment or clearing, and is the machine's for as long as it is used; there is

@@ -3,6 +3,7 @@
 #ifndef PERFRING_PERFRING_H
 #define PERFRING_PERFRING_H
 
+#include <perfring/backward_ring.h>
 #include <perfring/branch_counts.h>
 #include <perfring/config.h>
 #include <perfring/cpu_map.h>
@@ -29,6 +30,14 @@
 
 #if PERFRING_CONFIG_WRITER
 #include <perfring/writer.h>
+#endif
+
+#if PERFRING_CONFIG_COMPRESSOR
+#include <perfring/compressor.h>
+#endif
+
+#if PERFRING_CONFIG_SERIES
+#include <perfring/series.h>
 #endif
 
 #if PERFRING_CONFIG_COUNTERS

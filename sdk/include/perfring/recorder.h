@@ -6,7 +6,7 @@
  *	...  perfring_recorder_step(&recorder) whenever perfring_recorder_fd() is readable ...
  *	perfring_recorder_finish(&recorder);
  *
- * One thread at a time uses a recorder; only perfring_recorder_stop() may come from another.
+ * One thread at a time uses a recorder; only its stop and its trigger may come from another.
  * A call that fails returns a negative errno, and says why in recorder.diagnosis.text.
  */
 #ifndef PERFRING_RECORDER_H
@@ -31,6 +31,15 @@ enum perfring_write_method {
 	PERFRING_WRITE_PLAIN,
 };
 
+/* For options.checkpoint_interval_ms and options.storage_reserve. */
+#define PERFRING_NO_CHECKPOINTS UINT32_MAX
+#define PERFRING_NO_RESERVE UINT64_MAX
+
+#define PERFRING_MAX_SIZE_MIN (10U * 1024)
+
+struct perfring_compressor;
+struct perfring_series;
+
 /*
  * Zero is each field's default. Strings and arrays are not needed after the start. A name in
  * brackets is the CONFIG_PERFRING_ option that the field needs.
@@ -44,6 +53,19 @@ struct perfring_recorder_options {
 	struct perfring_sink *sink; /* the caller's own, in use until the finish */
 	enum perfring_write_method write_method; /* for path and fd */
 	size_t buffer_size; /* bytes of `memory` in which records wait for storage */
+	/* These two are in use until the finish. */
+	struct perfring_compressor *compressor; /* see <perfring/compressor.h> */
+	/* Rotates the file at `path`, or makes this a flight recorder: see <perfring/series.h>. */
+	struct perfring_series *series;
+	/* The most that a kill or a power cut takes from a file; by default 1000. */
+	uint32_t checkpoint_interval_ms;
+	uint64_t max_size; /* bytes of output, at which recording ends with no error */
+	/*
+	 * Bytes that `path`'s file system must keep free, or recording ends with -ENOSPC. By
+	 * default the smaller of 5% and 64 MiB; a tmpfs then also gets at most a quarter of
+	 * available memory.
+	 */
+	uint64_t storage_reserve;
 	/* Called from start, step and finish, in file order; of those calls they may make only
 	 * stop. [LIVE_HANDLERS] */
 	const struct perfring_handlers *handlers;
@@ -61,6 +83,8 @@ struct perfring_recorder_options {
 	bool system_wide; /* [ATTACH] */
 	/* Such as "0,2-3": all that runs there, or just the pids and tids. [ATTACH] */
 	const char *cpus;
+	/* Only while its tasks run: a folder, or its path below /sys/fs/cgroup. [ATTACH] */
+	const char *cgroup;
 	/*
 	 * A program to run, as for execvp(). Recording ends with it. It is what is sampled, unless
 	 * a field above says otherwise. [COMMAND]
@@ -76,13 +100,14 @@ struct perfring_recorder_options {
 	uint32_t stack_dump_size; /* bytes, with PERFRING_CALL_GRAPH_DWARF; by default 8192 */
 	uint64_t branches;	  /* PERFRING_BRANCH_*: which branches to record [EVENTS] */
 	uint64_t sample_fields;	  /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
+	bool switch_events;	  /* a SWITCH record each time a task gets or leaves a CPU */
 	uint64_t user_registers, intr_registers; /* masks: see perfring_arch_register_mask() */
 
 	/* How. */
 
 	/*
-	 * Bytes a CPU, rounded up to a power of two and to four stack dumps. By default 128 KiB, or
-	 * 512 with stack dumps.
+	 * Bytes a CPU for samples, rounded up to a power of two and to four stack dumps. By default
+	 * 128 KiB, or 512 with stack dumps. Maps and names get 64 KiB more, or a quarter if larger.
 	 */
 	size_t ring_size;
 	uint32_t duration_ms;	    /* the first step after this long ends it */
@@ -105,7 +130,9 @@ enum perfring_note {
 	PERFRING_NOTE_EVENT_SILENT = 1 << 8,
 	PERFRING_NOTE_CPU_RETURNED = 1 << 9,
 	PERFRING_NOTE_CPU_MISSED = 1 << 10,
-	PERFRING_NOTES_END = 1 << 11,
+	PERFRING_NOTE_MAX_SIZE_REACHED = 1 << 11,
+	PERFRING_NOTE_NAMES_DROPPED = 1 << 12,
+	PERFRING_NOTES_END = 1 << 13,
 };
 
 /* One line that gives the note's cause and remedy. The text is static. */
@@ -114,13 +141,14 @@ const char *perfring_note_text(enum perfring_note note);
 /* Up to date after each call. */
 struct perfring_summary {
 	uint64_t samples;
-	uint64_t lost;	    /* records that were dropped, each counted once */
-	uint64_t throttles; /* times that the kernel paused an event for firing too often */
-	uint64_t bytes;	    /* of output */
-	uint32_t notes;	    /* enum perfring_note bits */
-	uint32_t frequency; /* the first event's, in Hz; 0 with a period */
-	size_t ring_size;   /* bytes a CPU */
-	bool io_uring;	    /* it is what writes */
+	uint64_t lost;	     /* records that were dropped, each counted once */
+	uint64_t throttles;  /* times that the kernel paused an event for firing too often */
+	uint64_t bytes;	     /* of output */
+	uint64_t safe_bytes; /* of the file, that the last completed checkpoint covers */
+	uint32_t notes;	     /* enum perfring_note bits */
+	uint32_t frequency;  /* the first event's, in Hz; 0 with a period */
+	size_t ring_size;    /* bytes a CPU */
+	bool io_uring;	     /* it is what writes */
 
 	/* After the finish: as from waitpid(), or -1 if the program reaped the command itself. */
 	int command_status;
@@ -138,6 +166,7 @@ struct perfring_recorder {
 	/* Private. */
 	struct perfring_session *session;
 	int wake_fd;
+	int triggers_running;
 	uint32_t stop_state;
 };
 
@@ -151,8 +180,8 @@ uint32_t perfring_cpu_count(void);
  * touched.
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                          \
-	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 80) * 1024 + (size_t)(cpus)*112 + \
-	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*34) +                   \
+	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 82) * 1024 + (size_t)(cpus)*224 + \
+	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*66) +                   \
 	 (size_t)(threads) * (4 + ((size_t)(events) + 1) * (size_t)(cpus)*16))
 
 #define PERFRING_RECORDER_DEFAULT_MEMORY                                                        \
@@ -164,8 +193,8 @@ uint32_t perfring_cpu_count(void);
  * and is the recorder's until the finish. This call may wait for the output.
  *
  * Returns 0 or a negative errno: -ENOMEM if `memory` is too small, -EOPNOTSUPP if an option is
- * configured out, -EBUSY if it is recording already. After any other failure nothing is left to
- * finish, and an earlier file is untouched.
+ * configured out, -EBUSY, with no diagnosis, if it is recording already. After any other failure
+ * nothing is left to finish, and an earlier file is untouched.
  */
 PERFRING_MUST_CHECK int perfring_recorder_start(struct perfring_recorder *recorder,
 						const struct perfring_recorder_options *options,
@@ -178,7 +207,8 @@ int perfring_recorder_fd(const struct perfring_recorder *recorder);
 /*
  * Moves at most one ring's worth of records from each CPU to the output. With io_uring it never
  * waits: while storage is stalled, records stay in the rings, and those that do not fit are
- * counted. Only the step that finds a CPU back online may wait, to describe the whole system anew.
+ * counted. Only the step that finds a CPU back online may wait, to describe the whole system anew,
+ * and one that creates or renames a file of a series.
  *
  * Returns 1 while recording goes on; 0 once it was stopped, its time is up or its targets have
  * ended; or a negative errno (-ECHILD in a forked child).
@@ -195,6 +225,13 @@ PERFRING_MUST_CHECK int perfring_recorder_run(struct perfring_recorder *recorder
  * at once, and after the finish it does nothing.
  */
 void perfring_recorder_stop(struct perfring_recorder *recorder);
+
+/*
+ * Has the next step dump a flight recorder, or start a rotation's next file; the past is frozen at
+ * once. Safe in a signal handler and from any thread. It does nothing unless a recording with a
+ * series is running (CONFIG_PERFRING_SERIES).
+ */
+void perfring_recorder_trigger(struct perfring_recorder *recorder);
 
 /*
  * Stops sampling, writes out what is left, completes the file and releases everything. It waits for

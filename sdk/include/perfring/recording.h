@@ -58,6 +58,8 @@ struct perfring_property {
 	const char *name, *value;
 };
 
+struct perfring_compressor;
+
 /* Only the events are needed. What is NULL or 0 is left out of the file. */
 struct perfring_recording {
 	const struct perfring_event *events;
@@ -92,6 +94,9 @@ struct perfring_recording {
 	const struct perfring_thread_map_entry *threads; /* THREAD_MAP, if at most 2,729 */
 	const struct perfring_id_index_entry *id_index;	 /* ID_INDEX */
 	uint32_t cpu_count, thread_count, id_index_count;
+	uint64_t first_sample_time, last_sample_time; /* ns, where they are known beforehand */
+	struct perfring_compressor *compressor;	      /* the writer's until the close */
+	bool without_checkpoints;		      /* and without syncs, whatever the sink */
 
 	/* Only the reader fills in these. */
 	uint32_t property_count;

@@ -10,17 +10,34 @@ PERFRING_BEGIN_DECLS
 /* The most writes that a sink is given at once. */
 #define PERFRING_SINK_DEPTH 8U
 
+/* A sink that `syncs` is given as many more, for a checkpoint. */
+#define PERFRING_CHECKPOINT_DEPTH 4U
+
+/*
+ * All but the first are only for a sink that `syncs`. It starts one of those once all that was
+ * submitted before it has ended. Later data need not wait for it.
+ */
+enum perfring_write_kind {
+	PERFRING_PUT_DATA,
+	PERFRING_PUT_ORDERED, /* ends with -ECANCELED, unwritten, if anything ever failed */
+	PERFRING_SYNC_DATA,   /* as fdatasync(); it has no data */
+	PERFRING_SYNC_NAME,   /* as fsync() of the file's directory; it has no data */
+};
+
 /* It and its data are the sink's from submit() until it has ended. */
 struct perfring_write {
 	const void *data;
 	uint32_t size;
-	uint64_t
-		offset; /* in the file; a sink that cannot seek writes in the order of submission */
+	uint64_t offset; /* a sink that cannot seek writes in the order of submission instead */
+	enum perfring_write_kind kind;
 
 	/* The outcome. It starts as zero. The sink retries short writes, and stops at an error. */
 	uint32_t written;
-	int error;	   /* a negative errno */
-	uint32_t progress; /* for the sink's own use */
+	int error; /* a negative errno */
+
+	/* For the sink's own use. They start as zero. */
+	uint32_t progress;
+	int fd;
 };
 
 /* One thread at a time calls these. */
@@ -37,6 +54,8 @@ struct perfring_sink {
 	int poll_fd;
 	/* Chooses perf.data's file form. Otherwise it is the pipe form. */
 	bool seekable;
+	/* It takes every kind of write, so its file can have checkpoints. Only with `seekable`. */
+	bool syncs;
 };
 
 PERFRING_END_DECLS

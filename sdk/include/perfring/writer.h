@@ -44,6 +44,16 @@ struct perfring_writer {
 	/* Starts of records: a late one with table_size stored bytes behind it, and its successor.
 	 */
 	uint64_t table_place, next_table_place;
+	uint32_t earlier_in_flight; /* of the slots in flight, those of a file that has ended */
+	struct perfring_compressor *compressor;
+
+	/* A commit: the syncs and the write that move the header's end of the data. */
+	bool durable, name_is_synced, commit_failed;
+	uint32_t steps_begun, steps_ended;
+	struct perfring_write steps[PERFRING_CHECKPOINT_DEPTH];
+	uint64_t header[13];
+	uint64_t committing, committed; /* bytes that the header will need, and needs now */
+	uint64_t synced;		/* the same, once that header is on storage */
 };
 
 /*
@@ -97,9 +107,18 @@ bool perfring_writer_keeps_feature(const struct perfring_recording *recording, u
 PERFRING_MUST_CHECK int perfring_writer_flush(struct perfring_writer *writer);
 
 /*
- * Completes the file, and waits until the sink has it all. Returns 0 or the sink's error. After
- * one, the file holds the whole records that were stored, less a last few that make room for the
- * feature table.
+ * Ends a round, in place of a FINISHED_ROUND record, and starts making all before it safe: whatever
+ * happens once the sink has synced, stock perf opens the file with those records. It does not wait.
+ *
+ * Returns 0; -EAGAIN as perfring_writer_try_add(); -EBUSY, with nothing added, while the last
+ * checkpoint is under way or if the sink does not sync; or the sink's error.
+ */
+PERFRING_MUST_CHECK int perfring_writer_checkpoint(struct perfring_writer *writer);
+
+/*
+ * Completes the file, and waits until the sink has it all, synced if it can. Returns 0 or the
+ * sink's error. After one, the file holds the whole records that were stored, less a last few that
+ * make room for the feature table.
  */
 PERFRING_MUST_CHECK int perfring_writer_close(struct perfring_writer *writer);
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-lib-$(CONFIG_WRITER) += $(addprefix sdk/src/file/,preamble.c slots.c writer.c)
+lib-$(CONFIG_WRITER) += $(addprefix sdk/src/file/,commit.c preamble.c slots.c writer.c)
+lib-$(CONFIG_COMPRESSOR) += sdk/src/file/chunks.c sdk/src/file/compressor.c
 lib-$(CONFIG_METADATA) += sdk/src/file/metadata.c
 
 read-y :=
@@ -8,7 +9,7 @@ read-$(CONFIG_READER) += catalog.c fd_source.c features.c fields.c input.c outco
 			 reader.c simpleperf.c simpleperf_symbols.c swap.c tracing_data.c
 read-$(CONFIG_PMCLOG) += pmclog_entry.c pmclog_event.c pmclog_map.c pmclog_open.c \
 			 pmclog_queue.c pmclog_stream.c pmclog_task.c
-read-$(CONFIG_ZSTD) += inflate.c
+read-$(and $(CONFIG_READER),$(CONFIG_ZSTD)) += inflate.c
 lib-y += $(addprefix sdk/src/file/read/,$(read-y))
 lib-$(CONFIG_READER) += sdk/src/file/order.c
 libs-$(CONFIG_ZSTD) += -lzstd

@@ -129,11 +129,16 @@ bool perfring_put_other_feature(struct encoder *out, uint32_t feature)
 		return true;
 	case PERFRING_FEATURE_CPU_PMU_CAPS:
 		return put_cpu_caps(out);
+	case PERFRING_FEATURE_SAMPLE_TIME:
+		if (!recording->last_sample_time)
+			return put_given(out, feature);
+		put_u64(out, recording->first_sample_time);
+		put_u64(out, recording->last_sample_time);
+		return true;
 	case PERFRING_FEATURE_NUMA_TOPOLOGY:
 	case PERFRING_FEATURE_PMU_MAPPINGS:
 	case PERFRING_FEATURE_STAT:
 	case PERFRING_FEATURE_CACHE:
-	case PERFRING_FEATURE_SAMPLE_TIME:
 	case PERFRING_FEATURE_MEM_TOPOLOGY:
 	case PERFRING_FEATURE_CLOCKID:
 	case PERFRING_FEATURE_BPF_PROG_INFO:

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "file/preamble.h"
 
-#include <perfring/config.h>
+#include <perfring/compressor.h>
 
 #include "base/arena.h"
 #include "file/encoder.h"
@@ -94,6 +94,20 @@ static bool has_branch_stacks(const struct perfring_recording *recording)
 	return false;
 }
 
+static bool put_compression(struct encoder *out)
+{
+	const struct perfring_compressor *compressor = out->recording->compressor;
+
+	if (!PERFRING_CONFIG_COMPRESSOR || !compressor)
+		return false;
+	put_u32(out, 0); /* version */
+	put_u32(out, 1); /* zstd */
+	put_u32(out, (uint32_t)compressor->level);
+	put_u32(out, 0);		   /* the ratio, which is not known yet */
+	put_u32(out, PERFRING_RECORD_MAX); /* the most that a chunk holds */
+	return true;
+}
+
 /* Returns false, with nothing put, for a feature that the recording does not have. */
 static bool put_feature(struct encoder *out, uint32_t feature)
 {
@@ -126,17 +140,21 @@ static bool put_feature(struct encoder *out, uint32_t feature)
 		return has_branch_stacks(recording);
 	case PERFRING_FEATURE_GROUP_DESC:
 		return put_groups(out);
+	case PERFRING_FEATURE_COMPRESSED:
+		return put_compression(out);
 	default:
 		return PERFRING_CONFIG_METADATA && perfring_put_other_feature(out, feature);
 	}
 }
 
 void perfring_file_preamble(struct perfring_writer *writer,
-			    const struct perfring_recording *recording)
+			    const struct perfring_recording *recording, bool only_measure)
 {
-	struct encoder out = { writer, recording, attr_size(recording), false, writer->offset };
+	struct encoder out = { only_measure ? NULL : writer, recording, attr_size(recording), false,
+			       sizeof(struct perfring_file_header) };
 	struct perfring_section ids = { .offset = out.size };
 
+	writer->feature_mask = writer->table_size = 0;
 	for (uint32_t i = 0; i < recording->event_count; i++)
 		put(&out, recording->events[i].ids,
 		    recording->events[i].id_count * sizeof(uint64_t));

@@ -5,9 +5,9 @@
 
 #include <perfring/writer.h>
 
-/* Appends all that lies between the file's header and its data, and notes where in the writer. */
+/* Notes in the writer where all that is between the file's header and its data lies. Appends it. */
 void perfring_file_preamble(struct perfring_writer *writer,
-			    const struct perfring_recording *recording);
+			    const struct perfring_recording *recording, bool only_measure);
 
 /* Appends the pipe form's header and first records. Returns 0, or -E2BIG with nothing written. */
 int perfring_pipe_preamble(struct perfring_writer *writer,

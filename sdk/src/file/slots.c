@@ -93,8 +93,12 @@ void perfring_slots_reclaim(struct perfring_writer *writer, uint32_t in_flight)
 		if (sink->ended && !sink->ended(sink, write, writer->in_flight > in_flight))
 			break;
 		/* What was written behind a failed write lies behind a hole. */
-		if (!writer->error)
+		if (PERFRING_CONFIG_SERIES && writer->earlier_in_flight) {
+			writer->earlier_in_flight--;
+			writer->error = writer->error ? writer->error : write->error;
+		} else if (!writer->error) {
 			note_outcome(writer, write);
+		}
 		writer->oldest = (writer->oldest + 1) % writer->slot_count;
 		writer->in_flight--;
 	}

@@ -1,44 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The file form is laid out so that only its header ever changes:
- *
- *	header | ids | attrs | feature payloads | padding | records ... | feature table
- */
+/* The writer's public calls, and the way of a record into its buffer. */
 #include <perfring/config.h>
 #include <perfring/sample.h>
 #include <perfring/writer.h>
 #include <string.h>
 
 #include "base/arena.h"
-#include "file/layout.h"
-#include "file/metadata.h"
+#include "file/chunks.h"
+#include "file/commit.h"
 #include "file/preamble.h"
-#include "file/slots.h"
-
-/* Call it with nothing in flight. Returns the sink's error. */
-static int write_now(struct perfring_sink *sink, const void *data, uint32_t size, uint64_t offset)
-{
-	struct perfring_write write = { .data = data, .size = size, .offset = offset };
-
-	sink->submit(sink, &write);
-	if (sink->ended)
-		sink->ended(sink, &write, true);
-	return write.error;
-}
-
-static int write_header(struct perfring_writer *writer, uint64_t data_size, uint32_t features)
-{
-	const struct perfring_file_header header = {
-		.magic = PERFRING_FILE_MAGIC,
-		.size = sizeof(header),
-		.attr_size = writer->attr_size,
-		.attrs = writer->attrs,
-		.data = { writer->data_offset, data_size },
-		.features = { features },
-	};
-
-	return write_now(writer->sink, &header, sizeof(header), 0);
-}
 
 static int write_out(struct perfring_writer *writer)
 {
@@ -54,33 +24,31 @@ static int open_pipe_form(struct perfring_writer *writer,
 
 	if (!PERFRING_CONFIG_PIPE_FORM)
 		return -ESPIPE;
+	perfring_start_stream(writer, recording);
 	error = perfring_pipe_preamble(writer, recording);
 	return writer->error ? write_out(writer) : error;
+}
+
+int perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
+			 size_t buffer_size)
+{
+	*writer = (struct perfring_writer){ .sink = sink };
+	if (buffer_size < PERFRING_WRITER_BUFFER_MIN || (uintptr_t)buffer % 8)
+		return -EINVAL;
+	perfring_slots_init(writer, buffer, buffer_size);
+	return 0;
 }
 
 int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
 			 const struct perfring_recording *recording, void *buffer,
 			 size_t buffer_size)
 {
-	*writer = (struct perfring_writer){ .sink = sink };
-	if (buffer_size < PERFRING_WRITER_BUFFER_MIN || (uintptr_t)buffer % 8 ||
-	    !recording->event_count)
+	if (perfring_writer_init(writer, sink, buffer, buffer_size) || !recording->event_count)
 		return -EINVAL;
-	perfring_slots_init(writer, buffer, buffer_size);
 	if (!sink->seekable)
 		return open_pipe_form(writer, recording);
-
-	writer->offset = sizeof(struct perfring_file_header);
-	perfring_file_preamble(writer, recording);
-	if (!write_out(writer))
-		writer->error = write_header(writer, 0, 0);
-	if (PERFRING_CONFIG_METADATA) {
-		struct encoder out = { .writer = writer, .recording = recording };
-
-		perfring_put_first_records(&out);
-		return write_out(writer);
-	}
-	return writer->error;
+	perfring_writer_begin(writer, recording);
+	return write_out(writer);
 }
 
 /* Copies a sample without the unused part of its stack dump. Returns its new size. */
@@ -108,11 +76,36 @@ static bool has_stack_dump(const struct perfring_record *record, struct perfring
 	       !perfring_sample_decode(record, sample) && sample->stack_room;
 }
 
-static int add(struct perfring_writer *writer, const struct perfring_record *record, bool wait)
+/* Returns the copy's size. */
+static uint32_t copy_record(uint8_t *copy, const struct perfring_record *record)
 {
 	struct perfring_sample sample;
 	uint32_t size = record->size;
-	uint8_t *copy;
+
+	if (PERFRING_CONFIG_STACK_DUMPS && has_stack_dump(record, &sample))
+		size = copy_trimmed(copy, record, &sample);
+	else
+		memcpy(copy, record->data, size);
+	*(struct perfring_header *)(void *)copy =
+		(struct perfring_header){ record->type, record->misc, (uint16_t)size };
+	return size;
+}
+
+static int stage(struct perfring_writer *writer, const struct perfring_record *record, bool wait)
+{
+	struct perfring_compressor *compressor = writer->compressor;
+	const int error = compressor->staged + record->size > PERFRING_CHUNK_SIZE && !writer->error
+				  ? perfring_unstage(writer, wait)
+				  : writer->error;
+
+	if (!error)
+		compressor->staged += copy_record(compressor->stage + compressor->staged, record);
+	return error;
+}
+
+static int add(struct perfring_writer *writer, const struct perfring_record *record, bool wait)
+{
+	const uint32_t size = record->size;
 
 	if (size > PERFRING_RECORD_SIZE_LIMIT)
 		return -EMSGSIZE;
@@ -121,21 +114,15 @@ static int add(struct perfring_writer *writer, const struct perfring_record *rec
 	if (PERFRING_CONFIG_METADATA && (record->type == PERFRING_RECORD_TRACING_DATA ||
 					 record->type == PERFRING_RECORD_AUXTRACE))
 		return -EINVAL;
+	if (PERFRING_CONFIG_COMPRESSOR && writer->compressor)
+		return stage(writer, record, wait);
 	if (!writer->slot || size > writer->slot_size - writer->filled || writer->error) {
 		const int error = perfring_slots_make_room(writer, size, wait);
 
 		if (error)
 			return error;
 	}
-
-	copy = writer->slot + writer->filled;
-	if (PERFRING_CONFIG_STACK_DUMPS && has_stack_dump(record, &sample))
-		size = copy_trimmed(copy, record, &sample);
-	else
-		memcpy(copy, record->data, size);
-	*(struct perfring_header *)(void *)copy =
-		(struct perfring_header){ record->type, record->misc, (uint16_t)size };
-	writer->filled += size;
+	writer->filled += copy_record(writer->slot + writer->filled, record);
 	return 0;
 }
 
@@ -163,7 +150,7 @@ int perfring_writer_add_trace(struct perfring_writer *writer,
 	copy.size += -size % 8;
 
 	/* It goes out alone, as other writes are taken to start with a record. */
-	if (write_out(writer))
+	if (perfring_unstage(writer, true) || write_out(writer))
 		return writer->error;
 	writer->in_trace = true;
 	perfring_slots_append(writer, &copy, sizeof(copy));
@@ -179,49 +166,19 @@ int perfring_writer_add_trace(struct perfring_writer *writer,
 int perfring_writer_flush(struct perfring_writer *writer)
 {
 	/* While storage is stalled, slots that go out nearly empty would waste the buffer. */
-	perfring_slots_reclaim(writer, writer->slot_count);
+	(void)perfring_writer_settle(writer, false);
 	if (!writer->in_flight) {
+		(void)perfring_unstage(writer, false);
 		perfring_slots_submit(writer);
 		perfring_slots_reclaim(writer, writer->slot_count);
 	}
 	return writer->error;
 }
 
-/* Overwrites only what is stored already, which even a full disk allows. */
-static void close_after_error(struct perfring_writer *writer, uint64_t data_end)
-{
-	const uint64_t place = writer->table_place;
-	bool has_table = false;
-
-	if (writer->stored < data_end)
-		data_end = writer->stored;
-	if (place > writer->data_offset) {
-		data_end = place;
-		has_table = !write_now(writer->sink, writer->table, writer->table_size, place);
-	}
-	writer->stored = data_end + (has_table ? writer->table_size : 0);
-	(void)write_header(writer, data_end - writer->data_offset,
-			   has_table ? writer->feature_mask : 0);
-}
-
 int perfring_writer_close(struct perfring_writer *writer)
 {
-	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
-	uint64_t data_end;
-
-	if (!writer->sink->seekable)
-		return write_out(writer);
-
-	/* perf takes an empty data section for an unfinished one. */
-	if (perfring_writer_size(writer) == writer->data_offset)
-		perfring_slots_append(writer, &round, sizeof(round));
-	data_end = writer->offset + writer->filled;
-	perfring_slots_append(writer, writer->table, writer->table_size);
-
-	if (write_out(writer))
-		close_after_error(writer, data_end);
-	else
-		writer->error =
-			write_header(writer, data_end - writer->data_offset, writer->feature_mask);
-	return writer->error;
+	if (!PERFRING_CONFIG_PIPE_FORM || writer->sink->seekable)
+		return perfring_writer_close_file(writer);
+	(void)perfring_unstage(writer, true);
+	return write_out(writer);
 }

@@ -105,6 +105,8 @@ static bool drop_newest_feature(struct perfring_session *session)
 		return true;
 	} else if (refused.build_id) { /* 5.12 */
 		session->sampler.refused->attr.build_id = false;
+	} else if (PERFRING_CONFIG_FLIGHT && session->sampler.overwrites) { /* 4.7 */
+		session->sampler.overwrites = false;
 	} else if (PERFRING_CONFIG_OLD_KERNELS && refused.mmap2) { /* 3.16 */
 		session->sampler.refused->attr.mmap2 = false;
 		session->sampler.refused->attr.comm_exec = false;
@@ -116,15 +118,22 @@ static bool drop_newest_feature(struct perfring_session *session)
 	return true;
 }
 
+/* Maps and names give way first, down to a quarter of the samples' room. */
 static bool shrink_rings(struct perfring_session *session)
 {
 	struct perfring_sampler *sampler = &session->sampler;
+	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+	const bool at_least = sampler->ring_size <= page_size ||
+			      sampler->ring_size / 2 < perfring_ring_size_min(sampler);
 
-	if (sampler->ring_size <= (size_t)sysconf(_SC_PAGESIZE) ||
-	    sampler->ring_size / 2 < perfring_ring_size_min(sampler))
-		return false;
 	perfring_sampler_close(sampler, true);
-	sampler->ring_size /= 2;
+	if (sampler->sideband_size > page_size &&
+	    (at_least || sampler->sideband_size >= sampler->ring_size / 2))
+		sampler->sideband_size /= 2;
+	else if (at_least)
+		return false;
+	else
+		sampler->ring_size /= 2;
 	session->summary->notes |= PERFRING_NOTE_RING_SHRUNK;
 	return true;
 }
@@ -276,7 +285,8 @@ int perfring_attach(struct perfring_session *session,
 		return perfring_fail_errno(session->diagnosis, result, "cannot open the events");
 
 	for (uint32_t i = 0; PERFRING_CONFIG_EVENTS && i < sampler->list.count; i++)
-		if (!first[i].id_count)
+		if (!first[i].id_count ||
+		    perfring_descriptors_of(sampler, &first[i])->ring >= sampler->cpu_count)
 			return perfring_fail(session->diagnosis, -ENODEV,
 					     "none of the chosen CPUs has the event %s",
 					     first[i].name);

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 linux-y :=
-linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c drain.c output_file.c plan.c \
-			    recorder.c refusal.c sampler.c snapshot.c start.c stop.c
+linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c drain.c emit.c output_file.c plan.c \
+			    recorder.c refusal.c sampler.c sieve.c snapshot.c start.c stop.c \
+			    storage.c
+linux-$(CONFIG_SERIES) += rotation.c series.c series_names.c
+linux-$(CONFIG_FLIGHT) += flight.c flight_dump.c history.c
 linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += plain_sink.c
 linux-$(CONFIG_IO_URING) += uring_sink.c
 linux-$(CONFIG_ATTACH) += hotplug.c
@@ -13,4 +16,5 @@ linux-$(CONFIG_RECORDER) += denial.c
 linux-$(CONFIG_DOCTOR) += doctor.c doctor_pmu.c doctor_sampling.c doctor_trial.c doctor_verdict.c
 linux-$(and $(CONFIG_DOCTOR),$(CONFIG_IO_URING)) += doctor_uring.c
 lib-y += $(addprefix sdk/src/linux/,$(linux-y))
-libs-$(CONFIG_IO_URING) += -luring -lpthread
+libs-$(CONFIG_IO_URING) += -luring
+libs-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT)) += -lpthread

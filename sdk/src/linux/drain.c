@@ -1,126 +1,19 @@
 /* SPDX-License-Identifier: MIT */
-/* Moves records from the rings to the writer and the handlers, and counts them on the way. */
+/* Takes the rings' records in rounds: ring by ring, or merged by time. */
 #include <string.h>
 
-#include "base/diagnose.h"
-#include "linux/build_id.h"
 #include "linux/session.h"
 
-static void count(struct perfring_session *session, const struct perfring_record *record)
+/* The largest record of a sideband ring is a map. */
+#define SIDEBAND_RECORD_MAX (sizeof(struct perfring_record_mmap2) + PATH_MAX + 64)
+
+/* Only other programs start and map so much. */
+#define REPAIRS_NAMES (PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND)
+
+static bool is_drained_live(const struct perfring_session *session,
+			    const struct perfring_cpu_ring *cpu)
 {
-	struct perfring_summary *summary = session->summary;
-
-	if (record->type == PERFRING_RECORD_SAMPLE) {
-		summary->samples++;
-	} else if (record->type == PERFRING_RECORD_LOST) {
-		summary->lost += record->lost->lost;
-		session->lost_in_rings += record->lost->lost;
-	} else if (record->type == PERFRING_RECORD_LOST_SAMPLES) {
-		summary->lost += record->lost_samples->lost;
-	} else if (record->type == PERFRING_RECORD_THROTTLE) {
-		summary->throttles++;
-	}
-}
-
-static bool lacks_build_id(const struct perfring_record *record)
-{
-	const unsigned int needs_none = PERFRING_MISC_MMAP_BUILD_ID | PERFRING_MISC_MMAP_DATA;
-
-	return record->type == PERFRING_RECORD_MMAP2 && !(record->misc & needs_none) &&
-	       perfring_record_mode(record) == PERFRING_MODE_USER;
-}
-
-/* With -EAGAIN, nothing has happened to the record. */
-static int emit(struct perfring_session *session, struct perfring_record record, bool wait)
-{
-	int error;
-
-	if (lacks_build_id(&record) && record.size <= sizeof(session->draft)) {
-		memmove(session->draft, record.data, record.size);
-		perfring_build_id_from_file((void *)session->draft);
-		record = perfring_record_at(session->draft, record.event);
-	}
-	if (session->sink) {
-		error = wait ? perfring_writer_add(&session->writer, &record)
-			     : perfring_writer_try_add(&session->writer, &record);
-		if (error)
-			return error;
-	}
-	count(session, &record);
-	if (!PERFRING_CONFIG_LIVE_HANDLERS || !session->handlers)
-		return 0;
-
-	error = PERFRING_CONFIG_MACHINE && session->machine
-			? session->machine->dispatch(session->machine, session->handlers, &record,
-						     session->context)
-			: perfring_dispatch(session->handlers, &record, session->context);
-	if (error >= 0)
-		return 0;
-	/* The last drain still completes the file, but calls no handler. */
-	session->handlers = NULL;
-	session->error = perfring_fail_errno(session->diagnosis, error, "a handler failed");
-	return 0;
-}
-
-int perfring_emit_draft(struct perfring_session *session, size_t size, const char *name)
-{
-	const struct perfring_event *event = session->sampler.list.events;
-	struct perfring_header *header = (void *)session->draft;
-	char *tail = (char *)session->draft + size;
-	const size_t length = name ? strnlen(name, PATH_MAX - 1) : 0;
-	/* A trailer of zeros belongs to the first event, and at the start sorts before all else. */
-	const size_t tail_size =
-		perfring_align8(length + !!name) + perfring_trailer_size(&event->attr);
-
-	memset(tail, 0, tail_size);
-	if (name)
-		memcpy(tail, name, length);
-	header->size = (uint16_t)(size + tail_size);
-	if (PERFRING_CONFIG_ATTACH)
-		session->draft[(header->size - perfring_trailer_size(&event->attr)) / 8 + 1] =
-			session->newest_time;
-	return emit(session, perfring_record_at(header, event), true);
-}
-
-/* Every record has its task and then its time: behind a sample's id and ip, or as its trailer. */
-static const perfring_word *origin_of(const struct perfring_record *record)
-{
-	const perfring_word *words = record->data;
-
-	if (record->type == PERFRING_RECORD_SAMPLE)
-		return words +
-		       (record->event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER ? 3 : 2);
-	return words + perfring_record_body_size(record) / 8;
-}
-
-static bool is_twin(struct perfring_session *session, const struct perfring_record *record,
-		    const perfring_word *origin)
-{
-	const struct perfring_event_list *list = &session->sampler.list;
-	const struct perfring_twin twin = {
-		.thread = perfring_second_half(origin[0]),
-		.source =
-			session->next_ring * list->count + (uint32_t)(record->event - list->events),
-		.id = (uint32_t)perfring_identifier_of(record),
-		.since = perfring_twin_time(origin[1]),
-	};
-
-	if (record->type == PERFRING_RECORD_FORK)
-		perfring_twins_forget(&session->twins, record->task->tid, twin.since);
-	return perfring_twins_repeat(&session->twins, twin,
-				     session->sampler.ring_count * list->count);
-}
-
-static bool is_unwanted(struct perfring_session *session, const struct perfring_record *record)
-{
-	const perfring_word *origin = origin_of(record);
-
-	/* It counts for the whole ring, whichever task came next. */
-	if (record->type == PERFRING_RECORD_LOST)
-		return false;
-	if (session->drops_children && perfring_first_half(origin[0]) != (uint32_t)session->owner)
-		return true;
-	return session->drops_twins && is_twin(session, record, origin);
+	return cpu->mapping && !perfring_is_backward(&session->sampler, cpu);
 }
 
 static int peek(const struct perfring_session *session, struct perfring_cpu_ring *cpu,
@@ -128,38 +21,82 @@ static int peek(const struct perfring_session *session, struct perfring_cpu_ring
 {
 	const int result = perfring_ring_peek(&cpu->ring, record);
 
-	if (result > 0 && PERFRING_CONFIG_ATTACH && cpu->has_stand_ins)
-		perfring_restore_ids(session, cpu, record);
-	else if (result > 0 && session->sampler.list.count > 1)
-		record->event = perfring_sampler_event_of(&session->sampler, record);
+	if (result > 0 && (cpu->has_stand_ins || session->sampler.list.count > 1))
+		perfring_identify(session, cpu, record);
 	return result;
 }
 
-/* Keeps what silence.c and hotplug.c need to know of a record that has left its ring. */
+/* Returns the bytes that wait. The kernel's word of a drop may come much later. */
+static uint32_t acquire(struct perfring_session *session, struct perfring_cpu_ring *cpu)
+{
+	const uint32_t waiting =
+		is_drained_live(session, cpu) ? perfring_ring_acquire(&cpu->ring) : 0;
+
+	if (REPAIRS_NAMES && cpu->is_sideband && waiting > cpu->ring.size / 2 &&
+	    waiting + SIDEBAND_RECORD_MAX > cpu->ring.size) {
+		session->lacks_names = true;
+		memset(session->described, 0, sizeof(session->described));
+	}
+	return waiting;
+}
+
+/*
+ * A process whose maps the kernel has dropped would have no names for the rest of its life. /proc
+ * tells how it is now, so ask only while the samples are fresh. Returns 1 if it used the scratch.
+ */
+static int repair_names(struct perfring_session *session, const struct perfring_record *sample)
+{
+	const perfring_word *origin = perfring_origin_of(sample);
+	const uint32_t pid = perfring_first_half(origin[0]);
+	uint32_t *described = &session->described[pid % PERFRING_ARRAY_SIZE(session->described)];
+	int error;
+
+	/* Two that share a place take turns, though not for every sample. */
+	if (session->stalled || *described == pid || (int32_t)pid <= 0 ||
+	    (*described && origin[1] - session->last_repair_time < 100000000))
+		return 0;
+	session->last_repair_time = session->repair_time = origin[1];
+	error = perfring_snapshot_process(session, (int)pid);
+	session->repair_time = 0;
+	if (!error)
+		*described = pid;
+	return error ? error : 1;
+}
+
+/* Keeps what others need to know of a record that has left its ring. */
 static void remember(struct perfring_session *session, struct perfring_cpu_ring *cpu,
 		     const struct perfring_record *record)
 {
+	if (record->type == PERFRING_RECORD_LOST)
+		session->lost_in_rings += record->lost->lost;
 	if (PERFRING_CONFIG_EVENTS && record->type == PERFRING_RECORD_SAMPLE)
 		cpu->fired |= 1ULL << (record->event - session->sampler.list.events) % 64;
 	if (PERFRING_CONFIG_EVENTS && record->type == PERFRING_RECORD_FORK)
 		session->forks++;
 	if (PERFRING_CONFIG_ATTACH && session->stand_ins &&
-	    origin_of(record)[1] > session->newest_time)
-		session->newest_time = origin_of(record)[1];
+	    perfring_origin_of(record)[1] > session->newest_time)
+		session->newest_time = perfring_origin_of(record)[1];
 }
 
-/* Moves the oldest record of the ring that session->next_ring names. Returns 1, 0 or an error. */
-static int move_record(struct perfring_session *session, struct perfring_cpu_ring *cpu, bool wait)
+/* Moves the ring's oldest record, or counts it as lost. Returns 1, 0 or an error. */
+static int move_record(struct perfring_session *session, struct perfring_cpu_ring *cpu, bool sheds,
+		       bool wait)
 {
 	struct perfring_record record;
 	int result = peek(session, cpu, &record);
 
 	if (result <= 0)
 		return result;
-	result = (session->drops_children || session->drops_twins) && is_unwanted(session, &record)
-			 ? 0
-			 : emit(session, record, wait);
-	if (result)
+	if (REPAIRS_NAMES && session->lacks_names && record.type == PERFRING_RECORD_SAMPLE &&
+	    (result = repair_names(session, &record)))
+		return result;
+
+	if ((session->drops_children || session->drops_twins) &&
+	    perfring_is_unwanted(session, cpu, &record))
+		;
+	else if (sheds)
+		session->shed += record.type == PERFRING_RECORD_LOST ? record.lost->lost : 1;
+	else if ((result = perfring_emit(session, record, wait)))
 		return result;
 	remember(session, cpu, &record);
 	perfring_ring_advance(&cpu->ring, &record);
@@ -167,55 +104,59 @@ static int move_record(struct perfring_session *session, struct perfring_cpu_rin
 	return 1;
 }
 
+static int move_batch(struct perfring_session *session, struct perfring_cpu_ring *cpu, bool wait)
+{
+	int result;
+
+	if (!is_drained_live(session, cpu))
+		return 0;
+	while ((result = move_record(session, cpu, false, wait)) > 0)
+		;
+	perfring_ring_release(&cpu->ring);
+	return result;
+}
+
+/* Maps and names are looked at last and moved first: no sample comes before what it needs. */
 static int drain_in_turn(struct perfring_session *session, bool wait)
 {
-	for (; session->next_ring < session->sampler.ring_count; session->next_ring++) {
-		struct perfring_cpu_ring *cpu = &session->sampler.rings[session->next_ring];
-		struct perfring_ring *ring = &cpu->ring;
-		int result;
+	struct perfring_sampler *sampler = &session->sampler;
+	int error = 0;
 
-		if (!cpu->mapping)
-			continue;
-		/* Finish a batch before the next, or a busy CPU would keep a slow output to itself.
-		 */
-		if (ring->position == ring->end)
-			perfring_ring_acquire(ring);
-		while ((result = move_record(session, cpu, wait)) > 0)
-			;
-		perfring_ring_release(ring);
-		if (result)
-			return result;
-	}
-	return 0;
+	/* Finish a batch before the next, or a busy CPU would keep a slow output to itself. */
+	for (uint32_t i = session->round_has_records ? sampler->cpu_count : 0;
+	     i < sampler->ring_count; i++)
+		acquire(session, &sampler->rings[i]);
+	for (uint32_t i = sampler->ring_count; !error && i--;)
+		error = move_batch(session, &sampler->rings[i], wait);
+	return error;
 }
 
 static void note_next_time(const struct perfring_session *session, struct perfring_cpu_ring *cpu)
 {
 	struct perfring_record record;
-	const int result = cpu->mapping ? peek(session, cpu, &record) : 0;
+	const int result = is_drained_live(session, cpu) ? peek(session, cpu, &record) : 0;
 
 	/* A damaged ring goes first, so that its error is seen. */
 	if (result > 0)
-		cpu->next_time = origin_of(&record)[1];
+		cpu->next_time = perfring_origin_of(&record)[1];
 	else
 		cpu->next_time = result ? 0 : UINT64_MAX;
 }
 
-/* Sets session->next_ring to the one with the oldest record. Returns false once the round is done.
- */
-static bool choose_oldest(struct perfring_session *session)
+/* The ring with the oldest record, or NULL once the round is done. */
+static struct perfring_cpu_ring *choose_oldest(const struct perfring_sampler *sampler)
 {
-	const struct perfring_cpu_ring *rings = session->sampler.rings;
+	struct perfring_cpu_ring *oldest = sampler->rings;
 	bool due = false;
 
-	session->next_ring = 0;
-	for (uint32_t i = 0; i < session->sampler.ring_count; i++) {
-		if (rings[i].next_time < rings[session->next_ring].next_time)
-			session->next_ring = i;
-		due |= rings[i].next_time != UINT64_MAX &&
-		       (int32_t)(rings[i].round_end - rings[i].ring.position) > 0;
+	for (struct perfring_cpu_ring *cpu = oldest; cpu < sampler->rings + sampler->ring_count;
+	     cpu++) {
+		if (cpu->next_time <= oldest->next_time)
+			oldest = cpu;
+		due |= cpu->next_time != UINT64_MAX &&
+		       (int32_t)(cpu->round_end - cpu->ring.position) > 0;
 	}
-	return due;
+	return due ? oldest : NULL;
 }
 
 /*
@@ -226,22 +167,24 @@ static int drain_by_time(struct perfring_session *session, bool wait)
 {
 	struct perfring_cpu_ring *const rings = session->sampler.rings;
 	struct perfring_cpu_ring *const end = rings + session->sampler.ring_count;
+	struct perfring_cpu_ring *cpu;
+	bool names_are_pressed = false;
 	int result = 1;
 
 	/* A round that a stall broke off keeps its end, or a slow output would never see one. */
-	for (struct perfring_cpu_ring *cpu = rings; cpu < end; cpu++)
-		if (cpu->mapping && !session->round_has_records)
-			cpu->round_end = cpu->ring.position + perfring_ring_acquire(&cpu->ring);
-	for (struct perfring_cpu_ring *cpu = rings; cpu < end; cpu++) {
-		if (cpu->mapping)
-			perfring_ring_acquire(&cpu->ring);
+	for (cpu = rings; cpu < end && !session->round_has_records; cpu++)
+		cpu->round_end = cpu->ring.position + acquire(session, cpu);
+	for (cpu = rings; cpu < end; cpu++) {
+		const uint32_t waiting = acquire(session, cpu);
+
+		/* Maps cannot overtake here, so the samples before them have to make way. */
+		names_are_pressed |= session->stalled && !wait && cpu->is_sideband &&
+				     waiting > cpu->ring.size / 4 * 3;
 		note_next_time(session, cpu);
 	}
-	while (result > 0 && choose_oldest(session)) {
-		struct perfring_cpu_ring *cpu = &rings[session->next_ring];
-
+	while (result > 0 && (cpu = choose_oldest(&session->sampler))) {
 		/* A handler that reads symbols takes a while, so give each record's room back. */
-		result = move_record(session, cpu, wait);
+		result = move_record(session, cpu, names_are_pressed && !cpu->is_sideband, wait);
 		perfring_ring_release(&cpu->ring);
 		note_next_time(session, cpu);
 	}
@@ -251,19 +194,19 @@ static int drain_by_time(struct perfring_session *session, bool wait)
 /* Readers sort by time up to the last round's end, so a round takes in every ring. */
 static int drain_round(struct perfring_session *session, bool wait)
 {
-	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
-	int error = PERFRING_CONFIG_MACHINE && session->machine ? drain_by_time(session, wait)
-								: drain_in_turn(session, wait);
+	const bool by_time = PERFRING_CONFIG_MACHINE && (session->machine || session->series);
+	int error = by_time ? drain_by_time(session, wait) : drain_in_turn(session, wait);
 
-	if (error)
-		return error;
-	error = session->round_has_records ? emit(session, perfring_record_at(&round, NULL), wait)
-					   : 0;
-	if (error)
-		return error;
-	session->round_has_records = false;
-	session->next_ring = 0;
-	return 0;
+	if (by_time && !error && session->shed) {
+		error = perfring_emit_loss(session, session->shed, wait);
+		if (!error)
+			session->shed = 0;
+	}
+	if (!error)
+		error = perfring_end_round(session, wait);
+	if (!error)
+		session->round_has_records = false;
+	return error;
 }
 
 int perfring_drain(struct perfring_session *session, bool wait)
@@ -302,21 +245,17 @@ static bool reads_give_all_drops(const struct perfring_event_list *list)
 int perfring_drain_last(struct perfring_session *session)
 {
 	const struct perfring_sampler *sampler = &session->sampler;
+	/* What backward rings drop during a dump lies outside any window. */
+	const bool counts_drops = !PERFRING_CONFIG_FLIGHT || !sampler->overwrites;
 	uint64_t lost;
 	int error;
 
 	perfring_sampler_disable(sampler);
-	if (!reads_give_all_drops(&sampler->list) && has_full_ring(sampler))
+	if (counts_drops && !reads_give_all_drops(&sampler->list) && has_full_ring(sampler))
 		session->summary->notes |= PERFRING_NOTE_LAST_LOSS_UNCOUNTED;
 	error = perfring_drain(session, true);
-	lost = perfring_sampler_lost(sampler);
+	lost = counts_drops ? perfring_sampler_lost(sampler) : 0;
 	if (error || lost <= session->lost_in_rings)
 		return error;
-
-	*(struct perfring_record_lost *)(void *)session->draft = (struct perfring_record_lost){
-		.header.type = PERFRING_RECORD_LOST,
-		.id = sampler->tracker->ids[0],
-		.lost = lost - session->lost_in_rings,
-	};
-	return perfring_emit_draft(session, sizeof(struct perfring_record_lost), NULL);
+	return perfring_emit_loss(session, lost - session->lost_in_rings, true);
 }

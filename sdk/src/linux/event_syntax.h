@@ -46,7 +46,7 @@ static inline bool perfring_event_has_cpu(const struct perfring_event *event, ui
 }
 
 struct perfring_event_list {
-	struct perfring_event *events; /* with room for one more */
+	struct perfring_event *events;
 	uint32_t count;
 	uint64_t most_precise; /* a bit for each event whose precise_ip may be lowered (:P) */
 	/* Each event's place in the text. Its copies on other kinds of core have the same. */

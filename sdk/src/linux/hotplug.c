@@ -73,21 +73,27 @@ static void retire_cpu(struct perfring_sampler *sampler, const struct perfring_c
 /* The list of online CPUs would not show one that left and came back between two looks. */
 static void find_dead_cpus(struct perfring_sampler *sampler, uint64_t elapsed)
 {
-	const struct perfring_descriptor *row = perfring_descriptors_of(sampler, sampler->tracker);
+	const struct perfring_event *first = sampler->list.events;
+	const struct perfring_descriptor *row = perfring_descriptors_of(sampler, first);
 
-	for (uint32_t i = 0; i < sampler->tracker->id_count; i++) {
+	for (uint32_t i = 0; i < first->id_count; i++) {
 		struct perfring_cpu_ring *ring = &sampler->rings[row[i].ring];
 		struct perfring_totals reading;
 
-		if (ring->offline ||
-		    !perfring_sampler_read(sampler, sampler->tracker, row[i].fd, &reading))
+		/* Only a shadow's clock always runs: a cgroup's stands still while it waits. */
+		if (!ring->is_sideband || ring->offline ||
+		    !perfring_sampler_read(sampler, first, row[i].fd, &reading))
 			continue;
 		/* The kernel's clock for events may be a few per cent off ours. */
 		ring->offline = reading.time_enabled - ring->time_enabled + CLOCK_SLACK_NS <
 				elapsed - elapsed / 16;
 		ring->time_enabled = reading.time_enabled;
-		if (ring->offline)
-			retire_cpu(sampler, ring);
+		if (!ring->offline)
+			continue;
+		retire_cpu(sampler, ring);
+		ring -= sampler->cpu_count;
+		ring->offline = true;
+		retire_cpu(sampler, ring);
 	}
 }
 
@@ -116,7 +122,7 @@ static int reopen_event(struct perfring_session *session, struct perfring_event 
 	stand_in->count_before = stand_in->last_count;
 	return ioctl(descriptor->fd, PERF_EVENT_IOC_ID, &stand_in->id)
 		       ? -errno
-		       : perfring_sampler_poll(sampler, descriptor->fd);
+		       : perfring_sampler_poll(sampler, ring, descriptor->fd);
 }
 
 static int reopen_cpu(struct perfring_session *session, struct perfring_cpu_ring *ring)
@@ -142,11 +148,18 @@ static int reopen_cpu(struct perfring_session *session, struct perfring_cpu_ring
 }
 
 /* Only one set of a ring's ids is known at a time, so the records of the last must have left it. */
-static bool is_drained(const struct perfring_cpu_ring *ring)
+static bool is_drained(const struct perfring_sampler *sampler, struct perfring_cpu_ring *ring)
 {
 	struct perfring_ring look = ring->ring;
 
-	return !ring->mapping || !perfring_ring_acquire(&look);
+	if (!ring->mapping || !perfring_ring_acquire(&look))
+		return true;
+	if (!perfring_is_backward(sampler, ring))
+		return false;
+	/* Nothing drains this kind. Its past goes, unless no reader needs those ids. */
+	if (sampler->list.count > 1)
+		ring->ring.position = look.end;
+	return true;
 }
 
 /* Returns whether any is sampled again. One that fails is tried anew at the next look. */
@@ -161,11 +174,11 @@ static bool reopen_cpus(struct perfring_session *session)
 		struct perfring_cpu_ring *ring = &sampler->rings[i];
 		int error;
 
-		if (!ring->offline || !is_drained(ring))
+		if (!ring->offline || !ring->is_used)
 			continue;
 		if (!online.end)
 			perfring_cpus_online(&online);
-		if (!perfring_cpus_has(&online, ring->cpu))
+		if (!perfring_cpus_has(&online, ring->cpu) || !is_drained(sampler, ring))
 			continue;
 		error = reopen_cpu(session, ring);
 		if (error) {
@@ -204,7 +217,7 @@ void perfring_watch_cpus(struct perfring_session *session)
 			stand_in->id = stand_in->id_in_file = event->ids[k];
 			/* A dead group no longer gives its members' counts, so follow the samples'.
 			 */
-			if (event->attr.sample_type & PERFRING_SAMPLE_READ)
+			if (event->attr.sample_type & PERFRING_SAMPLE_READ && !ring->is_sideband)
 				ring->has_stand_ins = true;
 		}
 	}

@@ -96,6 +96,15 @@ int perfring_output_file_commit(struct perfring_output_file *file, int (*start)(
 	return perfring_fail_errno(diagnosis, error, cannot_keep, old);
 }
 
+int perfring_open_directory_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	char folder[PATH_MAX];
+
+	(void)snprintf(folder, sizeof(folder), "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
+	return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
 void perfring_output_file_discard(const struct perfring_output_file *file, int fd)
 {
 	/* A file that was there was empty. On anything but a file this fails, harmlessly. */

@@ -23,6 +23,9 @@ int perfring_output_file_open(struct perfring_output_file *file, const char *pat
 int perfring_output_file_commit(struct perfring_output_file *file, int (*start)(void *context),
 				void *context, struct perfring_diagnosis *diagnosis);
 
+/* Returns a descriptor of the folder that holds the file, or -1 with errno set. */
+int perfring_open_directory_of(const char *path);
+
 /* Undoes the open, but leaves the descriptor. */
 void perfring_output_file_discard(const struct perfring_output_file *file, int fd);
 

@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "linux/sync.h"
+
 static int write_fully(const struct perfring_plain_sink *plain, struct perfring_write *request)
 {
 	while (request->written < request->size) {
@@ -42,9 +44,11 @@ static void discard_signal(int signal, const sigset_t *was_pending)
 		raise(signal);
 }
 
-static void submit(struct perfring_sink *sink, struct perfring_write *request)
+static int write_unsignalled(const struct perfring_plain_sink *plain,
+			     struct perfring_write *request)
 {
 	sigset_t write_signals, mask, pending;
+	int error;
 
 	sigemptyset(&write_signals);
 	sigaddset(&write_signals, SIGPIPE);
@@ -52,17 +56,37 @@ static void submit(struct perfring_sink *sink, struct perfring_write *request)
 	pthread_sigmask(SIG_BLOCK, &write_signals, &mask);
 	sigpending(&pending);
 
-	request->error = write_fully((struct perfring_plain_sink *)sink, request);
+	error = write_fully(plain, request);
 
-	if (request->error == -EPIPE || request->error == -EFBIG)
-		discard_signal(request->error == -EPIPE ? SIGPIPE : SIGXFSZ, &pending);
+	if (error == -EPIPE || error == -EFBIG)
+		discard_signal(error == -EPIPE ? SIGPIPE : SIGXFSZ, &pending);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	return error;
+}
+
+static void submit(struct perfring_sink *sink, struct perfring_write *request)
+{
+	struct perfring_plain_sink *plain = (struct perfring_plain_sink *)sink;
+
+	if (request->kind == PERFRING_SYNC_DATA)
+		request->error = perfring_sync_outcome(fdatasync(plain->fd) ? -errno : 0);
+	else if (request->kind == PERFRING_SYNC_NAME && plain->directory_fd >= 0)
+		request->error = perfring_sync_outcome(fsync(plain->directory_fd) ? -errno : 0);
+	else if (request->kind == PERFRING_PUT_ORDERED && plain->failed)
+		request->error = -ECANCELED;
+	else
+		request->error = write_unsignalled(plain, request);
+	plain->failed |= request->error != 0;
 }
 
 void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool seekable)
 {
 	*plain = (struct perfring_plain_sink){
-		.sink = { .submit = submit, .poll_fd = -1, .seekable = seekable },
+		.sink = { .submit = submit,
+			  .poll_fd = -1,
+			  .seekable = seekable,
+			  .syncs = seekable },
 		.fd = fd,
+		.directory_fd = -1,
 	};
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
+#include "base/procfs.h"
 #include "linux/cpus.h"
 #include "linux/session.h"
 
@@ -12,6 +13,7 @@
 #define DEFAULT_DUMP_FREQUENCY 199U
 #define DEFAULT_DUMP_RING_SIZE (512UL * 1024)
 #define DEFAULT_STACK_DUMP_SIZE 8192U
+#define SIDEBAND_SIZE_MIN (64UL * 1024)
 #define STACK_DUMP_SIZE_MAX 65528U
 
 const char perfring_default_event[] = "cpu-clock";
@@ -25,7 +27,7 @@ enum perfring_target perfring_target_of(const struct perfring_recorder_options *
 {
 	if (PERFRING_CONFIG_ATTACH && (options->pid_count || options->tid_count))
 		return PERFRING_TARGET_TASKS;
-	if (PERFRING_CONFIG_ATTACH && (options->system_wide || options->cpus))
+	if (PERFRING_CONFIG_ATTACH && (options->system_wide || options->cpus || options->cgroup))
 		return PERFRING_TARGET_CPUS;
 	return PERFRING_CONFIG_COMMAND && options->command ? PERFRING_TARGET_COMMAND
 							   : PERFRING_TARGET_SELF;
@@ -41,9 +43,13 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "LIVE_HANDLERS";
 	if (!PERFRING_CONFIG_MACHINE && options->machine)
 		return "MACHINE";
-	if (!PERFRING_CONFIG_ATTACH &&
-	    (options->pid_count || options->tid_count || options->system_wide || options->cpus))
+	if (!PERFRING_CONFIG_ATTACH && (options->pid_count || options->tid_count ||
+					options->system_wide || options->cpus || options->cgroup))
 		return "ATTACH";
+	if (!PERFRING_CONFIG_COMPRESSOR && options->compressor)
+		return "COMPRESSOR";
+	if (!PERFRING_CONFIG_SERIES && options->series)
+		return "SERIES";
 	if (!PERFRING_CONFIG_COMMAND && options->command)
 		return "COMMAND";
 	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches))
@@ -72,6 +78,10 @@ static const char *contradiction(const struct perfring_recorder_options *options
 		return "the output's descriptor is not open";
 	if (options->buffer_size && options->buffer_size < PERFRING_WRITER_BUFFER_MIN)
 		return "the write buffer needs at least 128 KiB";
+	if (PERFRING_CONFIG_SERIES && options->series && !options->path)
+		return "rotation and the flight recorder need a file's name";
+	if (options->max_size && options->max_size < PERFRING_MAX_SIZE_MIN)
+		return "a file's head takes more than that size: allow at least 10 KiB";
 	if (options->ring_size > PERFRING_RING_SIZE_MAX)
 		return "a ring holds at most 1 GiB";
 	if (options->frequency && options->period)
@@ -79,8 +89,8 @@ static const char *contradiction(const struct perfring_recorder_options *options
 	if (PERFRING_CONFIG_COMMAND && options->command && !options->command[0])
 		return "the command is empty";
 	if (perfring_target_of(options) == PERFRING_TARGET_TASKS) {
-		if (options->system_wide)
-			return "give the whole system or some of its processes, not both";
+		if (options->system_wide || options->cgroup)
+			return "give the whole system or a cgroup, or some processes, not both";
 		if (!all_positive(options->pids, options->pid_count) ||
 		    !all_positive(options->tids, options->tid_count))
 			return "process and thread ids are positive";
@@ -131,6 +141,7 @@ static int plan_cpus(struct perfring_session *session, const char *chosen_text,
 {
 	struct perfring_sampler *sampler = &session->sampler;
 	struct perfring_cpus present, online;
+	struct perfring_cpu_ring *ring;
 
 	perfring_cpus_present(&present);
 	perfring_cpus_online(&online);
@@ -146,16 +157,23 @@ static int plan_cpus(struct perfring_session *session, const char *chosen_text,
 		return perfring_fail(session->diagnosis, -ENODEV,
 				     "cannot list the CPUs: mount /sys");
 
-	sampler->rings = perfring_arena_take(arena, present.count, sizeof(*sampler->rings));
-	if (!sampler->rings)
+	ring = sampler->rings = perfring_arena_take(arena, present.count, 2 * sizeof(*ring));
+	if (!ring)
 		return -ENOMEM;
-	for (uint32_t cpu = 0; cpu < present.end; cpu++)
-		if (perfring_cpus_has(&present, cpu))
-			sampler->rings[sampler->ring_count++] = (struct perfring_cpu_ring){
-				.cpu = (uint16_t)cpu,
-				.sampled = perfring_cpus_has(chosen, cpu),
-				.offline = !perfring_cpus_has(&online, cpu),
-			};
+	sampler->cpu_count = present.count;
+	sampler->ring_count = 2 * present.count;
+	for (uint32_t cpu = 0; cpu < present.end; cpu++) {
+		if (!perfring_cpus_has(&present, cpu))
+			continue;
+		*ring = (struct perfring_cpu_ring){
+			.cpu = (uint16_t)cpu,
+			.is_used = perfring_cpus_has(chosen, cpu),
+			.offline = !perfring_cpus_has(&online, cpu),
+		};
+		ring[present.count] = *ring;
+		ring[present.count].is_sideband = ring[present.count].is_used = true;
+		ring++;
+	}
 	session->cpus_available = present.end;
 	session->cpus_online = online.count;
 	return 0;
@@ -175,7 +193,7 @@ static int list_events(struct perfring_session *session, const char *text,
 			*list = parsed;
 		return error;
 	}
-	list->events = perfring_arena_take(arena, 2, sizeof(*list->events));
+	list->events = perfring_arena_take(arena, 1, sizeof(*list->events));
 	if (!list->events)
 		return -ENOMEM;
 	list->events[list->count++] = (struct perfring_event){
@@ -260,34 +278,24 @@ static void plan_group(struct perfring_event *leader, uint32_t size,
 	leader->attr.enable_on_exec = leader->attr.disabled;
 }
 
-/* Maps and names must come from every CPU. If the first event is not on all, add one that is. */
-static void plan_tracker(struct perfring_sampler *sampler,
-			 const struct perfring_recorder_options *options)
+static void plan_sideband(struct perfring_attr *first,
+			  const struct perfring_recorder_options *options)
 {
-	struct perfring_event *tracker = &sampler->list.events[0];
-
-	if ((PERFRING_CONFIG_EVENTS && tracker->cpu_count) ||
-	    (PERFRING_CONFIG_ATTACH && options->cpus)) {
-		tracker = &sampler->list.events[sampler->list.count++];
-		*tracker = (struct perfring_event){
-			.name = "dummy:u",
-			.attr = { .type = PERFRING_TYPE_SOFTWARE,
-				  .config = PERFRING_SW_DUMMY,
-				  .sample_period = 1,
-				  .exclude_kernel = true,
-				  .exclude_hv = true },
-		};
-	}
-	tracker->attr.mmap = true;
-	tracker->attr.mmap2 = true;
+	first->mmap = true;
+	first->mmap2 = true;
 	/* perf finds a file's unwind tables only through the map of its first page. */
-	tracker->attr.mmap_data =
-		options->sample_fields & PERFRING_SAMPLE_ADDR || dumps_stacks(options);
-	tracker->attr.build_id = true;
-	tracker->attr.comm = true;
-	tracker->attr.comm_exec = true;
-	tracker->attr.task = true;
-	sampler->tracker = tracker;
+	first->mmap_data = options->sample_fields & PERFRING_SAMPLE_ADDR || dumps_stacks(options);
+	first->build_id = true;
+	first->comm = true;
+	first->comm_exec = true;
+	first->task = true;
+}
+
+/* Switches come as fast as samples, and go to their ring. Each CPU's must come just once. */
+static void plan_switches(struct perfring_event_list *list)
+{
+	for (uint32_t i = 0; i < list->count; i++)
+		list->events[i].attr.context_switch = list->written_as[i] == list->written_as[0];
 }
 
 /* They show that a CPU's events have died, and how long a PMU's event has run in vain. */
@@ -308,7 +316,9 @@ static void plan_events(struct perfring_session *session,
 	uint64_t fields = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_TIME;
 	uint64_t read_format = PERFRING_FORMAT_ID | PERFRING_FORMAT_LOST;
 
-	plan_tracker(&session->sampler, options);
+	plan_sideband(&list->events->attr, options);
+	if (options->switch_events)
+		plan_switches(list);
 	if (list->count > 1)
 		fields |= PERFRING_SAMPLE_IDENTIFIER;
 	if (session->target == PERFRING_TARGET_CPUS || options->cpus)
@@ -347,6 +357,29 @@ static void plan_rings(struct perfring_sampler *sampler,
 	if (size < perfring_ring_size_min(sampler))
 		size = perfring_ring_size_min(sampler);
 	sampler->ring_size = perfring_ring_mapping_size(size, page_size) - page_size;
+	size = sampler->ring_size / 4 > SIDEBAND_SIZE_MIN ? sampler->ring_size / 4
+							  : SIDEBAND_SIZE_MIN;
+	sampler->sideband_size = size > page_size ? size : page_size;
+}
+
+/* A name is looked for in the perf_event hierarchy of cgroup v1, and then in that of v2. */
+static int open_cgroup(struct perfring_session *session, const char *name)
+{
+	static const char root[] = "/sys/fs/cgroup";
+	const bool is_folder = !strncmp(name, root, strlen(root));
+	int fd = is_folder ? perfring_open_path("%s/", name)
+			   : perfring_open_path("%s/perf_event/%s/", root, name);
+
+	if (fd < 0 && !is_folder)
+		fd = perfring_open_path("%s/%s/", root, name);
+	if (fd < 0 && !is_folder)
+		fd = perfring_open_path("%s/unified/%s/", root, name);
+	if (fd < 0 && name[0] == '/')
+		fd = perfring_open_path("%s/", name);
+	session->sampler.cgroup_fd = fd;
+	return fd < 0 ? perfring_fail_errno(session->diagnosis, fd, "no cgroup %s in %s", name,
+					    root)
+		      : 0;
 }
 
 static int plan_stand_ins(struct perfring_session *session, struct perfring_arena *arena)
@@ -368,6 +401,8 @@ int perfring_plan(struct perfring_session *session, const struct perfring_record
 
 	if (!error)
 		error = list_events(session, options->events, &chosen, arena);
+	if (PERFRING_CONFIG_ATTACH && !error && options->cgroup)
+		error = open_cgroup(session, options->cgroup);
 	if (error)
 		return error;
 	plan_events(session, options);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
-#include "linux/session.h"
+#include "linux/series.h"
 #include "linux/stop.h"
 
 /* Less than this waits for the next tick, so that frequent steps do not mean tiny writes. */
@@ -54,28 +54,44 @@ static bool targets_ended(struct perfring_session *session)
 	return session->target == PERFRING_TARGET_TASKS && !session->sampler.polled;
 }
 
-static int move_records(struct perfring_session *session, bool ticked)
+int perfring_move_records(struct perfring_session *session, bool ticked)
 {
-	struct perfring_sink *sink = session->sink;
 	const int error = perfring_drain(session, false);
 
-	if (error == -EAGAIN) {
-		struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .fd = PERFRING_JUST_WAKES } };
+	if (error || !session->sink || session->file_is_closed)
+		return error;
+	return ticked || session->writer.filled >= EAGER_FLUSH_SIZE
+		       ? perfring_writer_flush(&session->writer)
+		       : 0;
+}
 
-		return epoll_ctl(session->sampler.epoll_fd, EPOLL_CTL_MOD, sink->poll_fd, &once)
-			       ? -errno
-			       : 0;
-	}
-	if (!error && sink && (ticked || session->writer.filled >= EAGER_FLUSH_SIZE))
-		return perfring_writer_flush(&session->writer);
-	return error;
+static int work(struct perfring_session *session, uint64_t ticks)
+{
+	struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .fd = PERFRING_JUST_WAKES } };
+	const uint64_t elapsed_ms = ticks * session->tick_ms;
+	int error;
+
+	session->ms_since_checkpoint += elapsed_ms;
+	if (ticks && session->has_unsafe_records)
+		perfring_storage_measure(session);
+	error = PERFRING_CONFIG_SERIES && session->series
+			? session->series->kind->step(session->series, elapsed_ms)
+			: perfring_move_records(session, ticks);
+	if (error != -EAGAIN)
+		return error;
+	return epoll_ctl(session->sampler.epoll_fd, EPOLL_CTL_MOD, session->sink->poll_fd, &once)
+		       ? -errno
+		       : 0;
 }
 
 static void account(struct perfring_session *session, int error)
 {
 	if (error && !session->error)
 		session->error = perfring_explain_output(session, error);
-	session->summary->bytes = perfring_writer_size(&session->writer);
+	session->summary->bytes =
+		session->storage.earlier +
+		(session->file_is_closed ? 0 : perfring_writer_size(&session->writer));
+	session->summary->safe_bytes = session->writer.synced;
 }
 
 static int follow_cpus(struct perfring_recorder *recorder)
@@ -114,13 +130,14 @@ int perfring_recorder_step(struct perfring_recorder *recorder)
 		session->ticks_left -= (uint32_t)ticks;
 
 	session->busy = true;
-	account(session, move_records(session, ticks));
+	account(session, work(session, ticks));
 	if (ticks)
 		account(session, follow_cpus(recorder));
 	session->busy = false;
 	if (session->error)
 		return session->error;
-	return !perfring_stop_requested(recorder) && !targets_ended(session);
+	return !perfring_stop_requested(recorder) && !session->storage.is_full &&
+	       !targets_ended(session);
 }
 
 int perfring_recorder_run(struct perfring_recorder *recorder)
@@ -153,9 +170,13 @@ void perfring_release(struct perfring_recorder *recorder)
 	close_if_open(session->sampler.epoll_fd);
 	close_if_open(session->timer_fd);
 	close_if_open(recorder->wake_fd);
+	close_if_open(session->sampler.cgroup_fd);
 	perfring_sampler_close(&session->sampler, !forked);
 	if (PERFRING_CONFIG_IO_URING && session->sink == &session->uring.sink)
 		perfring_uring_sink_close(&session->uring);
+	close_if_open(session->directory_fd);
+	if (PERFRING_CONFIG_SERIES && session->series)
+		close_if_open(session->series->ended_fd);
 	/* Some file systems report a failed write only now. */
 	if (session->file_fd >= 0 && close(session->file_fd) && errno != EINTR && !forked)
 		account(session, -errno);
@@ -178,10 +199,15 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 		if (session->busy)
 			return -EBUSY;
 		session->busy = true;
-		account(session, perfring_drain_last(session));
-		if (session->sink)
-			account(session, perfring_writer_close(&session->writer));
-		if (PERFRING_CONFIG_EVENTS && !session->error)
+		if (PERFRING_CONFIG_SERIES && session->series) {
+			account(session, session->series->kind->finish(session->series));
+		} else {
+			account(session, perfring_drain_last(session));
+			if (session->sink)
+				account(session, perfring_writer_close(&session->writer));
+		}
+		/* Nobody has seen the samples that backward rings have overwritten. */
+		if (PERFRING_CONFIG_EVENTS && !session->error && !session->sampler.overwrites)
 			session->error = perfring_judge_silence(session);
 	}
 	perfring_release(recorder);

@@ -8,10 +8,11 @@
 
 int perfring_explain_fd_limit(struct perfring_diagnosis *diagnosis)
 {
-	return perfring_fail(diagnosis, -EMFILE,
-			     "too few file descriptors: each event takes one a thread and CPU, "
-			     "and RLIMIT_NOFILE (ulimit -n) is %ld",
-			     sysconf(_SC_OPEN_MAX));
+	return perfring_fail(
+		diagnosis, -EMFILE,
+		"too few file descriptors: a thread takes one an event and CPU, and one more a CPU, "
+		"and RLIMIT_NOFILE (ulimit -n) is %ld",
+		sysconf(_SC_OPEN_MAX));
 }
 
 int perfring_explain_memory(struct perfring_diagnosis *diagnosis)
@@ -67,6 +68,9 @@ int perfring_explain_refusal(const struct perfring_session *session, int thread,
 				     "kernel.perf_event_mlock_kb or ulimit -l");
 	if (!event)
 		return perfring_fail_errno(diagnosis, error, "cannot set up a ring");
+	if (PERFRING_CONFIG_ATTACH && session->sampler.cgroup_fd >= 0 && error == -EBADF)
+		return perfring_fail(diagnosis, error,
+				     "that folder is no cgroup of the perf_event controller");
 	if (thread > 0 && session->target != PERFRING_TARGET_TASKS)
 		thread = 0;
 	if (perfring_explain_denial(diagnosis, event, thread, error))
@@ -112,6 +116,13 @@ const char *perfring_note_text(enum perfring_note note)
 			       : "";
 	case PERFRING_NOTE_CPU_MISSED:
 		return "the kernel refused events on a CPU that was offline; its time may be missing";
+	case PERFRING_NOTE_MAX_SIZE_REACHED:
+		return "the output reached its largest size, which ended the recording";
+	case PERFRING_NOTE_NAMES_DROPPED:
+		return PERFRING_CONFIG_SERIES
+			       ? "some processes will have no names, as the series' memory was full; "
+				 "see PERFRING_SERIES_MEMORY()"
+			       : "";
 	default:
 		return "";
 	}

@@ -29,12 +29,14 @@ bool perfring_can_spare_fds(uint32_t count)
 	return !count;
 }
 
-static uint32_t most_cpus(const struct perfring_sampler *sampler,
-			  const struct perfring_event *event)
+static uint32_t most_rings(const struct perfring_sampler *sampler,
+			   const struct perfring_event *event)
 {
-	return PERFRING_CONFIG_EVENTS && event->cpu_count && event->cpu_count < sampler->ring_count
-		       ? event->cpu_count
-		       : sampler->ring_count;
+	const uint32_t shadows = event == sampler->list.events ? sampler->cpu_count : 0;
+
+	return PERFRING_CONFIG_EVENTS && event->cpu_count && event->cpu_count < sampler->cpu_count
+		       ? shadows + event->cpu_count
+		       : shadows + sampler->cpu_count;
 }
 
 bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfring_arena *arena)
@@ -47,7 +49,7 @@ bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfr
 	if (arena->left < padding)
 		return false;
 	for (uint32_t i = 0; i < sampler->list.count; i++)
-		per_thread += most_cpus(sampler, &events[i]);
+		per_thread += most_rings(sampler, &events[i]);
 	capacity = (arena->left - padding) /
 		   (sizeof(int) + per_thread * (sizeof(*sampler->descriptors) + sizeof(*row)));
 	if (capacity > capacity_max)
@@ -59,25 +61,34 @@ bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfr
 	sampler->ids = row = perfring_arena_take(arena, capacity * per_thread, sizeof(*row));
 	for (uint32_t i = 0; i < sampler->list.count; i++) {
 		events[i].ids = row;
-		row += capacity * most_cpus(sampler, &events[i]);
+		row += capacity * most_rings(sampler, &events[i]);
 	}
 	return capacity;
 }
 
-static size_t mapping_size(const struct perfring_sampler *sampler)
+static size_t data_size(const struct perfring_sampler *sampler,
+			const struct perfring_cpu_ring *ring)
 {
-	return (size_t)sysconf(_SC_PAGESIZE) + sampler->ring_size;
+	return ring->is_sideband ? sampler->sideband_size : sampler->ring_size;
+}
+
+static size_t mapping_size(const struct perfring_sampler *sampler,
+			   const struct perfring_cpu_ring *ring)
+{
+	return (size_t)sysconf(_SC_PAGESIZE) + data_size(sampler, ring);
 }
 
 /* The first event on a CPU brings the ring, and the others write into it. */
 static int connect_ring(struct perfring_sampler *sampler, struct perfring_cpu_ring *ring, int fd)
 {
+	const int prot = perfring_is_backward(sampler, ring) ? PROT_READ : PROT_READ | PROT_WRITE;
+	const size_t size = mapping_size(sampler, ring);
 	struct perfring_ring_control *mapping;
 
 	if (ring->mapping)
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? -errno : 0;
 
-	mapping = mmap(NULL, mapping_size(sampler), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	mapping = mmap(NULL, size, prot, MAP_SHARED, fd, 0);
 	if (mapping == MAP_FAILED) {
 		sampler->ring_refused = true;
 		return -errno;
@@ -86,21 +97,61 @@ static int connect_ring(struct perfring_sampler *sampler, struct perfring_cpu_ri
 	ring->fd = fd;
 	/* Before Linux 4.1, the kernel does not say where the records are. */
 	if (PERFRING_CONFIG_OLD_KERNELS && !mapping->data_size) {
-		mapping->data_offset = mapping_size(sampler) - sampler->ring_size;
-		mapping->data_size = sampler->ring_size;
+		mapping->data_offset = size - data_size(sampler, ring);
+		mapping->data_size = data_size(sampler, ring);
 	}
-	return perfring_ring_init(&ring->ring, mapping, mapping_size(sampler), sampler->list.events,
+	return perfring_ring_init(&ring->ring, mapping, size, sampler->list.events,
 				  sampler->scratch, PERFRING_RECORD_MAX);
+}
+
+/* Its records have the event's trailer, and its reads the event's layout. */
+static void make_shadow(struct perfring_attr *attr)
+{
+	attr->type = PERFRING_TYPE_SOFTWARE;
+	attr->config = PERFRING_SW_DUMMY;
+	attr->sample_period = 1;
+	attr->sample_type &= PERFRING_SAMPLE_TRAILER;
+	attr->freq = attr->pinned = attr->exclusive = attr->context_switch = false;
+	attr->precise_ip = 0;
+	attr->exclude_user = false;
+	attr->exclude_kernel = attr->exclude_hv = true;
+	attr->bp_type = 0;
+	attr->config1 = attr->config2 = attr->config3 = attr->branch_sample_type = 0;
+}
+
+/* The file has the attr with the flags of both. */
+static struct perfring_attr attr_on(const struct perfring_sampler *sampler,
+				    const struct perfring_event *event,
+				    const struct perfring_cpu_ring *ring)
+{
+	struct perfring_attr attr = event->attr;
+
+	if (ring->is_sideband) {
+		make_shadow(&attr);
+		return attr;
+	}
+	attr.mmap = attr.mmap2 = attr.mmap_data = attr.build_id = false;
+	attr.comm = attr.comm_exec = attr.task = false;
+	if (perfring_is_backward(sampler, ring)) {
+		attr.write_backward = attr.watermark = true;
+		attr.wakeup_watermark = UINT32_MAX;
+	}
+	return attr;
 }
 
 int perfring_sampler_open(struct perfring_sampler *sampler, struct perfring_event *event,
 			  int thread, struct perfring_cpu_ring *ring, int leader_fd, int *fd)
 {
 	const bool lacks_cloexec = PERFRING_CONFIG_OLD_KERNELS && sampler->lacks_cloexec;
-	struct perfring_attr attr = event->attr; /* the kernel may write to it */
+	/* A task may have mapped its code before it joined the cgroup. */
+	const bool in_cgroup =
+		PERFRING_CONFIG_ATTACH && sampler->cgroup_fd >= 0 && !ring->is_sideband;
+	struct perfring_attr attr = attr_on(sampler, event, ring);
 
-	*fd = (int)syscall(SYS_perf_event_open, &attr, thread, ring->cpu, leader_fd,
-			   lacks_cloexec ? 0 : PERF_FLAG_FD_CLOEXEC);
+	*fd = (int)syscall(SYS_perf_event_open, &attr, in_cgroup ? sampler->cgroup_fd : thread,
+			   ring->cpu, leader_fd,
+			   (lacks_cloexec ? 0 : PERF_FLAG_FD_CLOEXEC) |
+				   (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 	if (*fd < 0) {
 		sampler->refused = event;
 		sampler->member_refused = leader_fd >= 0;
@@ -111,10 +162,13 @@ int perfring_sampler_open(struct perfring_sampler *sampler, struct perfring_even
 	return connect_ring(sampler, ring, *fd);
 }
 
-int perfring_sampler_poll(struct perfring_sampler *sampler, int fd)
+int perfring_sampler_poll(struct perfring_sampler *sampler, const struct perfring_cpu_ring *ring,
+			  int fd)
 {
 	struct epoll_event readable = { .events = EPOLLIN, .data.fd = fd };
 
+	if (perfring_is_backward(sampler, ring))
+		return 0;
 	if (epoll_ctl(sampler->epoll_fd, EPOLL_CTL_ADD, fd, &readable))
 		return -errno;
 	sampler->polled++;
@@ -144,16 +198,16 @@ static int open_event(struct perfring_sampler *sampler, struct perfring_event *e
 	id = add_descriptor(sampler, event, ring, fd);
 	if (!error)
 		error = ioctl(fd, PERF_EVENT_IOC_ID, id) ? -errno
-							 : perfring_sampler_poll(sampler, fd);
+							 : perfring_sampler_poll(sampler, ring, fd);
 	return error ? error : fd;
 }
 
 static bool runs_on(const struct perfring_sampler *sampler, const struct perfring_event *event,
 		    const struct perfring_cpu_ring *ring)
 {
-	if (!ring->sampled)
-		return event == sampler->tracker;
-	return perfring_event_has_cpu(event, ring->cpu);
+	if (ring->is_sideband)
+		return event == sampler->list.events;
+	return ring->is_used && perfring_event_has_cpu(event, ring->cpu);
 }
 
 static int open_on_cpu(struct perfring_sampler *sampler, int thread, struct perfring_cpu_ring *ring)
@@ -222,7 +276,7 @@ int perfring_sampler_add_thread(struct perfring_sampler *sampler, int thread)
 	if (sampler->thread_count == sampler->thread_capacity)
 		return -ENOBUFS;
 	if (sampler->keeps_spare_fds &&
-	    !perfring_can_spare_fds(sampler->list.count * sampler->ring_count))
+	    !perfring_can_spare_fds((sampler->list.count + 1) * sampler->cpu_count))
 		return -EMFILE;
 	memmove(&sampler->threads[place + 1], &sampler->threads[place],
 		(sampler->thread_count++ - place) * sizeof(*sampler->threads));
@@ -341,7 +395,8 @@ void perfring_sampler_close(struct perfring_sampler *sampler, bool unmap)
 {
 	for (uint32_t i = 0; i < sampler->ring_count; i++) {
 		if (sampler->rings[i].mapping && unmap)
-			munmap(sampler->rings[i].mapping, mapping_size(sampler));
+			munmap(sampler->rings[i].mapping,
+			       mapping_size(sampler, &sampler->rings[i]));
 		sampler->rings[i].mapping = NULL;
 	}
 	for (uint32_t i = sampler->list.count; i--;) {

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The open events: a descriptor for each event, thread and CPU, and a ring for each CPU. */
+/*
+ * The open events: a descriptor for each event, thread and CPU, and a ring of samples for each CPU.
+ *
+ * Maps, names, forks and exits have a second ring on each CPU, so that no flood of samples can
+ * crowd them out. The first event's shadows write there: dummy events that pass for it in the file.
+ */
 #ifndef PERFRING_LINUX_SAMPLER_H
 #define PERFRING_LINUX_SAMPLER_H
 
@@ -16,11 +21,12 @@ struct perfring_cpu_ring {
 	void *mapping;	       /* NULL until an event is open on this CPU */
 	uint64_t next_time;    /* for the merge by time: of its oldest record */
 	uint64_t fired;	       /* a bit for each event that has put a sample here */
-	uint64_t time_enabled; /* of the tracker, at the last look for lost CPUs */
+	uint64_t time_enabled; /* of the shadow, at the last look for lost CPUs */
 	uint32_t round_end;    /* for that merge: where its records of this round end */
 	int fd;
 	uint16_t cpu;
-	bool sampled;	    /* otherwise only its maps and names are followed */
+	bool is_sideband;
+	bool is_used;	    /* maps and names are followed on CPUs that are not sampled too */
 	bool offline;	    /* at the start; for a target of CPUs, while its events are dead */
 	bool has_stand_ins; /* its records go through perfring_restore_ids() */
 };
@@ -37,11 +43,12 @@ struct perfring_totals {
 
 struct perfring_sampler {
 	struct perfring_event_list list;
-	const struct perfring_event *tracker; /* the event that reports maps and names */
-	struct perfring_cpu_ring *rings;
-	uint32_t ring_count;
-	size_t ring_size;
-	void *scratch; /* PERFRING_RECORD_MAX bytes */
+	struct perfring_cpu_ring *rings; /* each CPU's of samples, and then each one's sideband */
+	uint32_t cpu_count, ring_count;
+	size_t ring_size, sideband_size;
+	bool overwrites; /* the rings of samples are written backward, and wake nobody */
+	int cgroup_fd;	 /* or -1 */
+	void *scratch;	 /* PERFRING_RECORD_MAX bytes */
 	int epoll_fd;
 	bool keeps_spare_fds;
 	bool lacks_cloexec; /* the kernel refuses PERF_FLAG_FD_CLOEXEC */
@@ -49,7 +56,8 @@ struct perfring_sampler {
 
 	int *threads; /* ascending */
 	uint32_t thread_count, thread_capacity;
-	/* Each event has a row, of thread_capacity times its CPUs, of which id_count are in use. */
+	/* Each event has a row, of thread_capacity times its rings, of which id_count are in use.
+	 */
 	struct perfring_descriptor *descriptors;
 	uint64_t *ids;
 	uint32_t polled;	 /* descriptors whose task still lives */
@@ -65,6 +73,12 @@ struct perfring_sampler {
 static inline size_t perfring_ring_size_min(const struct perfring_sampler *sampler)
 {
 	return PERFRING_CONFIG_STACK_DUMPS ? 4UL * sampler->list.events->attr.sample_stack_user : 0;
+}
+
+static inline bool perfring_is_backward(const struct perfring_sampler *sampler,
+					const struct perfring_cpu_ring *ring)
+{
+	return PERFRING_CONFIG_FLIGHT && sampler->overwrites && !ring->is_sideband;
 }
 
 /* They go with event->ids. */
@@ -90,8 +104,9 @@ int perfring_sampler_add_thread(struct perfring_sampler *sampler, int thread);
 int perfring_sampler_open(struct perfring_sampler *sampler, struct perfring_event *event,
 			  int thread, struct perfring_cpu_ring *ring, int leader_fd, int *fd);
 
-/* Adds a descriptor to the poll set. Returns 0 or a negative errno. */
-int perfring_sampler_poll(struct perfring_sampler *sampler, int fd);
+/* Adds a descriptor of the ring to the poll set. Returns 0 or a negative errno. */
+int perfring_sampler_poll(struct perfring_sampler *sampler, const struct perfring_cpu_ring *ring,
+			  int fd);
 
 /* Uses the scratch. Returns false, with zeros, if there is nothing to read. */
 bool perfring_sampler_read(const struct perfring_sampler *sampler,

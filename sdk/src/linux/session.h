@@ -11,6 +11,7 @@
 
 #include "linux/command.h"
 #include "linux/sampler.h"
+#include "linux/storage.h"
 #include "linux/twins.h"
 
 enum perfring_target {
@@ -48,13 +49,20 @@ struct perfring_session {
 	struct perfring_command command;
 
 	int timer_fd;
+	uint32_t tick_ms;
 	uint32_t ticks_left; /* until the duration is over; 0 if there is none */
+	uint64_t ms_since_checkpoint;
+	uint32_t checkpoint_interval_ms;
 
 	struct perfring_sink *sink; /* NULL with handlers alone */
 	struct perfring_plain_sink plain;
 	struct perfring_uring_sink uring;
-	int file_fd; /* -1 unless we opened it */
+	int file_fd, directory_fd; /* -1 unless we opened them */
 	struct perfring_writer writer;
+	struct perfring_storage storage;
+	bool has_unsafe_records;	      /* since the last checkpoint */
+	bool file_is_closed;		      /* between those of a series */
+	struct perfring_series_state *series; /* or NULL */
 	const struct perfring_handlers *handlers;
 	void *context;
 	struct perfring_machine *machine;
@@ -62,8 +70,14 @@ struct perfring_session {
 	/* A pass over the rings stops where the output is full, and goes on from there. */
 	bool stalled;
 	bool round_has_records;
-	uint32_t next_ring;
-	uint64_t lost_in_rings;
+	uint64_t lost_in_rings; /* of which LOST records have told */
+	uint64_t shed;		/* records that we dropped ourselves, and have not told of yet */
+
+	/* Once a sideband ring was full: the processes that /proc has described since, by pid. */
+	bool lacks_names;
+	uint32_t described[128];
+	uint64_t last_repair_time;
+	uint64_t repair_time; /* while that goes on: of the sample that needs the names */
 
 	uint64_t forks;	      /* tasks that started, each with a period of its own to count down */
 	uint64_t newest_time; /* of a record from the rings */
@@ -102,6 +116,7 @@ int perfring_explain_output(const struct perfring_session *session, int error);
 int perfring_snapshot(struct perfring_session *session,
 		      const struct perfring_recorder_options *options);
 int perfring_snapshot_processes(struct perfring_session *session);
+int perfring_snapshot_process(struct perfring_session *session, int pid);
 
 /* hotplug.c: opens the events anew on each CPU that lost them. Returns 0 or the output's error. */
 int perfring_revive_cpus(struct perfring_session *session);
@@ -114,14 +129,44 @@ void perfring_restore_ids(const struct perfring_session *session,
 /* silence.c: names the events that should have fired. Returns -ENODATA if one did so nowhere. */
 int perfring_judge_silence(struct perfring_session *session);
 
-/* drain.c: empties the rings into the output. Without `wait` it may stop short with -EAGAIN. */
+/* Without `wait`, all these may stop short with -EAGAIN, and go on from there at the next call. */
+
+/* drain.c: empties the rings into the output. */
 int perfring_drain(struct perfring_session *session, bool wait);
 int perfring_drain_last(struct perfring_session *session);
 
+/* sieve.c: gives a ring's record its event, and says whether it is a twin or a stranger's. */
+void perfring_identify(const struct perfring_session *session, const struct perfring_cpu_ring *ring,
+		       struct perfring_record *record);
+bool perfring_is_unwanted(struct perfring_session *session, const struct perfring_cpu_ring *ring,
+			  const struct perfring_record *record);
+
+/* Every record has its task and then its time: behind a sample's id and ip, or as its trailer. */
+static inline const perfring_word *perfring_origin_of(const struct perfring_record *record)
+{
+	const perfring_word *words = record->data;
+
+	if (record->type == PERFRING_RECORD_SAMPLE)
+		return words +
+		       (record->event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER ? 3 : 2);
+	return words + perfring_record_body_size(record) / 8;
+}
+
+/* emit.c: gives a record to the output or the series, and then to the handlers. */
+int perfring_emit(struct perfring_session *session, struct perfring_record record, bool wait);
+/* The part of that which writes and counts it. Past the storage's limit, it is left out. */
+int perfring_store(struct perfring_session *session, const struct perfring_record *record,
+		   bool wait);
 /* Emits session->draft, whose fixed part of `size` bytes is filled in, with `name` behind it. */
 int perfring_emit_draft(struct perfring_session *session, size_t size, const char *name);
+int perfring_emit_loss(struct perfring_session *session, uint64_t lost, bool wait);
+/* Emits a FINISHED_ROUND, or a checkpoint if one is due. */
+int perfring_end_round(struct perfring_session *session, bool wait);
 
-/* recorder.c: ends the command, and closes all that is open. The session may be half made. */
+/* recorder.c: a step's drain and flush. */
+int perfring_move_records(struct perfring_session *session, bool ticked);
+
+/* Ends the command, and closes all that is open. The session may be half made. */
 void perfring_release(struct perfring_recorder *recorder);
 
 #endif

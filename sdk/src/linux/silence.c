@@ -25,7 +25,8 @@ static struct perfring_totals total_of(const struct perfring_sampler *sampler,
 	struct perfring_totals total = { 0 }, reading;
 
 	for (uint32_t i = 0; i < event->id_count; i++) {
-		if ((ring && ring != &sampler->rings[row[i].ring]) ||
+		if (row[i].ring >= sampler->cpu_count ||
+		    (ring && ring != &sampler->rings[row[i].ring]) ||
 		    !perfring_sampler_read(sampler, event, row[i].fd, &reading))
 			continue;
 		total.count += reading.count;
@@ -102,7 +103,7 @@ static bool fired_anywhere(const struct perfring_sampler *sampler, uint32_t inde
 	const struct perfring_event_list *list = &sampler->list;
 	uint64_t fired = 0;
 
-	for (uint32_t i = 0; i < sampler->ring_count; i++)
+	for (uint32_t i = 0; i < sampler->cpu_count; i++)
 		fired |= sampler->rings[i].fired;
 	for (; fired; fired &= fired - 1)
 		if (list->written_as[__builtin_ctzll(fired)] == list->written_as[index])
@@ -130,7 +131,7 @@ static bool name_silent_cpus(struct perfring_session *session, uint32_t index)
 	struct perfring_cpus cpus = { 0 };
 	const char *separator = " ";
 
-	for (uint32_t i = 0; i < sampler->ring_count; i++)
+	for (uint32_t i = 0; i < sampler->cpu_count; i++)
 		if (is_silent(session, index, &sampler->rings[i]))
 			perfring_cpus_add(&cpus, sampler->rings[i].cpu);
 	if (!cpus.count)

@@ -133,7 +133,8 @@ static int emit_map(struct perfring_session *session, int pid, char *line)
 
 	map->addr = take_number(&line, 16);
 	map->len = take_number(&line, 16) - map->addr;
-	if (strnlen(line, 5) < 5 || (line[2] != 'x' && !session->sampler.tracker->attr.mmap_data))
+	if (strnlen(line, 5) < 5 ||
+	    (line[2] != 'x' && !session->sampler.list.events->attr.mmap_data))
 		return 0;
 	map->prot = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
 		    (line[2] == 'x' ? PROT_EXEC : 0);
@@ -217,6 +218,16 @@ int perfring_snapshot_processes(struct perfring_session *session)
 		error = emit_process(session, pid);
 	if (perfring_scan_close(&scan) || !count)
 		session->summary->notes |= PERFRING_NOTE_MAPS_UNREADABLE;
+	return error;
+}
+
+int perfring_snapshot_process(struct perfring_session *session, int pid)
+{
+	const uint32_t notes = session->summary->notes;
+	const int error = emit_process(session, pid);
+
+	/* It may well have ended. */
+	session->summary->notes = notes;
 	return error;
 }
 

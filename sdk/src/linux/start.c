@@ -9,25 +9,27 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
+#include "file/commit.h"
 #include "linux/output_file.h"
 #include "linux/pmu.h"
-#include "linux/session.h"
+#include "linux/series.h"
 #include "linux/stop.h"
 
 #define DEFAULT_FLUSH_INTERVAL_MS 500U
+#define DEFAULT_CHECKPOINT_INTERVAL_MS 1000U
 
-/* All but the events: epoll, timer, wake-up, the output, io_uring's three, the command's two. */
-#define OWN_FDS 9U
+/* Epoll, timer, wake-up, the output and its folder, io_uring's three, the command's two. */
+#define OWN_FDS 10U
 
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_session) + PERFRING_RECORD_MAX +
 			       PERFRING_CONFIG_BUFFER_KIB * 1024UL + 64 <=
 		       PERFRING_RECORDER_MEMORY(0, 0, 0) - 1024);
-PERFRING_STATIC_ASSERT(sizeof(struct perfring_cpu_ring) <=
-		       PERFRING_RECORDER_MEMORY(1, 0, 0) - PERFRING_RECORDER_MEMORY(0, 0, 0) -
-			       (sizeof(struct perfring_stand_in) + sizeof(uint16_t)));
-PERFRING_STATIC_ASSERT(sizeof(struct perfring_stand_in) + sizeof(uint16_t) <=
-		       PERFRING_RECORDER_MEMORY(1, 0, 1) - PERFRING_RECORDER_MEMORY(1, 0, 0) -
-			       1024);
+/* A CPU has two rings, and a stand-in on each for every event. The macro allows for one more. */
+#define BYTES_A_CPU_AND_EVENT (2 * sizeof(struct perfring_stand_in) + sizeof(uint16_t))
+PERFRING_STATIC_ASSERT(2 * sizeof(struct perfring_cpu_ring) + BYTES_A_CPU_AND_EVENT <=
+		       PERFRING_RECORDER_MEMORY(1, 0, 0) - PERFRING_RECORDER_MEMORY(0, 0, 0));
+PERFRING_STATIC_ASSERT(BYTES_A_CPU_AND_EVENT + 1024 <=
+		       PERFRING_RECORDER_MEMORY(1, 0, 1) - PERFRING_RECORDER_MEMORY(1, 0, 0));
 
 /* What only the start needs. */
 struct start {
@@ -64,9 +66,14 @@ static int create_session(struct start *start)
 	session->machine = options->machine;
 	session->command = (struct perfring_command){ .socket = -1, .exit_fd = -1, .status = -1 };
 	session->sampler.keeps_spare_fds = !options->raise_fd_limit;
-	session->sampler.epoll_fd = -1;
-	session->timer_fd = -1;
-	session->file_fd = -1;
+	session->sampler.epoll_fd = session->sampler.cgroup_fd = -1;
+	session->timer_fd = session->file_fd = session->directory_fd = -1;
+	session->tick_ms = DEFAULT_FLUSH_INTERVAL_MS;
+	session->checkpoint_interval_ms = options->checkpoint_interval_ms
+						  ? options->checkpoint_interval_ms
+						  : DEFAULT_CHECKPOINT_INTERVAL_MS;
+	if (PERFRING_CONFIG_SERIES && options->series)
+		session->series = options->series->state;
 	start->session = session;
 	start->recorder->session = session;
 	return 0;
@@ -77,6 +84,8 @@ static int lay_out_memory(struct start *start)
 	struct perfring_session *session = start->session;
 	int error = perfring_plan(session, start->options, &start->arena);
 
+	if (PERFRING_CONFIG_SERIES && !error && session->series)
+		error = session->series->kind->plan(session->series, session, start->options);
 	if (has_output(start->options))
 		start->buffer_size = start->options->buffer_size
 					     ? start->options->buffer_size
@@ -111,28 +120,42 @@ static int prepare_process(struct start *start)
 	return 0;
 }
 
+/* A flight recorder has no file yet. */
+static int open_file(struct start *start)
+{
+	struct perfring_session *session = start->session;
+	const char *path = start->options->path;
+
+	if (path && !session->file_is_closed) {
+		session->file_fd =
+			perfring_output_file_open(&start->file, path, session->diagnosis);
+		if (session->file_fd < 0)
+			return session->file_fd;
+	}
+	if (path)
+		session->directory_fd = perfring_open_directory_of(path);
+	perfring_storage_init(session, start->options);
+	return PERFRING_CONFIG_SERIES && session->series
+		       ? session->series->kind->check_path(session->series, path)
+		       : 0;
+}
+
 /* This comes before the events, so that the sink's thread does not inherit them. */
 static int open_sink(struct start *start)
 {
 	const struct perfring_recorder_options *options = start->options;
 	struct perfring_session *session = start->session;
-	bool seekable = false;
-	int fd = options->fd;
+	const int fd = options->path ? session->file_fd : options->fd;
+	const bool seekable = options->path && (fd < 0 || lseek(fd, 0, SEEK_CUR) == 0);
 
 	session->sink = options->sink;
 	if (!options->path && !options->fd)
 		return 0;
-	if (options->path) {
-		fd = perfring_output_file_open(&start->file, options->path, session->diagnosis);
-		if (fd < 0)
-			return fd;
-		session->file_fd = fd;
-		seekable = lseek(fd, 0, SEEK_CUR) == 0;
-	}
 	if (PERFRING_CONFIG_IO_URING && options->write_method != PERFRING_WRITE_PLAIN) {
 		const int error = perfring_uring_sink_open(&session->uring, fd, seekable);
 
 		session->summary->io_uring = !error;
+		session->uring.directory_fd = session->directory_fd;
 		if (!error) {
 			session->sink = &session->uring.sink;
 			return 0;
@@ -143,6 +166,7 @@ static int open_sink(struct start *start)
 		session->summary->notes |= PERFRING_NOTE_IO_URING_REFUSED;
 	}
 	perfring_plain_sink_init(&session->plain, fd, seekable);
+	session->plain.directory_fd = session->directory_fd;
 	session->sink = &session->plain.sink;
 	return 0;
 }
@@ -211,20 +235,32 @@ static int write_preamble(struct start *start)
 		.command_line = start->options->command_line,
 		.branch_counter_width = branch_counter_cap(start, "branch_counter_width"),
 		.branch_counter_count = branch_counter_cap(start, "branch_counter_nr"),
+		.compressor = start->options->compressor,
+		.without_checkpoints = session->checkpoint_interval_ms == PERFRING_NO_CHECKPOINTS,
 	};
 	int error = 0;
 
 	uname(&machine);
 	if (PERFRING_CONFIG_MACHINE && session->machine)
 		session->machine->go_live(session->machine, &recording);
-	if (session->sink)
+	if (PERFRING_CONFIG_SERIES && session->series)
+		session->series->kind->describe(session->series, &recording);
+	if (PERFRING_CONFIG_FLIGHT && session->file_is_closed)
+		error = perfring_writer_init(&session->writer, session->sink, start->buffer,
+					     start->buffer_size);
+	else if (session->sink)
 		error = perfring_writer_open(&session->writer, session->sink, &recording,
 					     start->buffer, start->buffer_size);
+	perfring_storage_measure(session);
+	if (!error && session->sink && session->writer.offset >= session->storage.size_limit)
+		perfring_storage_declare_full(session);
+	if (session->error)
+		return session->error;
 	if (!PERFRING_CONFIG_PIPE_FORM && error == -ESPIPE)
 		return perfring_fail_configured_out(session->diagnosis, "PIPE_FORM");
 	if (PERFRING_CONFIG_PIPE_FORM && error == -E2BIG)
 		return perfring_fail(session->diagnosis, error,
-				     "with several events, a pipe allows 8174 threads times CPUs: "
+				     "with several events, a pipe allows 4087 threads times CPUs: "
 				     "write to a file");
 	if (!error)
 		error = perfring_snapshot(session, start->options);
@@ -239,17 +275,30 @@ static struct timespec timespec_of(uint32_t ms)
 	return (struct timespec){ (time_t)(ms / 1000), (long)(ms % 1000) * 1000000 };
 }
 
-/* The first tick comes early by as much as puts the last one at the duration's end. */
-static void start_timer(struct perfring_session *session, uint32_t interval_ms,
-			uint32_t duration_ms)
+/* The longest tick, up to `tick_ms`, that adds up to an interval. */
+static uint32_t tick_for(uint32_t interval_ms, uint32_t tick_ms)
 {
-	const uint32_t interval = interval_ms ? interval_ms : DEFAULT_FLUSH_INTERVAL_MS;
+	return (interval_ms - 1) / ((interval_ms - 1) / tick_ms + 1) + 1;
+}
+
+/* The first tick comes early by as much as puts the last one at the duration's end. */
+static void start_timer(struct perfring_session *session,
+			const struct perfring_recorder_options *options)
+{
+	const uint32_t duration = options->duration_ms;
+	uint32_t tick = options->flush_interval_ms ? options->flush_interval_ms : session->tick_ms;
+
+	if (session->writer.durable)
+		tick = tick_for(session->checkpoint_interval_ms, tick);
+	if (PERFRING_CONFIG_SERIES && session->series && session->series->options.interval_ms)
+		tick = tick_for(session->series->options.interval_ms, tick);
 	const struct itimerspec ticks = {
-		.it_value = timespec_of(duration_ms ? (duration_ms - 1) % interval + 1 : interval),
-		.it_interval = timespec_of(interval),
+		.it_value = timespec_of(duration ? (duration - 1) % tick + 1 : tick),
+		.it_interval = timespec_of(tick),
 	};
 
-	session->ticks_left = duration_ms ? (duration_ms - 1) / interval + 1 : 0;
+	session->tick_ms = tick;
+	session->ticks_left = duration ? (duration - 1) / tick + 1 : 0;
 	timerfd_settime(session->timer_fd, 0, &ticks, NULL);
 }
 
@@ -268,7 +317,7 @@ static int release_target(void *context)
 	}
 	if (PERFRING_CONFIG_ATTACH && session->stand_ins)
 		perfring_watch_cpus(session);
-	start_timer(session, options->flush_interval_ms, options->duration_ms);
+	start_timer(session, options);
 	return 0;
 }
 
@@ -295,7 +344,7 @@ int perfring_recorder_start(struct perfring_recorder *recorder,
 			    size_t memory_size)
 {
 	static int (*const stages[])(struct start *) = {
-		create_session, lay_out_memory, prepare_process, open_sink,
+		create_session, lay_out_memory, prepare_process, open_file, open_sink,
 		open_poll_set,	open_events,	write_preamble,	 begin,
 	};
 	struct start start = {

@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "linux/session.h"
+#include "linux/series.h"
 
 /* recorder->stop_state. A recorder need not be zeroed, so these are no likely garbage. */
 enum {
@@ -46,6 +46,30 @@ void perfring_recorder_stop(struct perfring_recorder *recorder)
 	errno = saved_errno;
 }
 
+#if PERFRING_CONFIG_SERIES
+static bool is_armed(const struct perfring_recorder *recorder)
+{
+	return __atomic_load_n(&recorder->stop_state, __ATOMIC_SEQ_CST) == ARMED;
+}
+
+void perfring_recorder_trigger(struct perfring_recorder *recorder)
+{
+	const int saved_errno = errno;
+
+	if (!is_armed(recorder))
+		return;
+	/* Either the finish sees this count and waits, or the second look sees the finish. */
+	__atomic_add_fetch(&recorder->triggers_running, 1, __ATOMIC_SEQ_CST);
+	if (is_armed(recorder) && recorder->session->series &&
+	    recorder->session->owner == getpid()) {
+		recorder->session->series->kind->trigger(recorder->session->series);
+		eventfd_write(recorder->wake_fd, 1);
+	}
+	__atomic_sub_fetch(&recorder->triggers_running, 1, __ATOMIC_SEQ_CST);
+	errno = saved_errno;
+}
+#endif
+
 bool perfring_stop_prepare(struct perfring_recorder *recorder)
 {
 	const uint32_t state = __atomic_load_n(&recorder->stop_state, __ATOMIC_ACQUIRE);
@@ -73,5 +97,8 @@ void perfring_stop_disarm(struct perfring_recorder *recorder, bool forked)
 	while (!forked && !move(recorder, ARMED, FINISHED) &&
 	       __atomic_load_n(&recorder->stop_state, __ATOMIC_ACQUIRE) == WAKING)
 		poll(NULL, 0, 1);
-	__atomic_store_n(&recorder->stop_state, FINISHED, __ATOMIC_RELEASE);
+	__atomic_store_n(&recorder->stop_state, FINISHED, __ATOMIC_SEQ_CST);
+	while (PERFRING_CONFIG_SERIES && !forked &&
+	       __atomic_load_n(&recorder->triggers_running, __ATOMIC_SEQ_CST) > 0)
+		poll(NULL, 0, 1);
 }

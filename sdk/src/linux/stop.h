@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * perfring_recorder_stop() may come at any time, from a handler or another thread. These mark the
+ * A stop or a trigger may come at any time, from a handler or another thread. These mark the
  * span in which it may write to recorder->wake_fd.
  */
 #ifndef PERFRING_LINUX_STOP_H

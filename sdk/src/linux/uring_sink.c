@@ -13,30 +13,38 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "linux/sync.h"
+
 /* The thread needs a page or two, but the C library puts the program's thread-locals there too. */
 #define THREAD_STACK_SIZE (256UL * 1024)
 
+#define QUEUE_SIZE 16U
+PERFRING_STATIC_ASSERT(QUEUE_SIZE > PERFRING_SINK_DEPTH + PERFRING_CHECKPOINT_DEPTH);
+
 /* write->progress */
 enum {
+	QUEUED,
 	WRITING,
 	AWAITING_ROOM,
 	ENDED
 };
 
 struct state {
-	int fd, kick_fd;
+	int kick_fd;
 	pid_t owner;
 	pthread_t thread;
 
 	/* Written by the writer's thread. */
-	struct perfring_write *queue[PERFRING_SINK_DEPTH];
+	struct perfring_write *queue[QUEUE_SIZE];
 	uint32_t queued;
 	bool closing;
 
 	/* Written by ours. */
 	int ring_fd; /* or why there is none */
-	uint32_t taken, in_flight;
-	int stream_error;
+	uint32_t taken;
+	struct perfring_write *unended[QUEUE_SIZE]; /* the oldest first */
+	uint32_t unended_count;
+	int first_error;
 } PERFRING_WIRE;
 PERFRING_STATIC_ASSERT(sizeof(struct state) <= sizeof(((struct perfring_uring_sink *)0)->state));
 
@@ -66,24 +74,43 @@ static void issue_poll(struct io_uring *ring, int fd, unsigned int events, void 
 	io_uring_sqe_set_data(sqe, tag);
 }
 
+static void set_progress(struct perfring_write *write, uint32_t progress)
+{
+	__atomic_store_n(&write->progress, progress, __ATOMIC_RELAXED);
+}
+
+static uint32_t progress_of(const struct perfring_write *write)
+{
+	return __atomic_load_n(&write->progress, __ATOMIC_RELAXED);
+}
+
 static void issue_write(struct perfring_sink *sink, struct io_uring *ring,
 			struct perfring_write *write)
 {
 	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
 
-	io_uring_prep_write(sqe, state_of(sink)->fd, (const uint8_t *)write->data + write->written,
-			    write->size - write->written,
-			    sink->seekable ? write->offset + write->written : UINT64_MAX);
+	if (write->kind >= PERFRING_SYNC_DATA)
+		io_uring_prep_fsync(sqe, write->fd,
+				    write->kind == PERFRING_SYNC_DATA ? IORING_FSYNC_DATASYNC : 0);
+	else
+		io_uring_prep_write(sqe, write->fd, (const uint8_t *)write->data + write->written,
+				    write->size - write->written,
+				    sink->seekable ? write->offset + write->written : UINT64_MAX);
 	io_uring_sqe_set_data(sqe, write);
+	set_progress(write, WRITING);
 }
 
 static void end_write(struct perfring_sink *sink, struct perfring_write *write, int error)
 {
 	struct state *state = state_of(sink);
+	uint32_t kept = 0;
 
-	if (!sink->seekable)
-		state->stream_error = error;
-	state->in_flight--;
+	for (uint32_t i = 0; i < state->unended_count; i++)
+		if (state->unended[i] != write)
+			state->unended[kept++] = state->unended[i];
+	state->unended_count = kept;
+	if (!state->first_error)
+		state->first_error = error;
 	write->error = error;
 	/* Publishes the outcome, and hands the write back. */
 	__atomic_store_n(&write->progress, ENDED, __ATOMIC_RELEASE);
@@ -93,40 +120,55 @@ static void end_write(struct perfring_sink *sink, struct perfring_write *write, 
 static void continue_write(struct perfring_sink *sink, struct io_uring *ring,
 			   struct perfring_write *write, int result)
 {
-	const bool has_room =
-		__atomic_exchange_n(&write->progress, WRITING, __ATOMIC_RELAXED) == AWAITING_ROOM;
+	if (result > 0 && progress_of(write) == WRITING)
+		write->written += (uint32_t)result;
 
 	if (result == -EAGAIN) {
-		__atomic_store_n(&write->progress, AWAITING_ROOM, __ATOMIC_RELAXED);
-		issue_poll(ring, state_of(sink)->fd, POLLOUT, write);
-		return;
-	}
-	if (result <= 0 && result != -EINTR) {
-		end_write(sink, write, result ? result : -EIO);
-		return;
-	}
-	if (result > 0 && !has_room)
-		write->written += (uint32_t)result;
-	if (write->written < write->size)
+		set_progress(write, AWAITING_ROOM);
+		issue_poll(ring, write->fd, POLLOUT, write);
+	} else if (result == -EINTR || (result > 0 && write->written < write->size)) {
 		issue_write(sink, ring, write);
-	else
-		end_write(sink, write, 0);
+	} else if (write->kind >= PERFRING_SYNC_DATA) {
+		end_write(sink, write, perfring_sync_outcome(result > 0 ? 0 : result));
+	} else {
+		end_write(sink, write, result > 0 ? 0 : result ? result : -EIO);
+	}
 }
 
-/* A stream takes one write at a time, for order, and none after a failed one, which left a gap. */
+/* Returns whether it is under way. After a failure, a stream would have a gap. */
+static bool start_write(struct perfring_sink *sink, struct io_uring *ring,
+			struct perfring_write *write)
+{
+	const int failure = state_of(sink)->first_error;
+
+	if (failure && (!sink->seekable || write->kind == PERFRING_PUT_ORDERED)) {
+		end_write(sink, write, sink->seekable ? -ECANCELED : failure);
+	} else if (write->kind < PERFRING_SYNC_DATA
+			   ? !write->size
+			   : write->kind == PERFRING_SYNC_NAME && write->fd < 0) {
+		end_write(sink, write, 0);
+	} else {
+		issue_write(sink, ring, write);
+		return true;
+	}
+	return false;
+}
+
+/*
+ * Only a file's data may overtake. IOSQE_IO_DRAIN would also hold back all that follows, and would
+ * wait for our poll of the kick.
+ */
 static void take_queued(struct perfring_sink *sink, struct io_uring *ring)
 {
 	struct state *state = state_of(sink);
 
-	while (state->taken != __atomic_load_n(&state->queued, __ATOMIC_ACQUIRE) &&
-	       (sink->seekable || !state->in_flight)) {
-		struct perfring_write *write = state->queue[state->taken++ % PERFRING_SINK_DEPTH];
+	while (state->taken != __atomic_load_n(&state->queued, __ATOMIC_ACQUIRE))
+		state->unended[state->unended_count++] = state->queue[state->taken++ % QUEUE_SIZE];
+	for (uint32_t i = 0; i < state->unended_count;) {
+		struct perfring_write *write = state->unended[i];
+		const bool waits = i && (!sink->seekable || write->kind != PERFRING_PUT_DATA);
 
-		state->in_flight++;
-		if (state->stream_error || !write->size)
-			end_write(sink, write, state->stream_error);
-		else
-			issue_write(sink, ring, write);
+		i += waits || progress_of(write) != QUEUED || start_write(sink, ring, write);
 	}
 }
 
@@ -141,7 +183,7 @@ static void serve(struct perfring_sink *sink, struct io_uring *ring)
 		struct io_uring_cqe *cqe;
 
 		take_queued(sink, ring);
-		if (closing && !state->in_flight)
+		if (closing && !state->unended_count)
 			return;
 		/* It fails only for a stop signal or a passing lack of memory; entries stay queued.
 		 */
@@ -163,7 +205,7 @@ static void serve(struct perfring_sink *sink, struct io_uring *ring)
 
 static int open_ring(struct state *state, struct io_uring *ring)
 {
-	int result = io_uring_queue_init(2 * PERFRING_SINK_DEPTH, ring, 0);
+	int result = io_uring_queue_init(QUEUE_SIZE, ring, 0);
 
 	if (result < 0)
 		return result;
@@ -217,9 +259,11 @@ static int start_thread(struct perfring_uring_sink *uring)
 
 static void submit(struct perfring_sink *sink, struct perfring_write *write)
 {
+	const struct perfring_uring_sink *uring = (struct perfring_uring_sink *)sink;
 	struct state *state = state_of(sink);
 
-	state->queue[state->queued % PERFRING_SINK_DEPTH] = write;
+	write->fd = write->kind == PERFRING_SYNC_NAME ? uring->directory_fd : uring->fd;
+	state->queue[state->queued % QUEUE_SIZE] = write;
 	/* Publishes the write and its data. */
 	__atomic_store_n(&state->queued, state->queued + 1, __ATOMIC_RELEASE);
 	eventfd_write(state->kick_fd, 1);
@@ -254,9 +298,14 @@ int perfring_uring_sink_open(struct perfring_uring_sink *uring, int fd, bool see
 	int error;
 
 	*uring = (struct perfring_uring_sink){
-		.sink = { .submit = submit, .ended = ended, .seekable = seekable },
+		.sink = { .submit = submit,
+			  .ended = ended,
+			  .seekable = seekable,
+			  .syncs = seekable },
+		.fd = fd,
+		.directory_fd = -1,
 	};
-	*state = (struct state){ .fd = fd, .owner = getpid() };
+	*state = (struct state){ .owner = getpid() };
 	state->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	sink->poll_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	error = state->kick_fd < 0 || sink->poll_fd < 0 ? -errno : start_thread(uring);

@@ -27,7 +27,7 @@ static void set_kernel(struct perfring_machine_state *state, const struct perfri
 		perfring_image_release(state, state->kernel.image);
 	state->kernel.image = image;
 	/* A recorder that was not shown the kernel's addresses writes zeros. */
-	state->kernel.map = map.end > map.start ? map : (struct perfring_map){ 0, UINT64_MAX, 0 };
+	state->kernel.map = map.end > map.start ? map : (struct perfring_map){ .end = UINT64_MAX };
 }
 
 static void *empty_buckets(struct perfring_arena *arena, size_t count)
@@ -179,8 +179,7 @@ static bool is_anonymous(const char *path)
 }
 
 static void map_in_process(struct perfring_machine_state *state, struct perfring_image_key *key,
-			   struct perfring_map map, const struct perfring_record *record,
-			   bool executable)
+			   struct perfring_map map, const struct perfring_record *record)
 {
 	struct perfring_process *process =
 		perfring_living_task(state, record->mmap->pid, record->mmap->tid)->process;
@@ -192,7 +191,8 @@ static void map_in_process(struct perfring_machine_state *state, struct perfring
 	if (!process)
 		return;
 	/* A JIT lists the functions of all its anonymous code in one file, by address. */
-	if (executable && is_anonymous(key->path) && !perfring_note_of(state, key->path, false)) {
+	if (map.prot & PROT_EXEC && is_anonymous(key->path) &&
+	    !perfring_note_of(state, key->path, false)) {
 		(void)sprintf(list, "/tmp/perf-%u.map", record->mmap->pid);
 		*key = (struct perfring_image_key){ list, PERFRING_IMAGE_SYMBOL_MAP,
 						    .inode.number = record->mmap->pid,
@@ -205,19 +205,20 @@ static void map_in_process(struct perfring_machine_state *state, struct perfring
 static void apply_mmap(struct perfring_machine_state *state, const struct perfring_record *record)
 {
 	const struct perfring_record_mmap *mmap = record->mmap;
-	const struct perfring_map map = {
-		mmap->addr,
-		mmap->len > UINT64_MAX - mmap->addr ? UINT64_MAX : mmap->addr + mmap->len,
-		mmap->pgoff,
+	struct perfring_map map = {
+		.start = mmap->addr,
+		.end = mmap->len > UINT64_MAX - mmap->addr ? UINT64_MAX : mmap->addr + mmap->len,
+		.offset = mmap->pgoff,
+		.prot = PROT_READ | PROT_EXEC,
 	};
 	struct perfring_image_key key = { .path = mmap->filename, .kind = PERFRING_IMAGE_ELF };
 	const enum perfring_mode mode = perfring_record_mode(record);
-	bool executable = !(record->misc & PERFRING_MISC_MMAP_DATA);
 
 	if (record->type == PERFRING_RECORD_MMAP2) {
 		key.path = record->mmap2->filename;
 		key.anchor = perfring_map_anchor_of(record);
-		executable = executable && record->mmap2->prot & PROT_EXEC;
+		map.prot = record->mmap2->prot;
+		map.flags = record->mmap2->flags;
 		if (record->misc & PERFRING_MISC_MMAP_BUILD_ID) {
 			key.build_id.size = record->mmap2->build_id.size;
 			memcpy(key.build_id.bytes, record->mmap2->build_id.bytes,
@@ -226,19 +227,22 @@ static void apply_mmap(struct perfring_machine_state *state, const struct perfri
 			key.inode = record->mmap2->inode;
 		}
 	}
+	if (record->misc & PERFRING_MISC_MMAP_DATA)
+		map.prot &= ~(uint32_t)PROT_EXEC;
 	if (mode == PERFRING_MODE_GUEST_KERNEL || mode == PERFRING_MODE_GUEST_USER)
 		return;
 	if (mode == PERFRING_MODE_KERNEL || mmap->pid == PERFRING_KERNEL_PID)
 		map_in_kernel(state, &key, map);
 	else
-		map_in_process(state, &key, map, record, executable);
+		map_in_process(state, &key, map, record);
 }
 
 /* Code that the kernel generated, such as a BPF program, is an image with one function. */
 static void apply_ksymbol(struct perfring_machine_state *state,
 			  const struct perfring_record_ksymbol *symbol)
 {
-	const struct perfring_map map = { symbol->addr, symbol->addr + symbol->len, 0 };
+	const struct perfring_map map = { .start = symbol->addr,
+					  .end = symbol->addr + symbol->len };
 
 	if (symbol->flags & PERFRING_KSYMBOL_UNREGISTER)
 		perfring_maps_add(state, &state->kernel_maps, map, NULL);

@@ -30,8 +30,8 @@ static struct perfring_map_node *splay(struct perfring_map_node *root, uint64_t 
 	return root;
 }
 
-/* Brings the first map that ends above the address to the root. Returns NULL if there is none. */
-static struct perfring_map_node *first_above(struct perfring_map_node **root, uint64_t address)
+/* It becomes the root. */
+struct perfring_map_node *perfring_maps_next(struct perfring_map_node **root, uint64_t address)
 {
 	struct perfring_map_node *node = *root ? splay(*root, address) : NULL, *next;
 
@@ -98,9 +98,10 @@ void perfring_maps_add(struct perfring_machine_state *state, struct perfring_map
 
 	if (map.end <= map.start)
 		return;
-	while ((old = first_above(root, map.start)) && old->map.start < map.end) {
+	while ((old = perfring_maps_next(root, map.start)) && old->map.start < map.end) {
 		const struct perfring_map rest = { map.end, old->map.end,
-						   old->map.offset + (map.end - old->map.start) };
+						   old->map.offset + (map.end - old->map.start),
+						   old->map.prot, old->map.flags };
 
 		if (old->map.start < map.start) {
 			old->map.end = map.start;
@@ -119,8 +120,8 @@ void perfring_maps_add(struct perfring_machine_state *state, struct perfring_map
 void perfring_maps_copy(struct perfring_machine_state *state, struct perfring_map_node **to,
 			struct perfring_map_node **from)
 {
-	for (const struct perfring_map_node *node = first_above(from, 0); node;
-	     node = first_above(from, node->map.end))
+	for (const struct perfring_map_node *node = perfring_maps_next(from, 0); node;
+	     node = perfring_maps_next(from, node->map.end))
 		insert(state, to, node->map, node->image);
 }
 

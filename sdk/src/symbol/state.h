@@ -134,6 +134,8 @@ void perfring_task_rename(struct perfring_machine_state *state,
 /* maps.c */
 
 struct perfring_map_node *perfring_maps_find(struct perfring_map_node **root, uint64_t address);
+/* The first map that ends above the address, or NULL. */
+struct perfring_map_node *perfring_maps_next(struct perfring_map_node **root, uint64_t address);
 /* It takes the place of what it overlaps. With no image, it only unmaps. */
 void perfring_maps_add(struct perfring_machine_state *state, struct perfring_map_node **root,
 		       struct perfring_map map, struct perfring_image_entry *image);

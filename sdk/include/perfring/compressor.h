@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Compresses a recording with zstd, as perf record -z does (CONFIG_PERFRING_COMPRESSOR). Give it to
+ * a recorder's options, or to a writer's recording. It serves one of those at a time.
+ */
+#ifndef PERFRING_COMPRESSOR_H
+#define PERFRING_COMPRESSOR_H
+
+#include <perfring/compiler.h>
+#include <perfring/config.h>
+
+PERFRING_BEGIN_DECLS
+
+#define PERFRING_COMPRESSOR_LEVEL_MAX 22
+
+/* Bytes that are enough for levels 1 and 2. */
+#define PERFRING_COMPRESSOR_MEMORY ((size_t)1280 * 1024)
+
+/* All private. The writer calls through it, so that a program with no compressor links no zstd. */
+struct perfring_compressor {
+	/* Moves what is staged into `chunk`. Returns its bytes, a multiple of 8, or 0 on failure.
+	 */
+	size_t (*pack)(struct perfring_compressor *compressor, uint8_t *chunk, size_t room);
+	bool starts_stream;
+	int level;
+	uint32_t staged; /* bytes of records in `stage` */
+	uint8_t *stage;
+	void *stream;
+};
+
+/* Bytes that a level needs. Level 0 stands for the default, 1. */
+size_t perfring_compressor_memory(int level);
+
+/*
+ * `memory` needs no alignment or clearing, and is the compressor's for as long as it is used; there
+ * is nothing to close. Returns 0; -EINVAL for no such level; or -ENOMEM.
+ */
+PERFRING_MUST_CHECK int perfring_compressor_init(struct perfring_compressor *compressor, int level,
+						 void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_compressor_init);
+
+PERFRING_END_DECLS
+
+#endif

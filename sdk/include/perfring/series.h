@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Makes a recorder write a series of files, each of which stands alone (CONFIG_PERFRING_SERIES).
+ *
+ *	perfring_flight_init(&series, &series_options, memory, sizeof(memory));
+ *	options.series = &series;
+ *
+ * A complete file is named PATH.YYYYMMDDhhmmsscc, in UTC and to a hundredth of a second. A series
+ * serves one recording, on that recorder's thread; initialize it again for another.
+ */
+#ifndef PERFRING_SERIES_H
+#define PERFRING_SERIES_H
+
+#include <perfring/machine.h>
+
+PERFRING_BEGIN_DECLS
+
+struct perfring_series_file {
+	const char *path;
+	uint64_t samples, bytes;
+	uint64_t span_ns; /* from its first sample to its last */
+};
+
+/* Zero is each field's default. */
+struct perfring_series_options {
+	/* Of the files that this recording has given a date, keep only the newest. At most 65536.
+	 */
+	uint32_t max_files;
+	/* Called from a step or the finish, once a file is complete and has its name. */
+	void (*on_file)(const struct perfring_series_file *file, void *context);
+	void *context;
+
+	/* A trigger that comes by itself. Rotation waits for a file's first sample. */
+	uint32_t interval_ms;
+	/* Bytes at which to rotate. While storage is behind, a file grows rather than lose samples.
+	 */
+	uint64_t size;
+
+	/* A flight recorder sizes its rings for this long a past, and dumps no more than that. */
+	uint32_t window_ms;
+	/*
+	 * Bytes of `memory` for the past of maps and names; by default 256 KiB, and at least 128. A
+	 * short process takes about 1 KiB. With handlers, the samples are kept here too.
+	 */
+	size_t history_size;
+	bool dump_at_finish; /* to PATH itself; it is what a recorder with a command does */
+};
+
+struct perfring_series {
+	struct perfring_series_state *state; /* private */
+};
+
+/*
+ * Bytes for that many living threads, their maps and their images, of all that is sampled. Add
+ * 16 bytes for each of max_files; and for a flight recorder, its history and 512 bytes a CPU.
+ */
+#define PERFRING_SERIES_MEMORY(threads, maps, images) \
+	((size_t)16 * 1024 + PERFRING_MACHINE_MEMORY(threads, maps, images))
+#define PERFRING_FLIGHT_HISTORY_DEFAULT ((size_t)256 * 1024)
+
+/*
+ * `memory` needs no alignment or clearing, and is the series' until the recorder's finish; there is
+ * nothing to close. `options` may be NULL. Returns 0; -ENOMEM; or -EINVAL for an option out of
+ * range.
+ */
+
+/* Records to PATH as usual, and moves each complete file away. No sample is lost or repeated. */
+PERFRING_MUST_CHECK int perfring_rotation_init(struct perfring_series *series,
+					       const struct perfring_series_options *options,
+					       void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_rotation_init);
+
+/*
+ * Keeps the recent past in memory, and writes nothing until perfring_recorder_trigger(). A dump
+ * holds no sample that an earlier one had (CONFIG_PERFRING_FLIGHT).
+ */
+PERFRING_MUST_CHECK int perfring_flight_init(struct perfring_series *series,
+					     const struct perfring_series_options *options,
+					     void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_flight_init);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Begins and ends files, without waiting for storage, so that one can follow another. */
+#ifndef PERFRING_FILE_COMMIT_H
+#define PERFRING_FILE_COMMIT_H
+
+#include <perfring/writer.h>
+
+/* Sets up a writer with no file. Returns 0, or -EINVAL for the buffer. */
+int perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
+			 size_t buffer_size);
+
+/* Starts the file form at the sink's offset 0. It waits only for room in the buffer. */
+void perfring_writer_begin(struct perfring_writer *writer,
+			   const struct perfring_recording *recording);
+
+/* Each of these returns 0, -EAGAIN unless `wait`, or the writer's error. */
+
+/* Whether the last commit has ended. */
+int perfring_writer_settle(struct perfring_writer *writer, bool wait);
+
+/* After that: starts the commit that completes the file. The sink may then turn to another. */
+int perfring_writer_end(struct perfring_writer *writer, bool wait);
+
+/* After that too: starts a commit of just the file's name. */
+void perfring_writer_sync_name(struct perfring_writer *writer);
+
+/* Completes the file form, and waits. */
+int perfring_writer_close_file(struct perfring_writer *writer);
+
+#endif

@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: MIT */
+/* A flight recorder between its dumps, and the order of a dump's steps. */
+#include "linux/flight.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/diagnose.h"
+
+/* Linux 4.7's, which an older toolchain lacks. */
+#define IOC_PAUSE_OUTPUT _IOW('$', 9, uint32_t)
+
+/* What a ring is sized for: a sample's fixed fields, and the frames of a usual stack. */
+#define SAMPLE_SIZE 56U
+#define CALLCHAIN_SIZE (24U * 8)
+
+/* With nothing to flush, ticks only notice a CPU that returns, or a command's end before Linux 5.3.
+ */
+#define IDLE_TICK_MS 2000U
+#define NO_TICK_MS (24U * 3600 * 1000)
+
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_flight) <=
+		       PERFRING_SERIES_MEMORY(0, 0, 0) - PERFRING_MACHINE_MEMORY(0, 0, 0));
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_flight_cpu) <= 512);
+
+static struct perfring_flight *flight_of(struct perfring_series_state *series)
+{
+	return (struct perfring_flight *)series;
+}
+
+/* An event with a period has no known rate. It gets the default's share. */
+static void size_rings(struct perfring_sampler *sampler, uint32_t window_ms)
+{
+	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+	uint64_t size = 0;
+
+	for (uint32_t i = 0; i < sampler->list.count; i++) {
+		const struct perfring_attr *attr = &sampler->list.events[i].attr;
+		const uint64_t rate = attr->freq ? attr->sample_freq : PERFRING_DEFAULT_FREQUENCY;
+
+		size += (rate < 100000 ? rate : 100000) *
+			(SAMPLE_SIZE + attr->sample_stack_user +
+			 (attr->sample_type & PERFRING_SAMPLE_CALLCHAIN ? CALLCHAIN_SIZE : 0));
+	}
+	size = (size / 1000 + 1) * window_ms;
+	if (size > PERFRING_RING_SIZE_MAX)
+		size = PERFRING_RING_SIZE_MAX;
+	if (size > sampler->ring_size)
+		sampler->ring_size =
+			perfring_ring_mapping_size((size_t)size, page_size) - page_size;
+}
+
+static int plan(struct perfring_series_state *series, struct perfring_session *session,
+		const struct perfring_recorder_options *options)
+{
+	struct perfring_flight *flight = flight_of(series);
+	struct perfring_sampler *sampler = &session->sampler;
+	int error;
+
+	flight->cpus =
+		perfring_arena_take(&series->spare, sampler->cpu_count, sizeof(*flight->cpus));
+	error = perfring_series_plan(series, session);
+	if (error)
+		return error;
+	flight->history.events = sampler->list.events;
+	series->options.dump_at_finish |= session->runs_command;
+	session->file_is_closed = true;
+	sampler->overwrites = !options->handlers;
+	if (!sampler->overwrites)
+		return 0;
+	if (!options->ring_size)
+		size_rings(sampler, series->options.window_ms);
+	session->tick_ms = session->target == PERFRING_TARGET_CPUS || session->runs_command
+				   ? IDLE_TICK_MS
+				   : NO_TICK_MS;
+	return 0;
+}
+
+void perfring_flight_forget(struct perfring_flight *flight, const struct perfring_record *oldest)
+{
+	if (perfring_origin_of(oldest)[1] > flight->forgotten_time)
+		flight->forgotten_time = perfring_origin_of(oldest)[1];
+	if (oldest->type != PERFRING_RECORD_SAMPLE)
+		perfring_series_follow(&flight->series, oldest);
+	perfring_history_pop(&flight->history, oldest);
+}
+
+static int take(struct perfring_series_state *series, const struct perfring_record *record,
+		bool wait)
+{
+	struct perfring_flight *flight = flight_of(series);
+	struct perfring_record oldest;
+
+	(void)wait;
+	if (!record->event)
+		return 0;
+	while (!perfring_history_push(&flight->history, record) &&
+	       perfring_history_peek(&flight->history, &oldest))
+		perfring_flight_forget(flight, &oldest);
+	return 0;
+}
+
+static void pause_rings(const struct perfring_sampler *sampler, bool paused)
+{
+	for (uint32_t i = 0; sampler->overwrites && i < sampler->cpu_count; i++)
+		if (sampler->rings[i].mapping)
+			ioctl(sampler->rings[i].fd, IOC_PAUSE_OUTPUT, (unsigned long)paused);
+}
+
+/* The flag comes second: a dump that has seen it may resume the rings at any moment. */
+static void trigger(struct perfring_series_state *series)
+{
+	pause_rings(&series->session->sampler, true);
+	__atomic_store_n(&series->triggered, true, __ATOMIC_SEQ_CST);
+}
+
+static int begin_dump(struct perfring_flight *flight, bool wait)
+{
+	struct perfring_series_state *series = &flight->series;
+	struct perfring_session *session = series->session;
+	int error = perfring_series_settle(series, wait);
+
+	if (error)
+		return error;
+	__atomic_store_n(&series->triggered, false, __ATOMIC_SEQ_CST);
+	pause_rings(&session->sampler, true);
+	error = perfring_drain(session, true);
+	if (error)
+		return error;
+	perfring_dump_prepare(flight);
+	/* The last dump's writes have all ended, so there is room. */
+	error = perfring_series_begin(series, true);
+	flight->is_dumping = !error;
+	return error;
+}
+
+static int write_dump(struct perfring_flight *flight, bool wait)
+{
+	const int error = perfring_series_replay(&flight->series, wait);
+
+	return error ? error : perfring_dump_write(flight, wait);
+}
+
+static int continue_dump(struct perfring_flight *flight, bool wait)
+{
+	struct perfring_series_state *series = &flight->series;
+	const struct perfring_sampler *sampler = &series->session->sampler;
+	int error = write_dump(flight, wait);
+
+	if (!error)
+		error = perfring_series_end(series, wait);
+	if (error)
+		return error;
+	/* Paused rings have nothing new for a trigger that came meanwhile. */
+	if (sampler->overwrites)
+		__atomic_store_n(&series->triggered, false, __ATOMIC_SEQ_CST);
+	pause_rings(sampler, false);
+	flight->is_dumping = false;
+	return 0;
+}
+
+static int dump_if_triggered(struct perfring_flight *flight, bool wait)
+{
+	int error = 0;
+
+	if (!flight->is_dumping && __atomic_load_n(&flight->series.triggered, __ATOMIC_SEQ_CST))
+		error = begin_dump(flight, wait);
+	return error || !flight->is_dumping ? error : continue_dump(flight, wait);
+}
+
+static int step(struct perfring_series_state *series, uint64_t elapsed_ms)
+{
+	struct perfring_flight *flight = flight_of(series);
+	int error, drain_error;
+
+	series->age_ms += elapsed_ms;
+	if (series->options.interval_ms && series->age_ms >= series->options.interval_ms)
+		trigger(series);
+	error = dump_if_triggered(flight, false);
+	/* Nothing may enter the history while a dump reads it. */
+	series->session->stalled = flight->is_dumping;
+	if (flight->is_dumping || (error && error != -EAGAIN))
+		return error;
+	if (!error)
+		error = perfring_series_settle(series, false);
+	drain_error = perfring_drain(series->session, false);
+	return drain_error ? drain_error : error;
+}
+
+static int finish(struct perfring_series_state *series)
+{
+	struct perfring_flight *flight = flight_of(series);
+	struct perfring_session *session = series->session;
+	bool is_last = false;
+	int error, close_error;
+
+	perfring_sampler_disable(&session->sampler);
+	error = session->error ? 0 : dump_if_triggered(flight, true);
+	if (!error && !session->error && !session->storage.is_full &&
+	    series->options.dump_at_finish) {
+		is_last = true;
+		error = perfring_drain_last(session);
+		if (!error)
+			error = begin_dump(flight, true);
+		if (!error)
+			error = write_dump(flight, true);
+	}
+	close_error = perfring_series_close(series, is_last);
+	return error ? error : close_error;
+}
+
+int perfring_flight_init(struct perfring_series *series,
+			 const struct perfring_series_options *options, void *memory,
+			 size_t memory_size)
+{
+	static const struct perfring_series_kind kind = {
+		.plan = plan,
+		.check_path = perfring_series_check_path,
+		.describe = perfring_series_describe,
+		.take = take,
+		.step = step,
+		.finish = finish,
+		.trigger = trigger,
+	};
+	const size_t history_size = options && options->history_size
+					    ? options->history_size / 8 * 8
+					    : PERFRING_FLIGHT_HISTORY_DEFAULT;
+	struct perfring_history *history;
+	const int error =
+		history_size < PERFRING_HISTORY_SIZE_MIN
+			? -EINVAL
+			: perfring_series_init(series, &kind, sizeof(struct perfring_flight),
+					       options, memory, memory_size);
+
+	if (error)
+		return error;
+	history = &flight_of(series->state)->history;
+	history->size = history_size;
+	history->bytes = perfring_arena_take(&series->state->spare, 1, history_size);
+	return history->bytes ? 0 : -ENOMEM;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The flight recorder. Samples stay in the kernel's backward rings, unless they must pass through
+ * us. All that does pass through waits in the history, and goes to the ledger only as it leaves
+ * that. So the ledger is the state at the history's start, and the history has each fork, exec and
+ * exit since: a dump names a process as it was at each sample, however it has changed or ended.
+ */
+#ifndef PERFRING_LINUX_FLIGHT_H
+#define PERFRING_LINUX_FLIGHT_H
+
+#include <perfring/backward_ring.h>
+
+#include "linux/history.h"
+#include "linux/series.h"
+
+struct perfring_flight_cpu {
+	struct perfring_backward_walk walk;
+	uint64_t next_time; /* of its oldest record; UINT64_MAX if it has none */
+};
+
+struct perfring_flight {
+	struct perfring_series_state series;
+	struct perfring_history history;
+	uint64_t forgotten_time; /* of the newest record that has left the history */
+	struct perfring_flight_cpu *cpus;
+
+	bool is_dumping;
+	uint32_t round_size; /* bytes since the dump's last FINISHED_ROUND */
+};
+
+/* flight.c: moves the history's oldest record to the ledger. */
+void perfring_flight_forget(struct perfring_flight *flight, const struct perfring_record *oldest);
+
+/* flight_dump.c. The backward rings are paused, and the others drained. */
+void perfring_dump_prepare(struct perfring_flight *flight);
+/* Writes the dump's records to the file that has begun, or stops short with -EAGAIN. */
+int perfring_dump_write(struct perfring_flight *flight, bool wait);
+
+#endif

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+/* Chooses a dump's window, and merges the backward rings with the history by time. */
+#include "linux/flight.h"
+
+/* A reader holds about two rounds in order to sort them. */
+#define ROUND_SIZE (256U * 1024)
+
+static uint64_t time_of(const struct perfring_record *record)
+{
+	return perfring_origin_of(record)[1];
+}
+
+/* Shows a CPU's oldest record, and notes its time. A ring that has changed under us ends there. */
+static bool peek_ring(struct perfring_flight *flight, uint32_t cpu, struct perfring_record *record)
+{
+	struct perfring_session *session = flight->series.session;
+	const struct perfring_cpu_ring *ring = &session->sampler.rings[cpu];
+
+	flight->cpus[cpu].next_time = UINT64_MAX;
+	if (perfring_backward_peek(&flight->cpus[cpu].walk, &ring->ring, record) <= 0)
+		return false;
+	perfring_identify(session, ring, record);
+	flight->cpus[cpu].next_time = time_of(record);
+	return true;
+}
+
+static void raise_to(uint64_t *time, uint64_t other)
+{
+	if (other > *time)
+		*time = other;
+}
+
+/* Starts a CPU's walk. The window holds only the time for which every CPU has all its samples. */
+static void survey_ring(struct perfring_flight *flight, uint32_t cpu, uint64_t *start,
+			uint64_t *newest)
+{
+	struct perfring_session *session = flight->series.session;
+	struct perfring_cpu_ring *ring = &session->sampler.rings[cpu];
+	struct perfring_backward_walk *walk = &flight->cpus[cpu].walk;
+	/* A sample with the kernel's longest callchain is under 2 KiB, without its dump. */
+	const uint32_t margin = 2 * (2048 + session->sampler.list.events->attr.sample_stack_user);
+	struct perfring_record record;
+
+	flight->cpus[cpu].next_time = UINT64_MAX;
+	if (!perfring_is_backward(&session->sampler, ring) || !ring->mapping)
+		return;
+	perfring_backward_acquire(walk, &ring->ring, margin);
+	if (walk->depth &&
+	    perfring_backward_peek_at(walk, &ring->ring, walk->marks[0], &record) > 0) {
+		perfring_identify(session, ring, &record);
+		raise_to(newest, time_of(&record));
+	}
+	if (peek_ring(flight, cpu, &record) && walk->lapped)
+		raise_to(start, flight->cpus[cpu].next_time);
+}
+
+static void survey_history(const struct perfring_flight *flight, uint64_t *newest)
+{
+	struct perfring_history copy = flight->history;
+	struct perfring_record record;
+
+	for (; perfring_history_peek(&copy, &record); perfring_history_pop(&copy, &record))
+		if (record.type == PERFRING_RECORD_SAMPLE)
+			raise_to(newest, time_of(&record));
+}
+
+/* As a source, beside the CPUs' numbers. */
+#define HISTORY UINT32_MAX
+
+static bool peek_oldest(struct perfring_flight *flight, uint32_t *source,
+			struct perfring_record *record)
+{
+	uint64_t time =
+		perfring_history_peek(&flight->history, record) ? time_of(record) : UINT64_MAX;
+
+	*source = HISTORY;
+	for (uint32_t cpu = 0; cpu < flight->series.session->sampler.cpu_count; cpu++) {
+		if (flight->cpus[cpu].next_time < time) {
+			time = flight->cpus[cpu].next_time;
+			*source = cpu;
+		}
+	}
+	return *source == HISTORY ? time != UINT64_MAX : peek_ring(flight, *source, record);
+}
+
+static void advance(struct perfring_flight *flight, uint32_t source, struct perfring_record *record)
+{
+	if (source == HISTORY) {
+		perfring_flight_forget(flight, record);
+	} else {
+		perfring_backward_advance(&flight->cpus[source].walk);
+		peek_ring(flight, source, record);
+	}
+}
+
+void perfring_dump_prepare(struct perfring_flight *flight)
+{
+	struct perfring_series_state *series = &flight->series;
+	const uint64_t window = series->options.window_ms * 1000000ULL;
+	struct perfring_record record;
+	uint64_t newest = 0, start;
+	uint32_t source;
+
+	flight->round_size = 0;
+	start = flight->forgotten_time;
+	for (uint32_t cpu = 0; cpu < series->session->sampler.cpu_count; cpu++)
+		survey_ring(flight, cpu, &start, &newest);
+	survey_history(flight, &newest);
+	if (window && newest > window)
+		raise_to(&start, newest - window);
+
+	/* What /proc told at the start has no time. The replay will have all that is forgotten. */
+	series->recording.first_sample_time = series->recording.last_sample_time = newest;
+	while (peek_oldest(flight, &source, &record)) {
+		if (time_of(&record) && time_of(&record) >= start) {
+			if (time_of(&record) < newest)
+				series->recording.first_sample_time = time_of(&record);
+			break;
+		}
+		advance(flight, source, &record);
+	}
+}
+
+static int end_round_if_long(struct perfring_flight *flight, bool wait)
+{
+	static const struct perfring_header marker = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
+	const struct perfring_record round = perfring_record_at(&marker, NULL);
+	int error;
+
+	if (flight->round_size < ROUND_SIZE)
+		return 0;
+	/* A watchdog may well strike in the middle of a dump. */
+	error = perfring_writer_checkpoint(&flight->series.session->writer);
+	if (error == -EBUSY || error == -EAGAIN)
+		error = perfring_store(flight->series.session, &round, wait);
+	if (!error)
+		flight->round_size = 0;
+	return error;
+}
+
+int perfring_dump_write(struct perfring_flight *flight, bool wait)
+{
+	struct perfring_session *session = flight->series.session;
+	struct perfring_record record;
+	uint32_t source;
+	int error;
+
+	while (!(error = end_round_if_long(flight, wait)) &&
+	       peek_oldest(flight, &source, &record)) {
+		if (source == HISTORY ||
+		    !perfring_is_unwanted(session, &session->sampler.rings[source], &record))
+			error = perfring_series_store(&flight->series, &record, wait);
+		if (error)
+			break;
+		flight->round_size += record.size;
+		advance(flight, source, &record);
+	}
+	return error;
+}

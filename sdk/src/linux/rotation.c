@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+/* Records come in time order, so any one of them can be the first of the next file. */
+#include "linux/series.h"
+
+static int plan(struct perfring_series_state *series, struct perfring_session *session,
+		const struct perfring_recorder_options *options)
+{
+	(void)options;
+	return perfring_series_plan(series, session);
+}
+
+/* A file whose head is over the size still gets half that size in samples. */
+static bool is_due(const struct perfring_series_state *series)
+{
+	const struct perfring_series_options *options = &series->options;
+	const uint64_t size = perfring_writer_size(&series->session->writer);
+
+	if (series->session->storage.is_full)
+		return false;
+	if (__atomic_load_n(&series->triggered, __ATOMIC_RELAXED))
+		return true;
+	return series->samples &&
+	       ((options->interval_ms && series->age_ms >= options->interval_ms) ||
+		(options->size && size >= options->size &&
+		 size >= series->head_size + options->size / 2));
+}
+
+/* Returns -EBUSY while the file must go on, because storage is busy with an earlier one. */
+static int rotate(struct perfring_series_state *series, bool wait)
+{
+	struct perfring_session *session = series->session;
+	int error;
+
+	if (!session->file_is_closed && !series->replaying && is_due(series)) {
+		error = perfring_series_end(series, wait);
+		if (error)
+			return error == -EAGAIN ? -EBUSY : error;
+		__atomic_store_n(&series->triggered, false, __ATOMIC_RELAXED);
+	}
+	error = session->file_is_closed ? perfring_series_begin(series, wait) : 0;
+	return error ? error : perfring_series_replay(series, wait);
+}
+
+/* With less than this in each ring, the next wake-up comes in time to change our mind. */
+static bool rings_can_wait(const struct perfring_sampler *sampler)
+{
+	for (uint32_t i = 0; i < sampler->ring_count; i++) {
+		const struct perfring_ring *ring = &sampler->rings[i].ring;
+
+		if (ring->end - ring->position > ring->size / 4)
+			return false;
+	}
+	return true;
+}
+
+static int take(struct perfring_series_state *series, const struct perfring_record *record,
+		bool wait)
+{
+	struct perfring_session *session = series->session;
+	/* The last records of a recording, such as its EXITs, are worth no file of their own. */
+	const bool may_rotate = record->type == PERFRING_RECORD_SAMPLE || series->replaying ||
+				session->file_is_closed;
+	int error = may_rotate ? rotate(series, wait) : 0;
+
+	if (error == -EBUSY)
+		error = rings_can_wait(&session->sampler) ? -EAGAIN : 0;
+	if (!error)
+		error = perfring_series_store(series, record, wait);
+	if (!error && record->type != PERFRING_RECORD_SAMPLE)
+		perfring_series_follow(series, record);
+	return error;
+}
+
+static int step(struct perfring_series_state *series, uint64_t elapsed_ms)
+{
+	const bool was_triggered = __atomic_exchange_n(&series->triggered, false, __ATOMIC_RELAXED);
+	int error = perfring_series_settle(series, false);
+
+	/* What the rings hold now came before the tick or the trigger. */
+	if (!error || error == -EAGAIN)
+		error = perfring_move_records(series->session, elapsed_ms);
+	series->age_ms += elapsed_ms;
+	if (was_triggered)
+		__atomic_store_n(&series->triggered, true, __ATOMIC_RELAXED);
+	if (!error)
+		error = rotate(series, false);
+	if (!error)
+		error = perfring_series_settle(series, false);
+	return error == -EBUSY ? -EAGAIN : error;
+}
+
+static int finish(struct perfring_series_state *series)
+{
+	const int error = series->session->error && series->session->file_is_closed
+				  ? 0
+				  : perfring_drain_last(series->session);
+	const int close_error = perfring_series_close(series, false);
+
+	return error ? error : close_error;
+}
+
+static void trigger(struct perfring_series_state *series)
+{
+	__atomic_store_n(&series->triggered, true, __ATOMIC_RELAXED);
+}
+
+int perfring_rotation_init(struct perfring_series *series,
+			   const struct perfring_series_options *options, void *memory,
+			   size_t memory_size)
+{
+	static const struct perfring_series_kind rotation = {
+		.plan = plan,
+		.check_path = perfring_series_check_path,
+		.describe = perfring_series_describe,
+		.take = take,
+		.step = step,
+		.finish = finish,
+		.trigger = trigger,
+	};
+
+	return perfring_series_init(series, &rotation, sizeof(struct perfring_series_state),
+				    options, memory, memory_size);
+}

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: MIT */
+#include "symbol/replay.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/arena.h"
+#include "symbol/state.h"
+
+/* Ends the record at replay->words, whose fixed part of `size` bytes is filled in. */
+static bool put_name(struct perfring_replay *replay, size_t size, const char *name)
+{
+	struct perfring_header *header = (void *)replay->words;
+	const size_t length = strnlen(name, PATH_MAX - 1);
+
+	header->size = (uint16_t)perfring_align8(size + length + 1);
+	memset((char *)header + header->size - 8, 0, 8);
+	memcpy((char *)header + size, name, length);
+	return true;
+}
+
+static bool put_map(struct perfring_replay *replay, uint32_t pid,
+		    const struct perfring_map_node *node, const char *path)
+{
+	const struct perfring_image_entry *image = node->image;
+	struct perfring_record_mmap2 *map = (void *)replay->words;
+	const bool kernel = pid == PERFRING_KERNEL_PID;
+
+	*map = (struct perfring_record_mmap2){
+		.header = { PERFRING_RECORD_MMAP2,
+			    kernel ? PERFRING_MODE_KERNEL : PERFRING_MODE_USER, 0 },
+		.pid = pid,
+		.tid = kernel ? 0 : pid,
+		.addr = node->map.start,
+		.len = node->map.end - node->map.start,
+		.pgoff = node->map.offset,
+		.prot = node->map.prot,
+		.flags = node->map.flags,
+	};
+	if (!(map->prot & PROT_EXEC))
+		map->header.misc |= PERFRING_MISC_MMAP_DATA;
+	replay->address = node->map.end;
+	if (image->image.kind == PERFRING_IMAGE_SYMBOL_MAP)
+		return put_name(replay, sizeof(*map), "//anon");
+	if (image->recorded_id.size) {
+		map->header.misc |= PERFRING_MISC_MMAP_BUILD_ID;
+		map->build_id = image->recorded_id;
+	} else {
+		map->inode = image->inode;
+	}
+	return put_name(replay, sizeof(*map), path);
+}
+
+static bool next_module(struct perfring_replay *replay, struct perfring_machine_state *state)
+{
+	const struct perfring_map_node *node =
+		perfring_maps_next(&state->kernel_maps, replay->address);
+
+	return node && put_map(replay, PERFRING_KERNEL_PID, node, node->image->image.path);
+}
+
+static bool next_kernel(struct perfring_replay *replay, struct perfring_machine_state *state)
+{
+	char name[sizeof(PERFRING_KERNEL_NAME) + sizeof(state->kernel_symbol)];
+
+	if (replay->address || !state->kernel.map.start)
+		return false;
+	(void)snprintf(name, sizeof(name), PERFRING_KERNEL_NAME "%s", state->kernel_symbol);
+	return put_map(replay, PERFRING_KERNEL_PID, &state->kernel, name);
+}
+
+static bool next_name(struct perfring_replay *replay, struct perfring_machine_state *state)
+{
+	while (replay->task || replay->bucket <= state->bucket_mask) {
+		const struct perfring_task *task = replay->task;
+
+		replay->task = task ? task->next : state->tasks[replay->bucket++];
+		if (!task || task->dead || !task->named)
+			continue;
+		*(struct perfring_record_comm *)(void *)replay->words =
+			(struct perfring_record_comm){ .header.type = PERFRING_RECORD_COMM,
+						       .pid = task->thread.pid,
+						       .tid = task->thread.tid };
+		return put_name(replay, sizeof(struct perfring_record_comm), task->thread.name);
+	}
+	return false;
+}
+
+static bool next_map(struct perfring_replay *replay, struct perfring_machine_state *state)
+{
+	while (replay->process || replay->bucket <= state->bucket_mask) {
+		struct perfring_process *process = replay->process;
+		const struct perfring_map_node *node =
+			process && process->living
+				? perfring_maps_next(&process->maps, replay->address)
+				: NULL;
+
+		if (node)
+			return put_map(replay, process->pid, node, node->image->image.path);
+		replay->process = process ? process->next : state->processes[replay->bucket++];
+		replay->address = 0;
+	}
+	return false;
+}
+
+bool perfring_replay_next(struct perfring_replay *replay, struct perfring_machine *machine,
+			  const struct perfring_event *event, struct perfring_record *record)
+{
+	static bool (*const phases[])(struct perfring_replay *,
+				      struct perfring_machine_state *) = { next_module, next_kernel,
+									   next_name, next_map };
+	struct perfring_header *header = (void *)replay->words;
+	const uint32_t trailer_size = perfring_trailer_size(&event->attr);
+
+	for (; replay->phase < PERFRING_ARRAY_SIZE(phases); replay->phase++) {
+		if (phases[replay->phase](replay, machine->state)) {
+			memset((char *)header + header->size, 0, trailer_size);
+			header->size = (uint16_t)(header->size + trailer_size);
+			*record = perfring_record_at(header, event);
+			return true;
+		}
+		replay->address = replay->bucket = 0;
+	}
+	return false;
+}
+
+static struct perfring_task *first_ended(struct perfring_task *task)
+{
+	while (task && (task->dead || !task->thread.tid || !kill((pid_t)task->thread.tid, 0) ||
+			errno != ESRCH))
+		task = task->next;
+	return task;
+}
+
+void perfring_machine_forget_ended(struct perfring_machine *machine)
+{
+	struct perfring_machine_state *state = machine->state;
+	const struct perfring_task *task;
+
+	/* An exit may bury any other thread, so each search starts from the bucket again. */
+	for (uint32_t i = 0; i <= state->bucket_mask; i++)
+		while ((task = first_ended(state->tasks[i])))
+			perfring_task_exit(state, task->thread.pid, task->thread.tid);
+}
