@@ -5,7 +5,7 @@
 #   tests/bench/NAME.c          a program for them, built like an example
 #
 # BENCH=TEXT keeps only the files whose name holds TEXT, or any of several words.
-# RUNS=N sets how often each side runs.
+# RUNS=N sets how often each side runs. LONG=1 gives those of wear and the soak their full length.
 
 benchmarks := $(sort $(foreach name,$(notdir $(wildcard tests/bench/*_bench.sh)), \
 	$(if $(BENCH),$(foreach text,$(BENCH),$(if $(findstring $(text),$(name)),$(name))),$(name))))
