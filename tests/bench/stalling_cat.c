@@ -17,7 +17,7 @@ int main(void)
 		if (write(STDOUT_FILENO, buffer, (size_t)size) != size)
 			err(1, "write");
 		/* Time counts from the first bytes, as recorders differ in how soon they start. */
-		if (!next_stall)
+		if (next_stall == 0)
 			next_stall = now_ms() + STALL_MS;
 		if (now_ms() >= next_stall) {
 			usleep(STALL_MS * 1000);
