@@ -14,6 +14,7 @@ shared-$(CONFIG_RECORDER) += signals.c
 shared-$(CONFIG_READER) += input.c text.c
 shared-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c
 shared-$(CONFIG_MACHINE) += symbols.c
+shared-$(CONFIG_PROFILE) += off_cpu.c
 
 left-out-y :=
 left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c convert_folded.c convert_svg%

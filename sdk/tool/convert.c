@@ -23,6 +23,9 @@ static const char help[] =
 	"\n"
 	"For folded, svg and pprof:\n"
 	"      --event NAME            default: the first that has samples\n" SYMBOL_HELP "\n"
+	"For folded and svg:\n"
+	"      --off-cpu               microseconds spent waiting or preempted, not samples\n"
+	"\n"
 	"Examples:\n"
 	"  perfring convert --to svg -i board.data --symfs rootfs-dbg -o flame.svg\n"
 	"  perfring convert --to perf -i android.data -o perf.data\n"
@@ -46,7 +49,8 @@ static const struct format {
 
 enum {
 	TO = SYMBOL_FLAGS_END,
-	EVENT
+	EVENT,
+	OFF_CPU
 };
 
 static const struct option long_flags[] = {
@@ -54,6 +58,7 @@ static const struct option long_flags[] = {
 	INPUT_LONG_FLAGS,
 	SYMBOL_LONG_FLAGS,
 	{ "event", required_argument, NULL, EVENT },
+	{ "off-cpu", no_argument, NULL, OFF_CPU },
 	{ "output", required_argument, NULL, 'o' },
 	{ "to", required_argument, NULL, TO },
 	{ 0 },
@@ -144,6 +149,8 @@ static int convert(struct arguments *arguments)
 			memcpy(profile_flag, arguments->flag, sizeof(profile_flag));
 			if (flag == EVENT)
 				conversion.event = arguments->value;
+			else if (flag == OFF_CPU)
+				conversion.off_cpu = true;
 			else if (PERFRING_CONFIG_PROFILE)
 				symbols_take_flag(&conversion.symbols, arguments, flag);
 		}
@@ -154,6 +161,8 @@ static int convert(struct arguments *arguments)
 		die("--to %s needs a build with %s", format->name, format->option);
 	if (format->convert == convert_to_perf && profile_flag[0])
 		usage_error(arguments, "%s is not for --to perf", profile_flag);
+	if (conversion.off_cpu && (format->binary || conversion.event))
+		usage_error(arguments, "--off-cpu is for folded and svg, and takes no --event");
 	conversion.binary = format->binary;
 	if (!conversion.output_path)
 		refuse_terminal(&conversion, STDOUT_FILENO);

@@ -15,6 +15,7 @@ struct conversion {
 	/* For the formats that name functions. */
 	struct symbols symbols;
 	const char *event; /* NULL for the first that has samples */
+	bool off_cpu;
 };
 
 /*

@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "off_cpu.h"
+
 #define EVENTS_SAID_MAX 8
 
 static void add_records(struct conversion *conversion, struct event_profile *profile)
@@ -105,11 +107,46 @@ static void take_entries(struct event_profile *profile)
 	qsort(profile->entries, profile->entry_count, sizeof(*all->entries), compare_entries);
 }
 
+static void read_absences(struct conversion *conversion, struct event_profile *profile)
+{
+	struct perfring_off_cpu off_cpu = { .profile = &profile->all };
+	const struct perfring_profile *all = &profile->all;
+	struct perfring_record record;
+	struct perfring_sample sample;
+
+	off_cpu_survey(&off_cpu, &conversion->input);
+	symbols_start(&conversion->symbols, &conversion->input);
+	input_open(&conversion->input);
+	while (perfring_machine_next(&conversion->symbols.machine, &conversion->input.reader,
+				     &record, &sample) > 0)
+		if (perfring_off_cpu_add(&off_cpu, &record, &sample))
+			die("out of memory");
+	if (perfring_off_cpu_finish(&off_cpu))
+		die("out of memory");
+	off_cpu_say_missing(&off_cpu, &conversion->input.reader.recording);
+	perfring_off_cpu_free(&off_cpu);
+
+	profile->entries = allocated(calloc(all->entry_count + 1, sizeof(*all->entries)));
+	for (uint32_t i = 0; i < all->entry_count; i++) {
+		struct perfring_profile_entry *entry = &profile->entries[profile->entry_count];
+
+		*entry = all->entries[i];
+		entry->samples = (entry->period + 500) / 1000;
+		profile->samples += entry->samples;
+		profile->entry_count += !!entry->samples;
+	}
+	qsort(profile->entries, profile->entry_count, sizeof(*all->entries), compare_entries);
+}
+
 void read_profile(struct conversion *conversion, uint32_t keep, struct event_profile *profile)
 {
 	*profile = (struct event_profile){
 		.all.keep = keep | PERFRING_KEEP_COMMAND | PERFRING_KEEP_CALLERS,
 	};
+	if (conversion->off_cpu) {
+		read_absences(conversion, profile);
+		return;
+	}
 	symbols_start(&conversion->symbols, &conversion->input);
 	input_open(&conversion->input);
 	add_records(conversion, profile);

@@ -11,11 +11,12 @@
 
 struct event_profile {
 	struct perfring_profile all;
-	const struct perfring_event *event; /* NULL if there are no samples */
+	const struct perfring_event *event; /* NULL if there are no samples, and with --off-cpu */
 	/* The event's, with those of one command together. */
 	struct perfring_profile_entry *entries;
 	uint32_t entry_count;
-	uint64_t samples, period;
+	uint64_t samples,
+		period; /* with --off-cpu, a sample here and in the entries is a microsecond */
 	uint64_t duration_ns; /* from the recording's first sample to its last */
 };
 

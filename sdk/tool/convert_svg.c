@@ -28,6 +28,7 @@
 
 struct graph {
 	struct folded folded;
+	bool off_cpu; /* a sample is a microsecond */
 	uint64_t samples;
 	uint64_t least; /* samples of a box that is drawn */
 	uint32_t boxes, rows;
@@ -146,8 +147,8 @@ static void draw_box(struct graph *graph, const struct box *box)
 
 	text_format("<g data-start=\"%" PRIu64 "\"><title>", box->start);
 	put_shortened(box->word, size, NAME_CHARACTERS_MAX);
-	text_format(" (%" PRIu64 " sample%s, %.2f%%)</title>", box->samples,
-		    box->samples == 1 ? "" : "s",
+	text_format(" (%" PRIu64 " %s%s, %.2f%%)</title>", box->samples,
+		    graph->off_cpu ? "microsecond" : "sample", box->samples == 1 ? "" : "s",
 		    100 * (double)box->samples / (double)graph->samples);
 	text_format(
 		"<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>",
@@ -170,17 +171,20 @@ static void open_bar(const char *id, uint32_t y, uint32_t height)
 
 static void draw_header(const struct graph *graph, const struct perfring_event *event)
 {
-	text_format("<text id=\"heading\" x=\"%d\" y=\"28\">Flame graph</text>\n"
-		    "<text id=\"summary\" x=\"%d\" y=\"48\">%" PRIu64 " samples",
-		    MARGIN, MARGIN, graph->samples);
+	const char *unit = graph->off_cpu ? "microseconds" : "samples";
+
+	text_format("<text id=\"heading\" x=\"%d\" y=\"28\">%s</text>\n"
+		    "<text id=\"summary\" x=\"%d\" y=\"48\">%" PRIu64 " %s",
+		    MARGIN, graph->off_cpu ? "Off-CPU flame graph" : "Flame graph", MARGIN,
+		    graph->samples, unit);
 	if (event) {
 		text_put(" of ");
 		text_escaped(event->name, strnlen(event->name, NAME_CHARACTERS_MAX), &xml_syntax);
 	}
-	text_put(". Width is the share of samples; callers are below; the kernel is blue.");
+	text_format(". Width is the share of %s; callers are below; the kernel is blue.", unit);
 	if (graph->least > 1)
-		text_format(" Frames with under %" PRIu64 " samples are not drawn or searched.",
-			    graph->least);
+		text_format(" Frames with under %" PRIu64 " %s are not drawn or searched.",
+			    graph->least, unit);
 	if (graph->rows > ROWS_MAX)
 		text_format(" Stacks are cut at %d frames.", ROWS_MAX - 1);
 	text_put("</text>\n");
@@ -218,7 +222,7 @@ int convert_to_svg(struct conversion *conversion)
 						     { PROGRAM, KERNEL },
 						     { PROGRAM, KERNEL } };
 	struct event_profile profile;
-	struct graph graph = { 0 };
+	struct graph graph = { .off_cpu = conversion->off_cpu };
 
 	read_profile(conversion, 0, &profile);
 	fold(&profile, &plain_syntax, &endings, &graph.folded);

@@ -24,7 +24,7 @@ static uint32_t what_to_keep(const struct report_flags *flags)
 		[SORT_TID] = PERFRING_KEEP_TID,
 		[SORT_CPU] = PERFRING_KEEP_CPU,
 	};
-	uint32_t keep = flags->children ? PERFRING_KEEP_CALLERS : 0;
+	uint32_t keep = flags->children || flags->off_cpu ? PERFRING_KEEP_CALLERS : 0;
 
 	if (flags->tree)
 		keep |= PERFRING_KEEP_CALLERS | PERFRING_KEEP_UNNAMED_ADDRESSES;
@@ -119,8 +119,12 @@ static void read_records(struct report *report)
 	while (perfring_machine_next(&report->symbols.machine, &report->input.reader, &record,
 				     &sample) > 0) {
 		perfring_tally_add(&report->tally, &record, &sample);
-		if (record.type == PERFRING_RECORD_SAMPLE) {
-			add_sample(report, &record, &sample);
+		if (report->flags.off_cpu &&
+		    perfring_off_cpu_add(&report->off_cpu, &record, &sample))
+			die("out of memory");
+		if (record.type == PERFRING_RECORD_SWITCH ||
+		    record.type == PERFRING_RECORD_SWITCH_CPU_WIDE) {
+			report->has_switches = true;
 		} else if (record.type == PERFRING_RECORD_COMM &&
 			   record.misc & PERFRING_MISC_COMM_EXEC) {
 			report->execs++;
@@ -128,11 +132,17 @@ static void read_records(struct report *report)
 		} else if (record.type == PERFRING_RECORD_MMAP ||
 			   record.type == PERFRING_RECORD_MMAP2) {
 			note_map(report, &record);
+		} else if (report->flags.off_cpu) {
+			continue;
+		} else if (record.type == PERFRING_RECORD_SAMPLE) {
+			add_sample(report, &record, &sample);
 		} else {
 			add_to_profile(report, &record, &sample);
 		}
 	}
-	if (perfring_profile_finish(&report->profile))
+	if (report->flags.off_cpu)
+		report_finish_off_cpu(report);
+	else if (perfring_profile_finish(&report->profile))
 		die("out of memory");
 }
 
@@ -192,7 +202,7 @@ static void gather_unnamed(struct report *report)
 /* Also on stderr, and last: a long report or a pipe must not hide it. */
 static void say_refused(const struct report *report)
 {
-	if (report->flags.tree || report->flags.children)
+	if (report->flags.tree || report->flags.children || report->flags.off_cpu)
 		say_if_stacks_are_dumps(&report->input.reader.recording);
 	for (size_t i = 0; i < report->unnamed.count; i++) {
 		const struct unnamed_use *use = report->unnamed.items[i];
@@ -211,6 +221,8 @@ static int run(struct arguments *arguments)
 	report_take_flags(&report, arguments);
 	report.profile.keep = what_to_keep(&report.flags);
 	report.branch_ends.keep = PERFRING_KEEP_ADDRESSES;
+	if (report.flags.off_cpu)
+		report_start_off_cpu(&report);
 	symbols_start(&report.symbols, &report.input);
 	input_open(&report.input);
 	/* Only a perf.data file lists all its events at the start. */
@@ -229,8 +241,12 @@ static int run(struct arguments *arguments)
 	else
 		report_print_text(&report);
 	status = input_close(&report.input);
-	if (!report.profile.entry_count)
+	if (report.flags.off_cpu)
+		off_cpu_say_missing(&report.off_cpu, &report.input.reader.recording);
+	else if (!report.profile.entry_count)
 		report_explain_no_rows(&report);
+	if (report.has_switches && !report.flags.off_cpu && !report.flags.json)
+		say("the recording has switch records: --off-cpu says where threads waited");
 	say_refused(&report);
 	return status;
 }

@@ -6,6 +6,7 @@
 #include <perfring/profile.h>
 #include <perfring/tally.h>
 
+#include "off_cpu.h"
 #include "report_set.h"
 #include "symbols.h"
 
@@ -52,7 +53,7 @@ struct report_flags {
 	enum sort_key keys[SORT_KEYS];
 	uint32_t key_count;
 	bool sorts_by[SORT_KEYS];
-	bool children, json;
+	bool children, json, off_cpu;
 	enum tree_order tree;
 	double percent_limit, tree_limit;
 
@@ -108,6 +109,7 @@ struct table {
 	const char *name;
 	const struct perfring_event *event;
 	struct weight total;
+	uint64_t whole; /* the period that is 100%, if that is not the total */
 	void **rows;
 	size_t row_count; /* that reach the limit */
 	void **branches;
@@ -151,6 +153,12 @@ struct report {
 	uint64_t skipped, execs, elf_execs;
 	uint32_t execing[EXECS_AT_ONCE]; /* by pid: those that have yet to map their program */
 	struct set counters;
+	bool has_switches;
+
+	struct perfring_off_cpu off_cpu;
+	struct perfring_off_cpu_thread *threads; /* the longest absent first */
+	uint32_t thread_count;
+	uint64_t threads_ns; /* all their time, on and off the CPU */
 
 	struct frame_names *frames; /* beside the profile's */
 	struct set tables, rows, branches;
@@ -185,6 +193,8 @@ static inline int heavier_first(struct weight one, size_t one_number, struct wei
 /* By period, unless the recording has none. */
 static inline double percent_of(struct weight part, const struct table *table)
 {
+	if (table->whole)
+		return 100 * (double)part.period / (double)table->whole;
 	if (table->total.period)
 		return 100 * (double)part.period / (double)table->total.period;
 	return 100 * (double)part.samples / (double)table->total.samples;
@@ -206,6 +216,7 @@ void report_take_flags(struct report *report, struct arguments *arguments);
 
 /* report_filter.c */
 bool report_wants_event(const struct report_flags *flags, const struct perfring_event *event);
+bool report_wants_task(const struct report_flags *flags, const struct perfring_sample *sample);
 bool report_wants_sample(const struct report_flags *flags, const struct perfring_sample *sample);
 /* Exits if --event names none of the recording's. */
 void report_check_events(const struct report *report);
@@ -228,6 +239,12 @@ void report_walk_tree(const struct report *report, const struct table *table, co
 void report_add_branches(struct report *report, const struct perfring_event *event,
 			 const struct perfring_sample *sample);
 void report_rank_branches(struct report *report);
+
+/* report_off_cpu.c */
+void report_start_off_cpu(struct report *report);
+void report_finish_off_cpu(struct report *report);
+void report_print_threads_text(const struct report *report);
+void report_print_threads_json(const struct report *report);
 
 void report_print_text(const struct report *report);
 void report_print_json(const struct report *report);

@@ -45,13 +45,18 @@ static bool is_command(const struct name_list *list, const struct perfring_sampl
 	return !list->count;
 }
 
-bool report_wants_sample(const struct report_flags *flags, const struct perfring_sample *sample)
+bool report_wants_task(const struct report_flags *flags, const struct perfring_sample *sample)
 {
 	return in_ranges(&flags->pids, sample->pid, sample->fields & PERFRING_SAMPLE_TID) &&
 	       in_ranges(&flags->tids, sample->tid, sample->fields & PERFRING_SAMPLE_TID) &&
 	       in_ranges(&flags->cpus, sample->cpu, sample->fields & PERFRING_SAMPLE_CPU) &&
-	       in_ranges(&flags->times, sample->time, sample->fields & PERFRING_SAMPLE_TIME) &&
 	       is_command(&flags->commands, sample);
+}
+
+bool report_wants_sample(const struct report_flags *flags, const struct perfring_sample *sample)
+{
+	return in_ranges(&flags->times, sample->time, sample->fields & PERFRING_SAMPLE_TIME) &&
+	       report_wants_task(flags, sample);
 }
 
 static _Noreturn void refuse_event(const struct perfring_recording *recording, const char *wanted)

@@ -17,9 +17,12 @@ const char report_help[] =
 	"  perfring report -i board.data --symfs rootfs-debug\n"
 	"  perfring report --sort symbol,srcline --percent-limit 1\n"
 	"  perfring report --children -g\n"
+	"  perfring report --off-cpu -g\n"
 	"\n"
 	"Input:\n" INPUT_HELP SYMBOL_HELP "\n"
 	"Rows:\n"
+	"      --off-cpu               time spent waiting or preempted, by thread and\n"
+	"                              function; from record --off-cpu\n"
 	"  -s, --sort KEY,...          comm, pid, tid, dso, symbol, srcline, cpu;\n"
 	"                              default: comm,dso,symbol\n"
 	"      --children              count a function's callees with it\n"
@@ -53,6 +56,7 @@ enum {
 	NO_CHILDREN,
 	PERCENT_LIMIT,
 	JSON,
+	OFF_CPU,
 	STDIO,
 	EVENT,
 	PID,
@@ -73,6 +77,7 @@ static const struct option long_flags[] = {
 	{ "call-graph", optional_argument, NULL, 'g' },
 	{ "percent-limit", required_argument, NULL, PERCENT_LIMIT },
 	{ "json", no_argument, NULL, JSON },
+	{ "off-cpu", no_argument, NULL, OFF_CPU },
 	{ "show-nr-samples", no_argument, NULL, 'n' },
 	{ "stdio", no_argument, NULL, STDIO },
 	{ "event", required_argument, NULL, EVENT },
@@ -238,12 +243,16 @@ void report_take_flags(struct report *report, struct arguments *arguments)
 			trees = take_tree(flags, arguments);
 		else if (flag == JSON)
 			flags->json = true;
+		else if (flag == OFF_CPU)
+			flags->off_cpu = true;
 		else if (flag == PERCENT_LIMIT &&
 			 !parse_percent(arguments->value, &flags->percent_limit))
 			bad_value(arguments, "a percentage from 0 to 100");
 		else if (!symbols_take_flag(&report->symbols, arguments, flag))
 			take_filter(flags, arguments, flag);
 	}
+	if (flags->off_cpu && (flags->events.count || flags->times.count > 1))
+		usage_error(arguments, "--off-cpu takes no --event, and at most one --time");
 	if (!trees)
 		flags->tree = TREE_NONE;
 	else if (!flags->tree)

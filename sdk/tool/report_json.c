@@ -106,6 +106,8 @@ static void put_unnamed(const struct unnamed_image *image)
 void report_print_json(const struct report *report)
 {
 	json_open(NULL, '{');
+	if (report->flags.off_cpu)
+		report_print_threads_json(report);
 	json_open("events", '[');
 	for (size_t i = 0; i < report->tables.count; i++) {
 		const struct table *table = report->tables.items[i];

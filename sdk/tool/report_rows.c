@@ -103,13 +103,16 @@ static void add_entry(struct report *report, uint32_t number)
 		.numbers = { (int32_t)entry->pid, (int32_t)entry->tid,
 			     has_cpu || !flags->sorts_by[SORT_CPU] ? (int32_t)entry->cpu : -1 },
 	};
-	uint32_t stack = entry->stack;
+	const uint32_t own = flags->off_cpu
+				     ? perfring_off_cpu_waiter(&report->profile, entry->stack)
+				     : entry->stack;
+	uint32_t stack = own;
 
 	add_weight(&report_table(report, key.event)->total, weight);
 	do {
 		struct row *row = row_at(report, key, stack);
 
-		if (stack == entry->stack)
+		if (stack == own)
 			add_weight(&row->self, weight);
 		/* A recursion counts once, and a tree from the top starts at its outermost call. */
 		if (row->last_entry != number + 1) {
@@ -137,7 +140,7 @@ void report_make_tables(struct report *report)
 {
 	const struct perfring_recording *recording = &report->input.reader.recording;
 
-	for (uint32_t i = 0; i < recording->event_count; i++) {
+	for (uint32_t i = 0; i < recording->event_count && !report->flags.off_cpu; i++) {
 		const struct perfring_event *event = &recording->events[i];
 		struct table *table;
 

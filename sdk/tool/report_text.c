@@ -99,7 +99,8 @@ static void put_node(const struct table *table, const struct tree_node *node)
 		text_char(' ');
 		text_name(node->key.line, 0);
 	}
-	if (node->depth > 1 && node->key.image != node->key.parent->key.image) {
+	if (node->depth > 1 && node->key.image != node->key.parent->key.image &&
+	    node->key.function[0] != '[') {
 		text_put(" @ ");
 		text_name(node->key.image, 0);
 	}
@@ -112,7 +113,8 @@ static void put_rows(const struct report *report, const struct table *table)
 	int widths[SORT_KEYS] = { 0 };
 
 	find_widths(flags, table, widths);
-	text_put(flags->children ? "  Total    Self  Samples" : "   Self  Samples");
+	text_put(flags->children ? "  Total    Self" : "   Self");
+	text_put(flags->off_cpu ? "    Times" : "  Samples");
 	if (has_unit(table->event)) {
 		text_char(' ');
 		text_name(table->event->unit && *table->event->unit ? table->event->unit : "Count",
@@ -177,9 +179,11 @@ static void put_branches(const struct table *table)
 
 static void put_table(const struct report *report, const struct table *table)
 {
+	const bool off_cpu = report->flags.off_cpu;
+
 	text_name(table->name, 0);
-	text_format(": %" PRIu64 " sample%s, count ", table->total.samples,
-		    table->total.samples == 1 ? "" : "s");
+	text_format(": %" PRIu64 " %s%s, %s", table->total.samples, off_cpu ? "time" : "sample",
+		    table->total.samples == 1 ? "" : "s", off_cpu ? "" : "count ");
 	if (has_unit(table->event))
 		text_format("%.6g", in_unit(table->event, table->total.period));
 	else
@@ -260,12 +264,15 @@ static void put_unnamed(const struct report *report)
 
 void report_print_text(const struct report *report)
 {
+	if (report->flags.off_cpu)
+		report_print_threads_text(report);
 	for (size_t i = 0; i < report->tables.count; i++) {
 		const struct table *table = report->tables.items[i];
 
 		if (table->total.samples)
 			put_table(report, table);
 	}
-	put_figures(report);
+	if (!report->flags.off_cpu)
+		put_figures(report);
 	put_unnamed(report);
 }

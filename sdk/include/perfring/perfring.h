@@ -25,6 +25,7 @@
 
 #if PERFRING_CONFIG_PROFILE
 #include <perfring/lines.h>
+#include <perfring/off_cpu.h>
 #include <perfring/profile.h>
 #endif
 

@@ -367,7 +367,7 @@ int perfring_events_parse_for(struct perfring_event_list *list, const char *text
 			diagnosis, "too many events: the limit is %u, and each kind of core counts",
 			PERFRING_EVENTS_MAX);
 	*list = (struct perfring_event_list){
-		.events = perfring_arena_take(arena, count + 1, sizeof(*list->events)),
+		.events = perfring_arena_take(arena, count, sizeof(*list->events)),
 	};
 	if (!list->events)
 		return -ENOMEM;

@@ -50,7 +50,7 @@ struct perfring_event_list {
 	uint32_t count;
 	uint64_t most_precise; /* a bit for each event whose precise_ip may be lowered (:P) */
 	/* Each event's place in the text. Its copies on other kinds of core have the same. */
-	uint8_t written_as[PERFRING_EVENTS_MAX + 1];
+	uint8_t written_as[PERFRING_EVENTS_MAX];
 };
 
 /*

@@ -2,6 +2,7 @@
 /* From the caller's options to the events' attrs and the list of CPUs. Nothing is opened here. */
 #include <fcntl.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/diagnose.h"
@@ -291,11 +292,19 @@ static void plan_sideband(struct perfring_attr *first,
 	first->task = true;
 }
 
-/* Switches come as fast as samples, and go to their ring. Each CPU's must come just once. */
+/*
+ * Switches come as fast as samples, and go to their ring. Each CPU's must come just once.
+ * With a clock that we can read too, the recording can say until when its last waits went on.
+ */
 static void plan_switches(struct perfring_event_list *list)
 {
-	for (uint32_t i = 0; i < list->count; i++)
-		list->events[i].attr.context_switch = list->written_as[i] == list->written_as[0];
+	for (uint32_t i = 0; i < list->count; i++) {
+		struct perfring_attr *attr = &list->events[i].attr;
+
+		attr->context_switch = list->written_as[i] == list->written_as[0];
+		attr->use_clockid = true;
+		attr->clockid = CLOCK_MONOTONIC;
+	}
 }
 
 /* They show that a CPU's events have died, and how long a PMU's event has run in vain. */
@@ -321,7 +330,8 @@ static void plan_events(struct perfring_session *session,
 		plan_switches(list);
 	if (list->count > 1)
 		fields |= PERFRING_SAMPLE_IDENTIFIER;
-	if (session->target == PERFRING_TARGET_CPUS || options->cpus)
+	/* Among switches, the CPU shows from when on a lost record may be missing. */
+	if (session->target == PERFRING_TARGET_CPUS || options->cpus || options->switch_events)
 		fields |= PERFRING_SAMPLE_CPU;
 	if (needs_times(session))
 		read_format |=

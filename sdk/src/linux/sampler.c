@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Descriptors that the program keeps for itself, and that reading /proc needs for a moment. */
@@ -328,8 +329,25 @@ const struct perfring_event *perfring_sampler_event_of(const struct perfring_sam
 	return &sampler->list.events[index];
 }
 
+/* The end is kept in 32 bits, which every CPU can store at once from a signal handler. */
+uint64_t perfring_sampler_time(const struct perfring_sampler *sampler)
+{
+	const uint32_t disabled_ms =
+		__atomic_load_n(&sampler->rings->disabled_ms, __ATOMIC_ACQUIRE);
+	struct timespec now;
+	uint64_t now_ms;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	now_ms = (uint64_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
+	return (now_ms - (disabled_ms ? (uint32_t)now_ms - disabled_ms : 0)) * 1000000;
+}
+
 void perfring_sampler_disable(const struct perfring_sampler *sampler)
 {
+	if (sampler->list.events->attr.use_clockid)
+		__atomic_store_n(&sampler->rings->disabled_ms,
+				 (uint32_t)(perfring_sampler_time(sampler) / 1000000),
+				 __ATOMIC_RELEASE);
 	for (uint32_t i = 0; i < sampler->list.count; i++) {
 		const struct perfring_event *event = &sampler->list.events[i];
 		const struct perfring_descriptor *row = perfring_descriptors_of(sampler, event);

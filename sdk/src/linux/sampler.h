@@ -23,12 +23,13 @@ struct perfring_cpu_ring {
 	uint64_t fired;	       /* a bit for each event that has put a sample here */
 	uint64_t time_enabled; /* of the shadow, at the last look for lost CPUs */
 	uint32_t round_end;    /* for that merge: where its records of this round end */
+	uint32_t disabled_ms;  /* the first ring's: see perfring_sampler_time() */
 	int fd;
 	uint16_t cpu;
-	bool is_sideband;
-	bool is_used;	    /* maps and names are followed on CPUs that are not sampled too */
-	bool offline;	    /* at the start; for a target of CPUs, while its events are dead */
-	bool has_stand_ins; /* its records go through perfring_restore_ids() */
+	bool is_sideband : 1;
+	bool is_used : 1;	/* maps and names are followed on CPUs that are not sampled too */
+	bool offline : 1;	/* at the start; for a target of CPUs, while its events are dead */
+	bool has_stand_ins : 1; /* its records go through perfring_restore_ids() */
 };
 
 struct perfring_descriptor {
@@ -129,6 +130,9 @@ const struct perfring_event *perfring_sampler_event_of(const struct perfring_sam
 						       const struct perfring_record *record);
 
 void perfring_sampler_disable(const struct perfring_sampler *sampler);
+
+/* For events with CLOCK_MONOTONIC: its ns now, or when they were disabled. */
+uint64_t perfring_sampler_time(const struct perfring_sampler *sampler);
 
 /* All the records that the kernel has dropped, told of or not; 0 before Linux 6.0. */
 uint64_t perfring_sampler_lost(const struct perfring_sampler *sampler);

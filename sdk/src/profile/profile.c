@@ -136,6 +136,8 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 				     ? location->offset
 				     : location->link_address) -
 			    (exact ? 0 : location->function_offset);
+	else if (location->function)
+		key.place = (uintptr_t)location->function;
 	else if (exact)
 		key.place = location->offset;
 	known = GET(&state->frame_keys, key, struct frame_key);
@@ -153,7 +155,7 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 		.image = key.image ? state->images[key.image - 1] : NULL,
 		.offset = exact ? location->offset : 0,
 		.link_address = exact ? location->link_address : 0,
-		.function_address = location->function
+		.function_address = location->image && location->function
 					    ? key.place - (exact ? location->function_offset : 0)
 					    : 0,
 		.in_kernel = in_kernel,
@@ -163,7 +165,12 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 		       : -ENOMEM;
 }
 
-static bool has_state(struct perfring_profile *profile)
+int perfring_profile_label(struct perfring_profile *profile, const char *name, uint32_t *frame)
+{
+	return frame_at(profile, &(struct perfring_location){ .function = name }, false, frame);
+}
+
+bool perfring_profile_start(struct perfring_profile *profile)
 {
 	if (!profile->state)
 		profile->state = calloc(1, sizeof(*profile->state));
@@ -207,8 +214,9 @@ int perfring_profile_frame(struct perfring_profile *profile, const struct perfri
 {
 	struct perfring_location location;
 
-	return has_state(profile) ? find_frame(profile, sample, mode, address, &location, frame)
-				  : -ENOMEM;
+	return perfring_profile_start(profile)
+		       ? find_frame(profile, sample, mode, address, &location, frame)
+		       : -ENOMEM;
 }
 
 static bool in_one_function(const struct perfring_frame *one, const struct perfring_frame *other)
@@ -319,33 +327,43 @@ static void count_unknowns(struct perfring_profile_counts *counts,
 		counts->in_no_function++;
 }
 
-static int add_sample(struct perfring_profile *profile, const struct perfring_record *record,
-		      const struct perfring_sample *sample)
+int perfring_profile_describe(struct perfring_profile *profile,
+			      const struct perfring_sample *sample, const char *command,
+			      struct perfring_profile_entry *entry)
 {
 	struct perfring_profile_state *state = profile->state;
-	const enum perfring_mode mode = perfring_record_mode(record);
-	struct perfring_callchain chain = sample->callchain;
-	struct perfring_profile_entry entry = {
-		.event = record->event,
+
+	*entry = (struct perfring_profile_entry){
 		.pid = profile->keep & PERFRING_KEEP_PID ? sample->pid : 0,
 		.tid = profile->keep & PERFRING_KEEP_TID ? sample->tid : 0,
 		.cpu = profile->keep & PERFRING_KEEP_CPU ? sample->cpu : 0,
 		.samples = 1,
 		.period = sample->period,
 	};
+	if (!(profile->keep & PERFRING_KEEP_COMMAND))
+		return 0;
+	if (!state->last_command || strcmp(state->last_command, command) != 0)
+		state->last_command = intern(state, command);
+	entry->command = state->last_command;
+	return entry->command ? 0 : -ENOMEM;
+}
+
+static int add_sample(struct perfring_profile *profile, const struct perfring_record *record,
+		      const struct perfring_sample *sample)
+{
+	struct perfring_profile_state *state = profile->state;
+	const enum perfring_mode mode = perfring_record_mode(record);
+	struct perfring_callchain chain = sample->callchain;
+	struct perfring_profile_entry entry;
 	struct perfring_location location;
 	uint32_t depth = 1;
 
 	if (find_frame(profile, sample, mode, sample->ip, &location, &state->chain[0]))
 		return -ENOMEM;
 	count_unknowns(&profile->counts, &profile->frames[state->chain[0]]);
-	if (profile->keep & PERFRING_KEEP_COMMAND) {
-		if (!state->last_command || strcmp(state->last_command, location.thread->name) != 0)
-			state->last_command = intern(state, location.thread->name);
-		entry.command = state->last_command;
-		if (!entry.command)
-			return -ENOMEM;
-	}
+	if (perfring_profile_describe(profile, sample, location.thread->name, &entry))
+		return -ENOMEM;
+	entry.event = record->event;
 	if (profile->keep & PERFRING_KEEP_CALLERS &&
 	    perfring_profile_walk(profile, sample, sample->ip, &chain, &depth))
 		return -ENOMEM;
@@ -359,7 +377,7 @@ int perfring_profile_add(struct perfring_profile *profile, const struct perfring
 	if (record->type != PERFRING_RECORD_SAMPLE &&
 	    record->type != PERFRING_RECORD_CALLCHAIN_DEFERRED)
 		return 0;
-	if (!has_state(profile))
+	if (!perfring_profile_start(profile))
 		return -ENOMEM;
 	return record->type == PERFRING_RECORD_SAMPLE
 		       ? add_sample(profile, record, sample)

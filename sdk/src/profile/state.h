@@ -34,8 +34,17 @@ struct perfring_profile_state {
 	struct perfring_index waiting; /* see deferred.c */
 };
 
-/* profile.c. These return 0 or -ENOMEM. */
+/* profile.c. Makes the state, unless it is there. Returns false if there is no memory. */
+bool perfring_profile_start(struct perfring_profile *profile);
 
+/* These return 0 or -ENOMEM. */
+
+/* Gives a frame that is a name alone, and is known by the address of that. */
+int perfring_profile_label(struct perfring_profile *profile, const char *name, uint32_t *frame);
+/* Starts an entry of one sample, with what the profile keeps of its task. */
+int perfring_profile_describe(struct perfring_profile *profile,
+			      const struct perfring_sample *sample, const char *command,
+			      struct perfring_profile_entry *entry);
 /* Appends the callers of `ip` to state->chain, which has `*depth` frames already. */
 int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
 			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth);
