@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include "record.h"
@@ -19,6 +20,9 @@
 #define HISTORY_A_SECOND (512UL << 10)
 #define HISTORY_MIN (2UL << 20)
 #define HISTORY_MAX (64UL << 20)
+
+#define BURST_RING_MIN (512UL << 10)
+#define BURST_RING_MAX (2UL << 20)
 
 static bool is_off(const struct arguments *arguments)
 {
@@ -155,12 +159,29 @@ static struct perfring_series *make_series(struct record_request *request)
 	return &series;
 }
 
+/*
+ * An event with a period may fill files faster than storage syncs them, and the rings hold the
+ * backlog. Returns the most that this process may surely lock, or 0 for the default.
+ */
+static size_t burst_ring_size(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	for (size_t size = BURST_RING_MAX; size >= BURST_RING_MIN; size /= 2)
+		if ((uint64_t)size / 2 * 3 * perfring_cpu_count() <= limit.rlim_cur)
+			return size;
+	return 0;
+}
+
 void record_prepare_output(const struct arguments *arguments, struct record_request *request)
 {
 	if (request->series.max_files && !request->rotates && !request->overwrites)
 		usage_error(arguments, "--switch-max-files needs --switch-output or --overwrite");
 	if (request->series.size && request->overwrites)
 		usage_error(arguments, "--overwrite writes nothing that could reach a size");
+	if (request->series.size && request->options.period && !request->options.ring_size)
+		request->options.ring_size = burst_ring_size();
 	if (request->compression_level)
 		request->options.compressor = make_compressor(request->compression_level);
 	if (request->rotates || request->overwrites)

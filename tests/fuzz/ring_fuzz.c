@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A ring whose producer writes anything, and moves the head anywhere. */
 #include <assert.h>
-#include <perfring/ring.h>
+#include <perfring/backward_ring.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,6 +39,25 @@ static void read_batch(struct perfring_ring *ring)
 	assert(*ring->tail == *ring->head);
 }
 
+/* The same bytes, as if they had been written backward down to `head`. */
+static void walk_backward(struct perfring_ring ring, struct perfring_ring_control *control,
+			  uint64_t head, uint32_t written)
+{
+	struct perfring_backward_walk walk;
+	struct perfring_record record;
+	uint32_t left = written < ring.size ? written : ring.size;
+
+	control->data_head = head;
+	ring.position = (uint32_t)head + written;
+	perfring_backward_acquire(&walk, &ring, written % 64);
+	while (perfring_backward_peek(&walk, &ring, &record) > 0) {
+		assert(record.size >= 8 && record.size <= left);
+		left -= record.size;
+		touch_record(&record, 0);
+		perfring_backward_advance(&walk);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct perfring_ring_control *control;
@@ -62,11 +81,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			data[sizeof(input) + i];
 
 	if (!perfring_ring_init(&ring, control, sizeof(*control) + ring_size, &event, scratch,
-				input.scratch_size))
+				input.scratch_size)) {
+		walk_backward(ring, control, input.tail, (uint32_t)input.batches[0]);
 		for (size_t i = 0; i < PERFRING_ARRAY_SIZE(input.batches); i++) {
 			control->data_head += input.batches[i];
 			read_batch(&ring);
 		}
+	}
 	free(scratch);
 	free(control);
 	return 0;

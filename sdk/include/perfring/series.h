@@ -23,17 +23,15 @@ struct perfring_series_file {
 
 /* Zero is each field's default. */
 struct perfring_series_options {
-	/* Of the files that this recording has given a date, keep only the newest. At most 65536.
-	 */
+	/* Of the files that this recording has dated, keep only the newest. At most 65536. */
 	uint32_t max_files;
 	/* Called from a step or the finish, once a file is complete and has its name. */
 	void (*on_file)(const struct perfring_series_file *file, void *context);
 	void *context;
 
-	/* A trigger that comes by itself. Rotation waits for a file's first sample. */
+	/* A trigger that comes by itself. Rotation counts from a file's first sample. */
 	uint32_t interval_ms;
-	/* Bytes at which to rotate. While storage is behind, a file grows rather than lose samples.
-	 */
+	/* Bytes at which to rotate. If storage is behind, a file grows rather than lose samples. */
 	uint64_t size;
 
 	/* A flight recorder sizes its rings for this long a past, and dumps no more than that. */

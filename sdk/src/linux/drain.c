@@ -9,6 +9,7 @@
 
 /* Only other programs start and map so much. */
 #define REPAIRS_NAMES (PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND)
+#define REPAIR_TURN_NS 100000000U
 
 static bool is_drained_live(const struct perfring_session *session,
 			    const struct perfring_cpu_ring *cpu)
@@ -40,26 +41,34 @@ static uint32_t acquire(struct perfring_session *session, struct perfring_cpu_ri
 	return waiting;
 }
 
-/*
- * A process whose maps the kernel has dropped would have no names for the rest of its life. /proc
- * tells how it is now, so ask only while the samples are fresh. Returns 1 if it used the scratch.
- */
-static int repair_names(struct perfring_session *session, const struct perfring_record *sample)
+static uint32_t *place_of(struct perfring_session *session, uint32_t pid)
+{
+	return &session->described[pid % PERFRING_ARRAY_SIZE(session->described)];
+}
+
+bool perfring_may_lack_names(struct perfring_session *session, const struct perfring_record *sample)
+{
+	const perfring_word *origin = perfring_origin_of(sample);
+	const uint32_t pid = perfring_first_half(origin[0]), described = *place_of(session, pid);
+
+	/* Two that share a place take turns, though not for every sample. */
+	return (int32_t)pid > 0 && described != pid &&
+	       (!described || origin[1] - session->last_repair_time >= REPAIR_TURN_NS);
+}
+
+/* A process whose maps the kernel has dropped would have no names for the rest of its life. */
+int perfring_repair_names(struct perfring_session *session, const struct perfring_record *sample,
+			  bool is_unchanged)
 {
 	const perfring_word *origin = perfring_origin_of(sample);
 	const uint32_t pid = perfring_first_half(origin[0]);
-	uint32_t *described = &session->described[pid % PERFRING_ARRAY_SIZE(session->described)];
 	int error;
 
-	/* Two that share a place take turns, though not for every sample. */
-	if (session->stalled || *described == pid || (int32_t)pid <= 0 ||
-	    (*described && origin[1] - session->last_repair_time < 100000000))
-		return 0;
 	session->last_repair_time = session->repair_time = origin[1];
-	error = perfring_snapshot_process(session, (int)pid);
+	error = is_unchanged ? perfring_snapshot_process(session, (int)pid) : 0;
 	session->repair_time = 0;
 	if (!error)
-		*described = pid;
+		*place_of(session, pid) = pid;
 	return error ? error : 1;
 }
 
@@ -87,9 +96,10 @@ static int move_record(struct perfring_session *session, struct perfring_cpu_rin
 
 	if (result <= 0)
 		return result;
-	if (REPAIRS_NAMES && session->lacks_names && record.type == PERFRING_RECORD_SAMPLE &&
-	    (result = repair_names(session, &record)))
-		return result;
+	/* /proc tells how a process is now, so ask only while the samples are fresh. */
+	if (REPAIRS_NAMES && session->lacks_names && !session->stalled &&
+	    record.type == PERFRING_RECORD_SAMPLE && perfring_may_lack_names(session, &record))
+		return perfring_repair_names(session, &record, true);
 
 	if ((session->drops_children || session->drops_twins) &&
 	    perfring_is_unwanted(session, cpu, &record))
@@ -214,8 +224,10 @@ int perfring_drain(struct perfring_session *session, bool wait)
 	/* Rings that filled up during a stall will wake nobody, so they get a round at once. */
 	int error = session->stalled ? drain_round(session, wait) : 0;
 
-	if (!error)
+	if (!error) {
+		session->stalled = false;
 		error = drain_round(session, wait);
+	}
 	session->stalled = error == -EAGAIN;
 	return error;
 }

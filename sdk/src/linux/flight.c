@@ -14,8 +14,7 @@
 #define SAMPLE_SIZE 56U
 #define CALLCHAIN_SIZE (24U * 8)
 
-/* With nothing to flush, ticks only notice a CPU that returns, or a command's end before Linux 5.3.
- */
+/* With nothing to flush, ticks only notice a CPU's return, or a command's end before Linux 5.3. */
 #define IDLE_TICK_MS 2000U
 #define NO_TICK_MS (24U * 3600 * 1000)
 
@@ -66,14 +65,21 @@ static int plan(struct perfring_series_state *series, struct perfring_session *s
 	series->options.dump_at_finish |= session->runs_command;
 	session->file_is_closed = true;
 	sampler->overwrites = !options->handlers;
-	if (!sampler->overwrites)
-		return 0;
-	if (!options->ring_size)
+	if (sampler->overwrites && !options->ring_size)
 		size_rings(sampler, series->options.window_ms);
-	session->tick_ms = session->target == PERFRING_TARGET_CPUS || session->runs_command
-				   ? IDLE_TICK_MS
-				   : NO_TICK_MS;
 	return 0;
+}
+
+static void describe(struct perfring_series_state *series,
+		     const struct perfring_recording *recording)
+{
+	struct perfring_session *session = series->session;
+	const bool must_look = session->target == PERFRING_TARGET_CPUS ||
+			       (session->runs_command && session->command.exit_fd < 0);
+
+	if (session->sampler.overwrites)
+		session->tick_ms = must_look ? IDLE_TICK_MS : NO_TICK_MS;
+	perfring_series_describe(series, recording);
 }
 
 void perfring_flight_forget(struct perfring_flight *flight, const struct perfring_record *oldest)
@@ -94,10 +100,31 @@ static int take(struct perfring_series_state *series, const struct perfring_reco
 	(void)wait;
 	if (!record->event)
 		return 0;
+	/* These are from /proc, for a sample of the dump. They cannot go on after a stall. */
+	if (flight->is_dumping) {
+		perfring_series_follow(series, record);
+		return perfring_series_store(series, record, true);
+	}
+	if (perfring_origin_of(record)[1] > flight->newest_time)
+		flight->newest_time = perfring_origin_of(record)[1];
 	while (!perfring_history_push(&flight->history, record) &&
 	       perfring_history_peek(&flight->history, &oldest))
 		perfring_flight_forget(flight, &oldest);
 	return 0;
+}
+
+/* The history never stalls. */
+static int drain(struct perfring_flight *flight)
+{
+	struct perfring_session *session = flight->series.session;
+	const int error = perfring_drain(session, true);
+
+	/* Samples that do not pass through the drain get their repair in a dump. */
+	if (session->lacks_names && session->sampler.overwrites) {
+		flight->gap_time = flight->newest_time;
+		session->lacks_names = false;
+	}
+	return error;
 }
 
 static void pause_rings(const struct perfring_sampler *sampler, bool paused)
@@ -124,7 +151,7 @@ static int begin_dump(struct perfring_flight *flight, bool wait)
 		return error;
 	__atomic_store_n(&series->triggered, false, __ATOMIC_SEQ_CST);
 	pause_rings(&session->sampler, true);
-	error = perfring_drain(session, true);
+	error = drain(flight);
 	if (error)
 		return error;
 	perfring_dump_prepare(flight);
@@ -155,7 +182,7 @@ static int continue_dump(struct perfring_flight *flight, bool wait)
 	if (sampler->overwrites)
 		__atomic_store_n(&series->triggered, false, __ATOMIC_SEQ_CST);
 	pause_rings(sampler, false);
-	flight->is_dumping = false;
+	flight->is_dumping = series->session->stalled = false;
 	return 0;
 }
 
@@ -183,7 +210,7 @@ static int step(struct perfring_series_state *series, uint64_t elapsed_ms)
 		return error;
 	if (!error)
 		error = perfring_series_settle(series, false);
-	drain_error = perfring_drain(series->session, false);
+	drain_error = drain(flight);
 	return drain_error ? drain_error : error;
 }
 
@@ -205,6 +232,8 @@ static int finish(struct perfring_series_state *series)
 		if (!error)
 			error = write_dump(flight, true);
 	}
+	if (!is_last)
+		perfring_dump_discard(flight);
 	close_error = perfring_series_close(series, is_last);
 	return error ? error : close_error;
 }
@@ -216,7 +245,7 @@ int perfring_flight_init(struct perfring_series *series,
 	static const struct perfring_series_kind kind = {
 		.plan = plan,
 		.check_path = perfring_series_check_path,
-		.describe = perfring_series_describe,
+		.describe = describe,
 		.take = take,
 		.step = step,
 		.finish = finish,

@@ -22,6 +22,8 @@ struct perfring_flight {
 	struct perfring_series_state series;
 	struct perfring_history history;
 	uint64_t forgotten_time; /* of the newest record that has left the history */
+	uint64_t newest_time;	 /* of those that have entered it */
+	uint64_t gap_time;	 /* unless 0, maps and names may have been dropped from then on */
 	struct perfring_flight_cpu *cpus;
 
 	bool is_dumping;
@@ -35,5 +37,7 @@ void perfring_flight_forget(struct perfring_flight *flight, const struct perfrin
 void perfring_dump_prepare(struct perfring_flight *flight);
 /* Writes the dump's records to the file that has begun, or stops short with -EAGAIN. */
 int perfring_dump_write(struct perfring_flight *flight, bool wait);
+/* Passes over the samples that no dump will have, to learn which events have fired. */
+void perfring_dump_discard(struct perfring_flight *flight);
 
 #endif

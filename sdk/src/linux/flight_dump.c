@@ -14,13 +14,15 @@ static uint64_t time_of(const struct perfring_record *record)
 static bool peek_ring(struct perfring_flight *flight, uint32_t cpu, struct perfring_record *record)
 {
 	struct perfring_session *session = flight->series.session;
-	const struct perfring_cpu_ring *ring = &session->sampler.rings[cpu];
+	struct perfring_cpu_ring *ring = &session->sampler.rings[cpu];
 
 	flight->cpus[cpu].next_time = UINT64_MAX;
 	if (perfring_backward_peek(&flight->cpus[cpu].walk, &ring->ring, record) <= 0)
 		return false;
 	perfring_identify(session, ring, record);
 	flight->cpus[cpu].next_time = time_of(record);
+	if (record->type == PERFRING_RECORD_SAMPLE)
+		ring->fired |= 1ULL << (record->event - session->sampler.list.events) % 64;
 	return true;
 }
 
@@ -45,6 +47,9 @@ static void survey_ring(struct perfring_flight *flight, uint32_t cpu, uint64_t *
 	if (!perfring_is_backward(&session->sampler, ring) || !ring->mapping)
 		return;
 	perfring_backward_acquire(walk, &ring->ring, margin);
+	/* Any event may have been among what is overwritten. */
+	if (walk->lapped)
+		ring->fired = UINT64_MAX;
 	if (walk->depth &&
 	    perfring_backward_peek_at(walk, &ring->ring, walk->marks[0], &record) > 0) {
 		perfring_identify(session, ring, &record);
@@ -121,6 +126,56 @@ void perfring_dump_prepare(struct perfring_flight *flight)
 	}
 }
 
+void perfring_dump_discard(struct perfring_flight *flight)
+{
+	struct perfring_record record;
+	uint64_t start = 0, newest = 0;
+
+	for (uint32_t cpu = 0; cpu < flight->series.session->sampler.cpu_count; cpu++) {
+		survey_ring(flight, cpu, &start, &newest);
+		while (!flight->cpus[cpu].walk.lapped && flight->cpus[cpu].next_time != UINT64_MAX)
+			advance(flight, cpu, &record);
+	}
+}
+
+/* What is left of the history is the future of the record that is being dumped. */
+static bool will_exec_or_end(const struct perfring_flight *flight, uint32_t pid)
+{
+	struct perfring_history copy = flight->history;
+	struct perfring_record record;
+
+	for (; perfring_history_peek(&copy, &record); perfring_history_pop(&copy, &record))
+		if ((record.type == PERFRING_RECORD_COMM && record.comm->pid == pid &&
+		     record.misc & PERFRING_MISC_COMM_EXEC) ||
+		    (record.type == PERFRING_RECORD_EXIT && record.task->tid == pid))
+			return true;
+	return false;
+}
+
+/* Returns as perfring_repair_names(). /proc is no use for a program that has gone since. */
+static int repair_names(struct perfring_flight *flight, const struct perfring_record *record)
+{
+	struct perfring_session *session = flight->series.session;
+	const uint32_t pid = perfring_first_half(*perfring_origin_of(record));
+
+	if (!flight->gap_time || record->type != PERFRING_RECORD_SAMPLE ||
+	    time_of(record) < flight->gap_time || !perfring_may_lack_names(session, record))
+		return 0;
+	return perfring_repair_names(session, record, !will_exec_or_end(flight, pid));
+}
+
+/* Returns 1 if the record must be looked at again. */
+static int write_from_ring(struct perfring_flight *flight, uint32_t cpu,
+			   const struct perfring_record *record, bool wait)
+{
+	struct perfring_session *session = flight->series.session;
+	const int result = repair_names(flight, record);
+
+	if (result || perfring_is_unwanted(session, &session->sampler.rings[cpu], record))
+		return result;
+	return perfring_series_store(&flight->series, record, wait);
+}
+
 static int end_round_if_long(struct perfring_flight *flight, bool wait)
 {
 	static const struct perfring_header marker = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
@@ -140,18 +195,18 @@ static int end_round_if_long(struct perfring_flight *flight, bool wait)
 
 int perfring_dump_write(struct perfring_flight *flight, bool wait)
 {
-	struct perfring_session *session = flight->series.session;
 	struct perfring_record record;
 	uint32_t source;
 	int error;
 
 	while (!(error = end_round_if_long(flight, wait)) &&
 	       peek_oldest(flight, &source, &record)) {
-		if (source == HISTORY ||
-		    !perfring_is_unwanted(session, &session->sampler.rings[source], &record))
-			error = perfring_series_store(&flight->series, &record, wait);
-		if (error)
+		error = source == HISTORY ? perfring_series_store(&flight->series, &record, wait)
+					  : write_from_ring(flight, source, &record, wait);
+		if (error < 0)
 			break;
+		if (error)
+			continue;
 		flight->round_size += record.size;
 		advance(flight, source, &record);
 	}

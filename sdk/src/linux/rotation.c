@@ -2,36 +2,53 @@
 /* Records come in time order, so any one of them can be the first of the next file. */
 #include "linux/series.h"
 
+#define WATERMARK_MAX (32U * 1024)
+
+/* Files can keep their size only if records may wait for storage, so the rings wake us early. */
 static int plan(struct perfring_series_state *series, struct perfring_session *session,
 		const struct perfring_recorder_options *options)
 {
+	const struct perfring_sampler *sampler = &session->sampler;
+	const uint32_t watermark = (uint32_t)(sampler->ring_size / 16);
+
 	(void)options;
+	for (uint32_t i = 0; series->options.size && i < sampler->list.count; i++) {
+		struct perfring_attr *attr = &sampler->list.events[i].attr;
+
+		attr->watermark = true;
+		attr->wakeup_watermark = watermark < WATERMARK_MAX ? watermark : WATERMARK_MAX;
+	}
 	return perfring_series_plan(series, session);
 }
 
 /* A file whose head is over the size still gets half that size in samples. */
-static bool is_due(const struct perfring_series_state *series)
+static bool has_its_size(const struct perfring_series_state *series)
 {
-	const struct perfring_series_options *options = &series->options;
 	const uint64_t size = perfring_writer_size(&series->session->writer);
+	const uint64_t wanted = series->options.size;
 
-	if (series->session->storage.is_full)
-		return false;
-	if (__atomic_load_n(&series->triggered, __ATOMIC_RELAXED))
-		return true;
-	return series->samples &&
-	       ((options->interval_ms && series->age_ms >= options->interval_ms) ||
-		(options->size && size >= options->size &&
-		 size >= series->head_size + options->size / 2));
+	return wanted && series->samples && size >= wanted &&
+	       size >= series->head_size + wanted / 2;
+}
+
+/* A size ends a file only once there is a sample for the next. */
+static bool is_due(const struct perfring_series_state *series, bool has_sample)
+{
+	const uint32_t interval_ms = series->options.interval_ms;
+
+	return !series->session->storage.is_full &&
+	       (__atomic_load_n(&series->triggered, __ATOMIC_RELAXED) ||
+		(interval_ms && series->age_ms >= interval_ms) ||
+		(has_sample && has_its_size(series)));
 }
 
 /* Returns -EBUSY while the file must go on, because storage is busy with an earlier one. */
-static int rotate(struct perfring_series_state *series, bool wait)
+static int rotate(struct perfring_series_state *series, bool has_sample, bool wait)
 {
 	struct perfring_session *session = series->session;
 	int error;
 
-	if (!session->file_is_closed && !series->replaying && is_due(series)) {
+	if (!session->file_is_closed && !series->replaying && is_due(series, has_sample)) {
 		error = perfring_series_end(series, wait);
 		if (error)
 			return error == -EAGAIN ? -EBUSY : error;
@@ -44,10 +61,12 @@ static int rotate(struct perfring_series_state *series, bool wait)
 /* With less than this in each ring, the next wake-up comes in time to change our mind. */
 static bool rings_can_wait(const struct perfring_sampler *sampler)
 {
+	const uint32_t share = sampler->list.events->attr.watermark ? 2 : 4;
+
 	for (uint32_t i = 0; i < sampler->ring_count; i++) {
 		const struct perfring_ring *ring = &sampler->rings[i].ring;
 
-		if (ring->end - ring->position > ring->size / 4)
+		if (ring->end - ring->position > ring->size / share)
 			return false;
 	}
 	return true;
@@ -58,32 +77,35 @@ static int take(struct perfring_series_state *series, const struct perfring_reco
 {
 	struct perfring_session *session = series->session;
 	/* The last records of a recording, such as its EXITs, are worth no file of their own. */
-	const bool may_rotate = record->type == PERFRING_RECORD_SAMPLE || series->replaying ||
-				session->file_is_closed;
-	int error = may_rotate ? rotate(series, wait) : 0;
+	const bool is_sample = record->type == PERFRING_RECORD_SAMPLE;
+	const bool may_rotate = is_sample || series->replaying || session->file_is_closed;
+	int error = may_rotate ? rotate(series, is_sample, wait) : 0;
 
 	if (error == -EBUSY)
 		error = rings_can_wait(&session->sampler) ? -EAGAIN : 0;
 	if (!error)
 		error = perfring_series_store(series, record, wait);
-	if (!error && record->type != PERFRING_RECORD_SAMPLE)
+	if (!error && !is_sample)
 		perfring_series_follow(series, record);
 	return error;
 }
 
 static int step(struct perfring_series_state *series, uint64_t elapsed_ms)
 {
-	const bool was_triggered = __atomic_exchange_n(&series->triggered, false, __ATOMIC_RELAXED);
+	/* Storage that is always behind would put a trigger off for good. */
+	const bool was_triggered = !series->session->stalled &&
+				   __atomic_exchange_n(&series->triggered, false, __ATOMIC_RELAXED);
 	int error = perfring_series_settle(series, false);
 
 	/* What the rings hold now came before the tick or the trigger. */
 	if (!error || error == -EAGAIN)
 		error = perfring_move_records(series->session, elapsed_ms);
-	series->age_ms += elapsed_ms;
+	if (series->samples)
+		series->age_ms += elapsed_ms;
 	if (was_triggered)
 		__atomic_store_n(&series->triggered, true, __ATOMIC_RELAXED);
 	if (!error)
-		error = rotate(series, false);
+		error = rotate(series, false, false);
 	if (!error)
 		error = perfring_series_settle(series, false);
 	return error == -EBUSY ? -EAGAIN : error;

@@ -205,6 +205,17 @@ int perfring_series_settle(struct perfring_series_state *series, bool wait)
 	return error ? error : naming_error;
 }
 
+/* A file that the storage's limit or an error has cut off in its head holds nothing new. */
+static bool is_worth_keeping(const struct perfring_series_state *series, bool undated)
+{
+	const struct perfring_session *session = series->session;
+
+	if (session->storage.is_full && session->storage.earlier && !series->samples)
+		return false;
+	return session->writer.stored > session->writer.data_offset &&
+	       (undated || !series->replaying);
+}
+
 int perfring_series_close(struct perfring_series_state *series, bool undated)
 {
 	struct perfring_session *session = series->session;
@@ -213,13 +224,14 @@ int perfring_series_close(struct perfring_series_state *series, bool undated)
 
 	if (!session->file_is_closed) {
 		(void)!perfring_writer_close(writer);
-		if (writer->stored > writer->data_offset && !(series->replaying && !undated)) {
+		if (is_worth_keeping(series, undated)) {
 			series->ended_is_last = undated;
 			set_aside(series);
 			later_error = name_ended(series);
 			error = error ? error : later_error;
 		} else {
 			perfring_series_remove(series, series->is_hidden);
+			session->file_is_closed = true;
 		}
 	}
 	later_error = perfring_writer_settle(writer, true);

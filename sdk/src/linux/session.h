@@ -134,6 +134,11 @@ int perfring_judge_silence(struct perfring_session *session);
 /* drain.c: empties the rings into the output. */
 int perfring_drain(struct perfring_session *session, bool wait);
 int perfring_drain_last(struct perfring_session *session);
+bool perfring_may_lack_names(struct perfring_session *session,
+			     const struct perfring_record *sample);
+/* Emits what /proc says, if the process is still as sampled. Uses the scratch, and returns 1. */
+int perfring_repair_names(struct perfring_session *session, const struct perfring_record *sample,
+			  bool is_unchanged);
 
 /* sieve.c: gives a ring's record its event, and says whether it is a twin or a stranger's. */
 void perfring_identify(const struct perfring_session *session, const struct perfring_cpu_ring *ring,

@@ -88,29 +88,88 @@ static bool next_name(struct perfring_replay *replay, struct perfring_machine_st
 	return false;
 }
 
+/* Anonymous code is named by the list of the process that mapped it. Returns that pid, or 0. */
+static uint32_t lister_of(const struct perfring_map_node *node)
+{
+	return node->image->image.kind == PERFRING_IMAGE_SYMBOL_MAP
+		       ? (uint32_t)node->image->inode.number
+		       : 0;
+}
+
+/* The first process whose anonymous code this one has from a fork, or 0. */
+static uint32_t find_donor(struct perfring_process *process)
+{
+	const struct perfring_map_node *node;
+
+	for (uint64_t at = 0; (node = perfring_maps_next(&process->maps, at)); at = node->map.end)
+		if (lister_of(node) && lister_of(node) != process->pid)
+			return lister_of(node);
+	return 0;
+}
+
+/* Moves on to the next process that lives. Returns false if there is none. */
+static bool next_process(struct perfring_replay *replay, struct perfring_machine_state *state)
+{
+	replay->address = 0;
+	do {
+		if (!replay->process && replay->bucket > state->bucket_mask)
+			return false;
+		replay->process = replay->process ? replay->process->next
+						  : state->processes[replay->bucket++];
+	} while (!replay->process || !replay->process->living);
+	replay->donor = find_donor(replay->process);
+	return true;
+}
+
+/* The process's next map among those that it has from its donor, or among the others. */
+static const struct perfring_map_node *next_node(struct perfring_replay *replay, bool inherited)
+{
+	const struct perfring_map_node *node;
+
+	while ((node = perfring_maps_next(&replay->process->maps, replay->address)) &&
+	       inherited != (replay->donor && lister_of(node) == replay->donor))
+		replay->address = node->map.end;
+	return node;
+}
+
+/* No map can name another process's list, so the donor maps that code and then forks again. */
+static bool next_inheritance(struct perfring_replay *replay, struct perfring_machine_state *state)
+{
+	const struct perfring_map_node *node;
+
+	while (!replay->donor)
+		if (!next_process(replay, state))
+			return false;
+	node = next_node(replay, true);
+	if (node)
+		return put_map(replay, replay->donor, node, node->image->image.path);
+	*(struct perfring_record_task *)(void *)replay->words = (struct perfring_record_task){
+		.header = { PERFRING_RECORD_FORK, 0, sizeof(struct perfring_record_task) },
+		.pid = replay->process->pid,
+		.tid = replay->process->pid,
+		.ppid = replay->donor,
+		.ptid = replay->donor,
+	};
+	replay->donor = 0;
+	return true;
+}
+
 static bool next_map(struct perfring_replay *replay, struct perfring_machine_state *state)
 {
-	while (replay->process || replay->bucket <= state->bucket_mask) {
-		struct perfring_process *process = replay->process;
-		const struct perfring_map_node *node =
-			process && process->living
-				? perfring_maps_next(&process->maps, replay->address)
-				: NULL;
+	const struct perfring_map_node *node = NULL;
 
-		if (node)
-			return put_map(replay, process->pid, node, node->image->image.path);
-		replay->process = process ? process->next : state->processes[replay->bucket++];
-		replay->address = 0;
-	}
-	return false;
+	while (!replay->process || !(node = next_node(replay, false)))
+		if (!next_process(replay, state))
+			return false;
+	return put_map(replay, replay->process->pid, node, node->image->image.path);
 }
 
 bool perfring_replay_next(struct perfring_replay *replay, struct perfring_machine *machine,
 			  const struct perfring_event *event, struct perfring_record *record)
 {
-	static bool (*const phases[])(struct perfring_replay *,
-				      struct perfring_machine_state *) = { next_module, next_kernel,
-									   next_name, next_map };
+	static bool (*const phases[])(struct perfring_replay *, struct perfring_machine_state *) = {
+		next_module, next_kernel, next_inheritance, next_name, next_map,
+	};
 	struct perfring_header *header = (void *)replay->words;
 	const uint32_t trailer_size = perfring_trailer_size(&event->attr);
 

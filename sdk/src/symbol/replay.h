@@ -11,12 +11,12 @@ struct perfring_replay {
 	uint32_t phase, bucket;
 	struct perfring_task *task;
 	struct perfring_process *process;
+	uint32_t donor; /* the pid of the process from which that has anonymous code, or 0 */
 	uint64_t address;
 	uint64_t words[(sizeof(struct perfring_record_mmap2) + PATH_MAX + 64) / 8];
 };
 
-/* The record has a trailer of zeros for `event`, and lasts until the next call. False at the end.
- */
+/* False at the end. The record has a trailer of zeros for `event`, and lasts until the next. */
 bool perfring_replay_next(struct perfring_replay *replay, struct perfring_machine *machine,
 			  const struct perfring_event *event, struct perfring_record *record);
 

@@ -1,0 +1,165 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The flight recorder is silent until a trigger, and stock perf names all that its dumps hold.
+. tests/support/test.sh
+. tests/support/judge.sh
+. tests/support/faulter.sh
+
+# On one CPU, all samples are in one ring, and the tests know what that holds.
+cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+readonly record=("$PERFRING" record --overwrite -o out.data)
+readonly faulter=(taskset -c "$cpu" "$PROGRAMS/faulter")
+
+# The recorder takes triggers from when it first sleeps in its loop.
+is_asleep() {
+	[[ $(awk '{ print $3 }' "/proc/$steered/stat") == S ]]
+}
+
+dump() {
+	wait_until is_asleep
+	kill -USR2 "$steered"
+	wait_until has_dated_files "$1"
+}
+
+wake_ups() {
+	awk '/^voluntary_ctxt/ { n += $2 } END { print n }' "/proc/$steered"/task/*/status
+}
+
+nothing_happens_before_a_trigger() {
+	local before
+
+	steer "${record[@]}" "${each_fault[@]}" -m 4 -- "${faulter[@]}" wait touch 20000 wait
+	sleep 0.2
+	before=$(wake_ups)
+	proceed
+	sleep "$([[ ${LONG:-} == 1 ]] && echo 5 || echo 0.6)"
+	assert_equal "$(wake_ups)" "$before" "the number of wake-ups"
+	assert_equal "$(find . -name '*out.data*')" "" "the list of files"
+	let_it_end
+}
+
+names_the_departed() {
+	list_samples out.data.[0-9]*
+	assert_between "$(count_in faulter touch)" 200 2000 "what is left of 20000 faults"
+	assert_count departed leave 300
+	assert_count faulter leave 200
+	assert_count worker touch 100
+	assert_lacks samples '\(\[unknown\]\)'
+	assert_none_repeats
+}
+
+# The child is sampled both before and after its exec, and has ended by the trigger.
+a_lapped_ring_names_the_dead() {
+	cp "$PROGRAMS/faulter" departed
+	steer "${record[@]}" "${each_fault[@]}" -m 64K "$@" -- "${faulter[@]}" touch 20000 \
+		fork leave 200 exec ./departed leave 300 end thread 100 wait
+	dump 1
+	let_it_end
+	for_each_perf names_the_departed
+}
+
+each_has_its_own_faults() {
+	local file count=100
+
+	for file in out.data.[0-9]* out.data; do
+		list_samples "$file"
+		assert_count faulter touch $((++count))
+	done
+}
+
+it_fires_many_times_and_last_into_the_file() {
+	local dumps
+
+	steer "${record[@]}" "${each_fault[@]}" "$@" -- "${faulter[@]}" \
+		touch 101 wait touch 102 wait touch 103 wait touch 104 wait
+	for dumps in 1 2 3; do
+		dump $dumps
+		proceed
+	done
+	assert_absent out.data
+	let_it_end
+	for_each_perf each_has_its_own_faults
+}
+
+spans_what_it_says() {
+	local span
+
+	list_samples out.data
+	span=$(awk 'NR == 1 { first = $2 } END { printf "%.2f", $2 - first }' samples)
+	assert_between "$span" 0.1 0.3 "the span"
+	assert_contains log "out.data: $(wc -l <samples) samples over $span seconds"
+	assert_between "$(count_in split '(heavy|light)')" 10 1000 "the number of named samples"
+}
+
+the_window_is_in_seconds() {
+	need_perf_events
+	"${record[@]}" --window 0.3 -- "$PROGRAMS/split" 600 2>log
+	for_each_perf spans_what_it_says
+}
+
+has_both_events() {
+	ask_perf script out.data -F event,ip,sym
+	assert_equal "$(count_lines stdout 'page-faults:u: .* leave$')" 300 "the page faults"
+	assert_equal "$(count_lines stdout 'minor-faults:u: .* leave$')" 300 "the minor faults"
+}
+
+events_keep_their_samples() {
+	need_perf_events
+	"${record[@]}" -e page-faults:u,minor-faults:u -c 1 -- "${faulter[@]}" touch 10000 leave 300
+	for_each_perf has_both_events
+}
+
+names_the_newcomer() {
+	list_samples out.data.[0-9]*
+	assert_count newcomer leave 100
+}
+
+# A recorder that cannot run, as in a slow dump, lets the ring for maps and names overflow.
+names_come_back_after_an_overflow() {
+	cp "$PROGRAMS/faulter" newcomer
+	steer "${record[@]}" "${each_fault[@]}" -- "${faulter[@]}" \
+		wait maps 5000 exec ./newcomer wait leave 100 wait
+	wait_until is_asleep
+	kill -STOP "$steered"
+	proceed
+	kill -CONT "$steered"
+	proceed
+	dump 1
+	let_it_end
+	for_each_perf names_the_newcomer
+}
+
+# Their maps and names have long since left the history.
+old_processes_keep_their_names() {
+	cp "$PROGRAMS/faulter" newcomer
+	steer "${record[@]}" "${each_fault[@]}" -m 4M -- "${faulter[@]}" \
+		exec ./newcomer maps 40000 leave 100 wait
+	dump 1
+	let_it_end
+	for_each_perf names_the_newcomer
+}
+
+blames_the_culprit() {
+	list_samples out.data.[0-9]*
+	assert_between "$(count_in watchdog compact_the_log)" 1 1000 "the culprit's samples"
+	assert_between "$(count_in watchdog control_motors)" 20 1000 "the loop's samples"
+}
+
+the_watchdog_example_dumps_a_missed_deadline() {
+	need_perf_events
+	expect_status 0 "$EXAMPLES/watchdog" out.data
+	assert_contains stdout '^missed a deadline: the last [0-9.]+ s are in out.data.20'
+	assert_absent out.data
+	for_each_perf blames_the_culprit
+}
+
+run_case nothing_happens_before_a_trigger
+run_case a_lapped_ring_names_the_dead --writer uring
+run_case a_lapped_ring_names_the_dead --writer write -z
+run_case it_fires_many_times_and_last_into_the_file
+run_case it_fires_many_times_and_last_into_the_file -z
+run_case the_window_is_in_seconds
+run_case events_keep_their_samples
+run_case names_come_back_after_an_overflow
+run_case old_processes_keep_their_names
+run_case the_watchdog_example_dumps_a_missed_deadline

@@ -1,0 +1,113 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Behind a pipe that nobody reads, the program runs on, each drop is counted, and names survive.
+. tests/support/test.sh
+. tests/support/judge.sh
+. tests/support/faulter.sh
+
+# Far more than a pipe, the buffer and the rings hold. Compressed, a sample takes a few bytes.
+readonly flood=60000 compressed_flood=250000
+
+# stall_recorder FLAG... records the steered faulter into a pipe whose reader waits for unstall.
+stall_recorder() {
+	mkfifo pipe gate
+	(dd bs=1 count=16 status=none && touch started && read -r <gate && exec cat) <pipe >out.data &
+	reader=$!
+	"$PERFRING" record "${each_fault[@]}" -p "$steered" -o - "$@" >pipe 2>log &
+	recorder=$!
+	wait_until test -e started
+}
+
+unstall() {
+	echo >gate
+}
+
+stop_recorder() {
+	kill -TERM "$recorder"
+	wait "$recorder" || fail "the recorder failed" log
+	wait "$reader"
+}
+
+adds_up_to() {
+	list_samples out.data
+	assert_between "$lost" 1 "$1" "the number of drops"
+	assert_equal $(($(count_in faulter touch) + lost)) "$1" "recorded plus lost"
+	assert_contains log ": $(wc -l <samples) samples, $lost lost"
+}
+
+# No record follows the drops, so the kernel never tells of them.
+drops_at_the_very_end_are_counted() {
+	local faults=$flood
+
+	[[ $* != *-z* ]] || faults=$compressed_flood
+	steer "$PROGRAMS/faulter" touch 1 wait touch $faults wait
+	stall_recorder -m 4 "$@"
+	proceed
+	kill -TERM "$recorder"
+	unstall
+	wait "$recorder" "$reader"
+	for_each_perf adds_up_to $faults
+}
+
+has_caught_up() {
+	local size
+
+	size=$(stat -c %s out.data)
+	sleep 0.1
+	((size > 60000 && size == $(stat -c %s out.data)))
+}
+
+drops_in_the_middle_are_counted_once() {
+	steer "$PROGRAMS/faulter" touch 1 wait touch $flood wait touch 5000 wait
+	stall_recorder "$@"
+	proceed
+	unstall
+	wait_until has_caught_up
+	proceed
+	stop_recorder
+	for_each_perf adds_up_to $((flood + 5000))
+}
+
+names_the_newcomer() {
+	list_samples out.data
+	assert_between "$lost" 1 1000000 "the number of drops"
+	assert_count newcomer leave 100
+}
+
+# a_newcomer_has_names MAPS FLAG...: it starts in the stall, after that many other maps.
+a_newcomer_has_names() {
+	cp "$PROGRAMS/faulter" newcomer
+	steer "$PROGRAMS/faulter" wait touch $flood maps "$1" exec ./newcomer wait leave 100 wait
+	stall_recorder "${@:2}"
+	proceed
+	unstall
+	wait_until has_caught_up
+	proceed
+	stop_recorder
+	for_each_perf names_the_newcomer
+}
+
+resident_kib() {
+	awk '/^VmRSS/ { print $2 }' "/proc/$recorder/status"
+}
+
+memory_does_not_grow() {
+	local before
+
+	steer "$PROGRAMS/faulter" wait touch $flood wait touch 150000 wait
+	stall_recorder
+	proceed
+	before=$(resident_kib)
+	proceed
+	assert_between "$(resident_kib)" 1 $((before + 256)) "the KiB in use after 4.6 MiB more"
+}
+
+for writer in uring write; do
+	run_case drops_at_the_very_end_are_counted --writer $writer
+	run_case drops_at_the_very_end_are_counted --writer $writer -z
+	run_case drops_in_the_middle_are_counted_once --writer $writer
+	run_case a_newcomer_has_names 0 --writer $writer
+	# These overflow the ring for maps and names.
+	run_case a_newcomer_has_names 5000 --writer $writer
+done
+run_case memory_does_not_grow
