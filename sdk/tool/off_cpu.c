@@ -2,25 +2,15 @@
 #include "off_cpu.h"
 
 #include <inttypes.h>
-#include <perfring/cpu_map.h>
 #include <stdlib.h>
 
-static void say_if_cpus_are_missing(const struct perfring_record *map,
-				    const struct perfring_recording *recording)
-{
-	uint32_t place = 0, count = 0;
-
-	while (perfring_cpu_map_next(map->cpu_map->map, &place) >= 0)
-		count++;
-	if (count && count < recording->cpus_online)
-		say("only %" PRIu32 " of %" PRIu32
-		    " CPUs were recorded: a thread that ran on another "
-		    "passes for being off the CPU. Record without -C",
-		    count, recording->cpus_online);
-}
+#define CPUS_MAX 8192
 
 void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
 {
+	const struct perfring_recording *recording = &input->reader.recording;
+	bool has_cpu[CPUS_MAX] = { 0 };
+	uint32_t cpus = 0;
 	struct perfring_record record;
 	struct perfring_sample sample;
 
@@ -31,9 +21,17 @@ void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
 			continue;
 		if (perfring_off_cpu_survey(off_cpu, &record, &sample))
 			die("out of memory");
-		if (record.type == PERFRING_RECORD_CPU_MAP)
-			say_if_cpus_are_missing(&record, &input->reader.recording);
+		if (record.type == PERFRING_RECORD_SWITCH_CPU_WIDE &&
+		    sample.fields & PERFRING_SAMPLE_CPU && sample.cpu < CPUS_MAX) {
+			cpus += !has_cpu[sample.cpu];
+			has_cpu[sample.cpu] = true;
+		}
 	}
+	if (cpus && cpus < recording->cpus_online)
+		say("only %" PRIu32 " of %" PRIu32
+		    " CPUs have switch records: if -C left the others "
+		    "out, time spent on them passes for time off the CPU",
+		    cpus, recording->cpus_online);
 	if (off_cpu->switches)
 		return;
 	input_close(input);

@@ -121,8 +121,8 @@ lower_levels_lack_nothing() {
 
 little_locked_memory_shrinks_the_rings() {
 	outcome x86_64 little_locked 0 0
-	assert_check json locked_memory '^false: .* to 32 KiB.*perf_event_mlock_kb'
-	assert_contains log 'shrunk.*now 32(\.0)? KiB'
+	assert_check json locked_memory '^false: .* to 16 KiB.*perf_event_mlock_kb'
+	assert_contains log 'shrunk.*now 16(\.0)? KiB'
 }
 
 no_locked_memory_is_the_only_cause() {

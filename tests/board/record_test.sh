@@ -48,7 +48,7 @@ boot() {
 
 		mount -t tmpfs -o size=64k small /mnt
 		for writer in uring write; do
-			attempt full_$writer "$PERFRING" record -g -F 2000 --writer $writer \
+			attempt full_$writer "$PERFRING" record -g -F 2000 --writer $writer --reserve off \
 				-o /mnt/full_$writer.data -- "$PROGRAMS/split" 60000
 			pidof split >full_$writer.left || true
 			mv /mnt/* . || true

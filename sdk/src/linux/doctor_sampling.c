@@ -19,27 +19,32 @@
 #define CHAIN_SAMPLES 6
 #define CHAIN_FRAMES 3
 
-/* Maps that many rings at once, and gives them back. Returns 0 or a negative errno. */
-static int try_rings(uint32_t count, size_t size)
+/*
+ * Maps the rings of that many CPUs at once, and gives them back. The one for maps and names has a
+ * quarter of the other's room. Returns 0 or a negative errno.
+ */
+static int try_rings(uint32_t count, size_t size, size_t page)
 {
 	const struct perfring_event event = perfring_trial_clock();
-	void *mappings[RINGS_MAX];
+	const size_t sizes[] = { page + size, page + (size / 4 > page ? size / 4 : page) };
+	void *mappings[2 * RINGS_MAX];
 	uint32_t mapped = 0;
 	int error = 0;
 
-	while (!error && mapped < count) {
+	while (!error && mapped < 2 * count) {
 		const int fd = perfring_trial_open(&event, -1);
 
 		error = fd;
 		if (fd < 0)
 			break;
-		mappings[mapped] = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		mappings[mapped] =
+			mmap(NULL, sizes[mapped % 2], PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 		error = mappings[mapped] == MAP_FAILED ? -errno : 0;
 		mapped += !error;
 		close(fd);
 	}
-	while (mapped)
-		munmap(mappings[--mapped], size);
+	while (mapped--)
+		munmap(mappings[mapped], sizes[mapped % 2]);
 	return error;
 }
 
@@ -54,7 +59,7 @@ bool perfring_check_locked_memory(struct perfring_exam *exam)
 	size_t size = wanted;
 	int error;
 
-	while ((error = try_rings(count, page + size)) && size > page)
+	while ((error = try_rings(count, size, page)) && size > page)
 		size /= 2;
 	if (error == -EPERM)
 		perfring_check_fail(check, fix, "no locked memory is left for the rings");
