@@ -17,7 +17,7 @@ bool perfring_history_push(struct perfring_history *history, const struct perfri
 	if (history->wrap && size > history->oldest - history->end)
 		return false;
 	place = (void *)(history->bytes + history->end);
-	*place = (uint64_t)(record->event - history->events);
+	*place = (uint32_t)(record->event - history->events);
 	memcpy(place + 1, record->data, record->size);
 	history->end += size;
 	return true;
