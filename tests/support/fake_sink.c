@@ -61,7 +61,7 @@ static bool ended(struct perfring_sink *sink, struct perfring_write *write, bool
 void fake_sink_init(struct fake_sink *fake, bool seekable)
 {
 	memset(fake->bytes, 0, fake->size);
-	fake->sink = (struct perfring_sink){ submit, ended, -1, seekable };
+	fake->sink = (struct perfring_sink){ submit, ended, -1, seekable, false, false };
 	fake->size = fake->in_flight_count = fake->overtaken = 0;
 	fake->full_at = UINT64_MAX;
 	fake->recovers = fake->stalled = false;

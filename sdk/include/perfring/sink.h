@@ -56,6 +56,11 @@ struct perfring_sink {
 	bool seekable;
 	/* It takes every kind of write, so its file can have checkpoints. Only with `seekable`. */
 	bool syncs;
+	/*
+	 * After a power cut, what was not synced reads as written or as zeros, and never as what an
+	 * earlier file left. Only then does our reader take the records behind the last checkpoint.
+	 */
+	bool hides_old_blocks;
 };
 
 PERFRING_END_DECLS

@@ -49,6 +49,7 @@ struct perfring_writer {
 
 	/* A commit: the syncs and the write that move the header's end of the data. */
 	bool durable, name_is_synced, commit_failed;
+	bool commits_earlier_file;
 	uint32_t steps_begun, steps_ended;
 	struct perfring_write steps[PERFRING_CHECKPOINT_DEPTH];
 	uint64_t header[13];

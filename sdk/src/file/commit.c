@@ -18,6 +18,10 @@
 
 #define MARKER_SIZE ((uint32_t)sizeof(struct perfring_header))
 
+/* A sync, the header, and a sync. */
+#define COMMIT_STEPS 3U
+#define HEADER_STEP 1U
+
 PERFRING_STATIC_ASSERT(sizeof(((struct perfring_writer *)0)->header) ==
 		       sizeof(struct perfring_file_header));
 
@@ -65,8 +69,10 @@ static bool end_steps(struct perfring_writer *writer, bool wait)
 		if (!writer->error)
 			writer->error = step->error;
 	}
-	if (writer->steps_begun >= 3 && !writer->commit_failed)
+	if (writer->steps_begun >= COMMIT_STEPS && !writer->steps[HEADER_STEP].error &&
+	    !writer->commit_failed && !writer->commits_earlier_file)
 		writer->synced = writer->committed;
+	writer->commits_earlier_file = false;
 	writer->steps_begun = writer->steps_ended = 0;
 	return true;
 }
@@ -95,7 +101,7 @@ static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t f
 
 	memcpy(writer->header, &header, sizeof(header));
 	writer->committing = data_end + writer->table_size;
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(steps) && !writer->commit_failed; i++) {
+	for (size_t i = 0; i < COMMIT_STEPS && !writer->commit_failed; i++) {
 		if (writer->durable || steps[i] == kind)
 			begin_step(writer, steps[i]);
 		if (kind == PERFRING_PUT_DATA)
@@ -107,7 +113,9 @@ static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t f
 
 static void put_marker(struct perfring_writer *writer, uint32_t body_size)
 {
-	const struct perfring_header marker = { PERFRING_RECORD_FINISHED_ROUND, 0,
+	const bool ends_trust = body_size && !writer->sink->hides_old_blocks;
+	const struct perfring_header marker = { PERFRING_RECORD_FINISHED_ROUND,
+						ends_trust ? PERFRING_CHECKPOINT_DOUBTS_TAIL : 0,
 						(uint16_t)(MARKER_SIZE + body_size) };
 
 	perfring_slots_append(writer, &marker, sizeof(marker));
@@ -140,6 +148,7 @@ void perfring_writer_begin(struct perfring_writer *writer,
 	writer->durable = durable;
 	writer->name_is_synced = false;
 	writer->earlier_in_flight = writer->in_flight;
+	writer->commits_earlier_file = writer->steps_begun;
 	writer->synced = 0;
 	writer->offset = writer->stored = writer->table_place = writer->next_table_place = 0;
 	perfring_start_stream(writer, recording);
@@ -197,26 +206,43 @@ int perfring_writer_end(struct perfring_writer *writer, bool wait)
 }
 #endif
 
-/* Overwrites only what is stored already, which even a full disk allows, and no checkpoint. */
-static void close_after_error(struct perfring_writer *writer, uint64_t data_end)
+static bool overwrite_with_table(struct perfring_writer *writer, uint32_t size)
 {
 	struct perfring_sink *sink = writer->sink;
 	struct perfring_write table = { .data = writer->table,
-					.size = writer->table_size,
+					.size = size,
 					.offset = writer->table_place };
 
+	sink->submit(sink, &table);
+	if (sink->ended)
+		sink->ended(sink, &table, true);
+	return table.written == size;
+}
+
+/* Overwrites only what is stored already, which even a full disk allows, and no checkpoint. */
+static bool put_table_over_records(struct perfring_writer *writer)
+{
+	if (writer->table_place <= writer->data_offset || writer->table_place < writer->committed)
+		return false;
+	/* The first record's header goes first, or a cut could leave a sample with a table in it.
+	 */
+	if (writer->durable) {
+		if (!overwrite_with_table(writer, MARKER_SIZE))
+			return false;
+		begin_step(writer, PERFRING_SYNC_DATA);
+		end_steps(writer, true);
+	}
+	return !writer->commit_failed && overwrite_with_table(writer, writer->table_size);
+}
+
+static void close_after_error(struct perfring_writer *writer, uint64_t data_end)
+{
 	/* After a failed sync, nothing says which of the later writes storage has. */
 	if (writer->stored < writer->data_offset || writer->commit_failed)
 		return;
-	if (table.offset > writer->data_offset && table.offset >= writer->committed) {
-		sink->submit(sink, &table);
-		if (sink->ended)
-			sink->ended(sink, &table, true);
-		data_end = table.offset;
-	}
-	if (table.written == table.size) {
-		writer->stored = data_end + table.size;
-		commit(writer, data_end, writer->feature_mask, PERFRING_PUT_DATA);
+	if (put_table_over_records(writer)) {
+		writer->stored = writer->table_place + writer->table_size;
+		commit(writer, writer->table_place, writer->feature_mask, PERFRING_PUT_DATA);
 	} else if (!writer->durable) {
 		writer->stored = writer->stored < data_end ? writer->stored : data_end;
 		commit(writer, writer->stored, 0, PERFRING_PUT_DATA);
@@ -236,5 +262,7 @@ int perfring_writer_close_file(struct perfring_writer *writer)
 	else
 		commit(writer, data_end, writer->feature_mask, PERFRING_PUT_DATA);
 	end_steps(writer, true);
+	if (writer->durable && !writer->error)
+		writer->synced = writer->committed;
 	return writer->error;
 }

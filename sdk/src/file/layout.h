@@ -24,4 +24,7 @@ PERFRING_ASSERT_SIZE(perfring_file_header, 104);
 /* The largest multiple of 8 that header.size holds. */
 #define PERFRING_RECORD_SIZE_LIMIT (PERFRING_RECORD_MAX - 8)
 
+/* In a checkpoint's misc: after a power cut, an earlier file's records may lie behind it. */
+#define PERFRING_CHECKPOINT_DOUBTS_TAIL 1U
+
 #endif

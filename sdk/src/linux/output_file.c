@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
+#include "linux/storage.h"
 
 /* Recordings hold addresses and stack memory. */
 #define FILE_MODE 0600
@@ -71,6 +72,27 @@ int perfring_output_file_open(struct perfring_output_file *file, const char *pat
 	return fd < 0 ? perfring_fail_errno(diagnosis, -errno, "cannot write %s", path) : fd;
 }
 
+/* FAT keeps a file's size and place in its name's entry, and a rename leaves that one empty. */
+int perfring_rename(int folder, const char *from, const char *to)
+{
+	int fd;
+
+	if (renameat(folder, from, folder, to))
+		return -1;
+	fd = openat(folder, to, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	if (fd < 0)
+		return 0;
+	if (!perfring_hides_old_blocks(fd))
+		fsync(fd);
+	close(fd);
+	return 0;
+}
+
+static int move(const char *from, const char *to)
+{
+	return perfring_rename(AT_FDCWD, from, to);
+}
+
 int perfring_output_file_commit(struct perfring_output_file *file, int (*start)(void *context),
 				void *context, struct perfring_diagnosis *diagnosis)
 {
@@ -86,13 +108,13 @@ int perfring_output_file_commit(struct perfring_output_file *file, int (*start)(
 	stpcpy(stpcpy(old, file->path), ".old");
 	stpcpy(stpcpy(aside, file->stand_in), "~");
 	errno = EISDIR;
-	if ((!lstat(old, &status) && S_ISDIR(status.st_mode)) || rename(file->path, aside))
+	if ((!lstat(old, &status) && S_ISDIR(status.st_mode)) || move(file->path, aside))
 		return perfring_fail_errno(diagnosis, -errno, cannot_keep, old);
 	error = start(context);
-	if (!error && !rename(aside, old) && !rename(file->stand_in, file->path))
+	if (!error && !move(aside, old) && !move(file->stand_in, file->path))
 		return 0;
 	error = error ? error : -errno;
-	(void)rename(aside, file->path);
+	(void)move(aside, file->path);
 	return perfring_fail_errno(diagnosis, error, cannot_keep, old);
 }
 

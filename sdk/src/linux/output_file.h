@@ -23,6 +23,9 @@ int perfring_output_file_open(struct perfring_output_file *file, const char *pat
 int perfring_output_file_commit(struct perfring_output_file *file, int (*start)(void *context),
 				void *context, struct perfring_diagnosis *diagnosis);
 
+/* As renameat(), but a sync of the folder is then enough to make it durable, on FAT too. */
+int perfring_rename(int folder, const char *from, const char *to);
+
 /* Returns a descriptor of the folder that holds the file, or -1 with errno set. */
 int perfring_open_directory_of(const char *path);
 

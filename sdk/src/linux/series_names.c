@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
+#include "linux/output_file.h"
 #include "linux/series.h"
 
 #define STAMP_SIZE sizeof(".YYYYMMDDhhmmsscc")
@@ -94,7 +95,7 @@ static bool move(const struct perfring_series_state *series, struct name from, s
 {
 	const int folder = series->session->directory_fd;
 
-	return !renameat(folder, from.text, folder, to.text);
+	return !perfring_rename(folder, from.text, to.text);
 }
 
 /* A board with no clock starts each boot at the same date, and its earlier files must stay. */

@@ -241,6 +241,9 @@ static int write_preamble(struct start *start)
 	int error = 0;
 
 	uname(&machine);
+	if (start->options->path)
+		session->sink->hides_old_blocks = perfring_hides_old_blocks(
+			session->file_fd >= 0 ? session->file_fd : session->directory_fd);
 	if (PERFRING_CONFIG_MACHINE && session->machine)
 		session->machine->go_live(session->machine, &recording);
 	if (PERFRING_CONFIG_SERIES && session->series)

@@ -14,6 +14,11 @@
 #define RESERVE_SHARE 20 /* 5% */
 #define MEMORY_SHARE 4
 
+/* Not every <linux/magic.h> has these. */
+#define XFS_TYPE 0x58465342
+#define UBIFS_TYPE 0x24051905
+#define OVERLAYFS_TYPE 0x794c7630
+
 /* Pipes and devices fill no file system. Between a series' files, there is only its folder. */
 static bool file_system_of(const struct perfring_session *session, struct statfs *status)
 {
@@ -22,6 +27,23 @@ static bool file_system_of(const struct perfring_session *session, struct statfs
 
 	return session->storage.reserve != PERFRING_NO_RESERVE && !fstat(fd, &file) &&
 	       (S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)) && !fstatfs(fd, status);
+}
+
+/* Others, such as FAT, may store a file's new size before its data. */
+bool perfring_hides_old_blocks(int fd)
+{
+	static const uint32_t types[] = {
+		EXT4_SUPER_MAGIC,  F2FS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, XFS_TYPE,
+		JFFS2_SUPER_MAGIC, UBIFS_TYPE,	     OVERLAYFS_TYPE,	TMPFS_MAGIC,
+	};
+	struct statfs status;
+
+	if (fstatfs(fd, &status))
+		return false;
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(types); i++)
+		if ((uint32_t)status.f_type == types[i])
+			return true;
+	return false;
 }
 
 /* Returns 0 if /proc does not say. Before Linux 3.14, it has only the free memory. */

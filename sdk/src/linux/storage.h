@@ -5,6 +5,8 @@
 
 #include <perfring/recorder.h>
 
+struct perfring_session;
+
 enum perfring_limit {
 	PERFRING_LIMIT_MAX_SIZE,
 	PERFRING_LIMIT_RESERVE,
@@ -23,6 +25,9 @@ struct perfring_storage {
 
 void perfring_storage_init(struct perfring_session *session,
 			   const struct perfring_recorder_options *options);
+
+/* For a sink's hides_old_blocks, of the file system that holds `fd`. */
+bool perfring_hides_old_blocks(int fd);
 
 /* Sets the limit by the room that is free now. */
 void perfring_storage_measure(struct perfring_session *session);

@@ -9,10 +9,11 @@
 /* A stretch of records: the data section, a pipe, or one file of a directory. */
 struct perfring_part {
 	struct perfring_input input;
-	uint64_t end;	 /* UINT64_MAX if only the source's end tells */
-	bool unfinished; /* nothing vouches for what follows, so what is no record ends it */
-	bool is_feature; /* damage to it costs no samples */
-	bool cut;	 /* within the compressed record that is being read */
+	uint64_t end;	      /* UINT64_MAX if only the source's end tells */
+	bool unfinished;      /* nothing vouches for what follows, so what is no record ends it */
+	bool past_checkpoint; /* no sync covers what follows */
+	bool is_feature;      /* damage to it costs no samples */
+	bool cut;	      /* within the compressed record that is being read */
 	struct perfring_inflater *inflater; /* from the first compressed record on */
 	uint64_t record_offset; /* of the last record, or of the compressed one that held it */
 	uint64_t payload_left;	/* behind that record, outside its header.size */

@@ -68,17 +68,33 @@ int perfring_part_damaged(struct perfring_reading *reading, struct perfring_part
 	return perfring_damaged(reading, part->record_offset, text);
 }
 
+static bool is_zero(const uint8_t *bytes, uint32_t size)
+{
+	while (size && !bytes[size - 1])
+		size--;
+	return !size;
+}
+
+/* What no sync covers may lack any sector. True zeros look the same, and cost only the tail. */
+static bool has_hole(const struct perfring_input *input, uint32_t size)
+{
+	for (uint32_t at = SECTOR_SIZE - (uint32_t)(input->offset % SECTOR_SIZE); at < size;
+	     at += SECTOR_SIZE)
+		if (is_zero(perfring_input_data(input) + at,
+			    size - at < SECTOR_SIZE ? size - at : SECTOR_SIZE))
+			return true;
+	return false;
+}
+
 /* After a power cut, a record whose start was stored can run into sectors that never were. */
 static bool is_torn(struct perfring_part *part, uint32_t size)
 {
 	struct perfring_input *input = &part->input;
 	const uint32_t in_last_sector = (uint32_t)((input->offset + size - 1) % SECTOR_SIZE) + 1;
 
-	if (in_last_sector >= size || size == part->end - input->offset)
+	if (in_last_sector >= size || size == part->end - input->offset ||
+	    !is_zero(perfring_input_data(input) + size - in_last_sector, in_last_sector))
 		return false;
-	for (uint32_t i = size - in_last_sector; i < size; i++)
-		if (perfring_input_data(input)[i])
-			return false;
 	/* Only now look behind it: a live pipe may have nothing there for a while. */
 	if (perfring_input_need(input, size + 8) < size + 8)
 		return part->unfinished && in_last_sector == SECTOR_SIZE;
@@ -128,7 +144,8 @@ static int take_cut(struct perfring_reading *reading, struct perfring_part *part
 	const char *cause;
 
 	record->size = at_hand;
-	part->cut = is_compressed(record) && at_hand > sizeof(struct perfring_record_compressed2);
+	part->cut = is_compressed(record) && at_hand > sizeof(struct perfring_record_compressed2) &&
+		    !part->past_checkpoint;
 	if (part->cut)
 		return 1;
 	record->size -= at_hand % 8;
@@ -164,12 +181,17 @@ static int take_stored(struct perfring_reading *reading, struct perfring_part *p
 		if (record->type != PERFRING_RECORD_FINISHED_ROUND || room != 8 || part->is_feature)
 			return perfring_part_damaged(reading, part,
 						     "a record runs past the end of the data");
+		if (record->misc & PERFRING_CHECKPOINT_DOUBTS_TAIL)
+			return perfring_ends_early(reading, part->end);
 		part->end = UINT64_MAX;
-		part->unfinished = true;
+		part->unfinished = part->past_checkpoint = true;
 	}
 	if (frame == CUT)
 		return take_cut(reading, part, record);
-	if (is_torn(part, record->size)) {
+	if (is_torn(part, record->size) ||
+	    (part->past_checkpoint &&
+	     (record->type == PERFRING_RECORD_SAMPLE || is_compressed(record)) &&
+	     has_hole(input, record->size))) {
 		perfring_input_advance(input, record->size);
 		return take_no_record(reading, part, &(struct perfring_record){ 0 });
 	}
