@@ -147,10 +147,10 @@ fetch_cross_libraries() {
 # A board's image is Debian's kernel, and an initramfs of busybox and a few of its modules.
 fetch_board() {
 	local root=$scratch/root tree=$scratch/tree image=$scratch/image kernel version module
-	local modules=(virtio_pci 9pnet_virtio 9p loop ext4)
+	local modules=(virtio_pci 9pnet_virtio 9p loop ext4 virtio_blk vfat nls_cp437 nls_ascii)
 
 	select_board "$1"
-	[[ ! -e $board_image/initramfs ]] && is_debian || return 0
+	! grep -qsxF "${modules[*]}" "$board_image/modules" && is_debian || return 0
 	echo "bootstrap: fetching a kernel for the $board board" >&2
 	select_arch "$machine"
 	use_archive_of "$debian_arch"
@@ -177,6 +177,7 @@ fetch_board() {
 	mkdir "$image"
 	cp "$scratch/root/boot/vmlinu"?"-$version" "$image/kernel"
 	(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$image/initramfs"
+	echo "${modules[*]}" >"$image/modules"
 	keep "$image" "boards/$machine"
 }
 

@@ -314,6 +314,85 @@ START_TEST(a_ring_interrupts_no_wait_of_its_caller)
 }
 END_TEST
 
+static int outcome_of(struct perfring_sink *sink, struct perfring_write write)
+{
+	sink->submit(sink, &write);
+	if (sink->ended)
+		sink->ended(sink, &write, true);
+	return write.error;
+}
+
+static const struct perfring_write ordered_word = {
+	"word", 4, 0, PERFRING_PUT_ORDERED, 0, 0, 0, 0
+};
+
+/* Each kind fails in turn, on a descriptor that allows nothing. */
+START_TEST(any_failure_cancels_an_ordered_write)
+{
+	const enum perfring_write_kind kinds[] = { PERFRING_PUT_DATA, PERFRING_SYNC_DATA,
+						   PERFRING_SYNC_NAME };
+	const int useless = open(test_dir(), O_PATH);
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(kinds); i++) {
+		const int fd = open(test_path("file"), O_RDWR | O_CREAT | O_TRUNC, 0600);
+		struct perfring_sink *sink = open_sink(_i, fd, true);
+		struct perfring_write write = { .kind = kinds[i] };
+
+		if (kinds[i] == PERFRING_PUT_DATA)
+			write.data = "data", write.size = 4;
+		ck_assert_int_eq(outcome_of(sink, write), 0);
+		ck_assert_int_eq(outcome_of(sink, ordered_word), 0);
+		ck_assert_int_eq(ftruncate(fd, 0), 0);
+
+		plain.directory_fd = uring.directory_fd = useless;
+		plain.fd = uring.fd = kinds[i] == PERFRING_SYNC_NAME ? fd : useless;
+		ck_assert_int_eq(outcome_of(sink, write), -EBADF);
+		plain.fd = uring.fd = fd;
+		ck_assert_int_eq(outcome_of(sink, ordered_word), -ECANCELED);
+		ck_assert_int_eq(lseek(fd, 0, SEEK_END), 0);
+		close_sink(_i);
+	}
+}
+END_TEST
+
+/* A full pipe stands for stalled storage. The plain sink has ended each write as it returns. */
+START_TEST(a_commit_waits_for_earlier_data_but_later_data_does_not)
+{
+	static char bytes[256 << 10];
+	const int fd = open(test_path("file"), O_RDWR | O_CREAT, 0600);
+	struct perfring_write stalled = { .data = bytes, .size = sizeof(bytes) };
+	struct perfring_write steps[] = { { .kind = PERFRING_SYNC_DATA },
+					  ordered_word,
+					  { .kind = PERFRING_SYNC_NAME } };
+	const struct perfring_write later = { .data = "more", .size = 4, .offset = 4 };
+	struct perfring_sink *sink;
+	char text[9] = "", taken[4096];
+	int ends[2];
+
+	ck_assert_int_eq(pipe(ends), 0);
+	sink = open_sink(URING, ends[1], true);
+	sink->submit(sink, &stalled);
+	uring.fd = fd;
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(steps); i++)
+		sink->submit(sink, &steps[i]);
+	ck_assert_int_eq(outcome_of(sink, later), 0);
+	usleep(50000);
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(steps); i++)
+		ck_assert(!sink->ended(sink, &steps[i], false));
+	ck_assert(pread(fd, text, 8, 0) == 8 && !text[0]);
+
+	for (ssize_t left = sizeof(bytes); left > 0;)
+		left -= read(ends[0], taken, sizeof(taken));
+	sink->ended(sink, &steps[2], true);
+	ck_assert(sink->ended(sink, &stalled, false) && !stalled.error);
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(steps); i++)
+		ck_assert(sink->ended(sink, &steps[i], false) && !steps[i].error);
+	ck_assert_int_eq(pread(fd, text, 8, 0), 8);
+	ck_assert_str_eq(text, "wordmore");
+	close_sink(URING);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	const TTest *const for_both[] = {
@@ -324,9 +403,11 @@ Suite *test_suite(void)
 		a_pending_sigpipe_is_delivered_once,
 		a_file_size_limit_raises_no_signal_and_leaves_a_valid_file,
 		the_descriptors_error_is_the_writers,
+		any_failure_cancels_an_ordered_write,
 	};
 	Suite *suite = SUITE_OF("sink", a_stalled_ring_returns_at_once_and_wakes_its_caller,
-				a_ring_interrupts_no_wait_of_its_caller);
+				a_ring_interrupts_no_wait_of_its_caller,
+				a_commit_waits_for_earlier_data_but_later_data_does_not);
 	TCase *both = tcase_create("both");
 
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(for_both); i++)

@@ -1,0 +1,127 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Checkpoints, size limits and compression, through the command.
+. tests/support/test.sh
+. tests/support/judge.sh
+
+every_fault=(-e page-faults:u -c 1 -d)
+
+# holds_samples FILE LEAST: each perf reads as many as we do, with no warning.
+holds_samples() {
+	local ours
+
+	ask_perf script "$1" -F tid -G --no-inline
+	ours=$("$PERFRING" script -i "$1" -F tid 2>/dev/null | grep -c '[0-9]')
+	assert_between "$ours" "$2" 1e9 "the number of samples"
+	assert_equal "$(count_lines stdout '[0-9]')" "$ours" "the number of samples that perf reads"
+}
+
+perf_sees_samples() {
+	[[ -n $(perf script -i "$1" -F tid 2>/dev/null) ]]
+}
+
+nothing_is_written_while_nothing_happens() {
+	local before
+
+	need_perf_events
+	need_perf
+	"$PERFRING" record "${every_fault[@]}" --checkpoint 0.02 "$@" -o out.data -- sleep 20 &
+	wait_until perf_sees_samples out.data
+	sleep 0.3
+	before=$(stat -c '%s %y' out.data)
+	sleep 0.4
+	assert_equal "$(stat -c '%s %y' out.data)" "$before" "the size and the date"
+	kill $!
+	wait
+}
+
+# The default would have made one by then.
+a_long_interval_puts_checkpoints_off() {
+	need_perf_events
+	need_perf
+	"$PERFRING" record "${every_fault[@]}" --checkpoint 60 -o slow.data -- sleep 20 &
+	wait_until test -s slow.data
+	"$PERFRING" record "${every_fault[@]}" -o usual.data -- sleep 20 &
+	wait_until perf_sees_samples usual.data
+	! perf_sees_samples slow.data || fail "there is a checkpoint"
+	jobs -p | xargs kill
+	wait
+	for_each_perf holds_samples slow.data 10
+}
+
+max_size_is_never_exceeded() {
+	local size
+
+	need_perf_events
+	for size in 12001 20000 70007; do
+		expect_status 0 "$PERFRING" record "${every_fault[@]}" --checkpoint 0.01 "$@" \
+			--max-size "${size}B" -o out.data -- "$PROGRAMS/faults" 20000
+		rm stdout # The workload's child may still write there.
+		assert_between "$(stat -c %s out.data)" $((size - 1500)) "$size" "the size"
+	done
+	for_each_perf holds_samples out.data 500
+}
+
+a_file_size_limit_leaves_a_whole_file() {
+	need_perf_events
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	expect_status 1 bash -c 'ulimit -f 60 && exec "$@" >/dev/null' - \
+		"$PERFRING" record "${every_fault[@]}" "$@" -o out.data -- "$PROGRAMS/faults" 20000
+	assert_contains stderr 'too large|size limit'
+	for_each_perf holds_samples out.data 300
+	expect_status 0 "$PERFRING" script -i out.data
+	assert_lacks stderr 'ends early'
+}
+
+has_every_fault() {
+	ask_perf script "$1" -F tid,addr -G --no-inline
+	awk '{ print $1, $2 }' stdout | sort -u >recorded
+	assert_equal "$(sort made | comm -23 - recorded | wc -l)" 0 "the number of missing faults"
+	assert_equal "$(wc -l <made)" "$2" "the number of faults"
+}
+
+perf_reads_each_level() {
+	need_perf_events
+	"$PERFRING" record "${every_fault[@]}" -m 2M --compression-level="$1" -o out.data -- \
+		"$PROGRAMS/faults" 2000 >made
+	for_each_perf has_every_fault out.data 6000
+	assert_between "$(stat -c %s out.data)" 8192 $((6000 * 24)) "the size"
+}
+
+perf_reads_a_compressed_pipe() {
+	need_perf_events
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	"$PERFRING" record "${every_fault[@]}" -m 2M -z -o - -- \
+		sh -c '"$0" 2000 >made' "$PROGRAMS/faults" | cat >out.data
+	for_each_perf has_every_fault out.data 6000
+}
+
+# The environment makes the stack deep enough to fill a dump.
+perf_reads_compressed_stack_dumps() {
+	need_perf_events
+	FILLER=$(head -c 60000 /dev/urandom | base64) "$PERFRING" record "${every_fault[@]}" -m 4M -z \
+		--call-graph dwarf,65528 -o out.data -- "$PROGRAMS/split" 2>log >/dev/null &
+	sleep 0.3
+	kill $! || true
+	wait
+	assert_between "$(stat -c %s out.data)" 500000 1e9 "the size"
+	need_perf
+	for perf in $PERFS; do
+		expect_status 0 "$perf" script -i out.data -F tid -G --no-inline
+		assert_equal "$(count_lines stdout '[0-9]')" \
+			"$("$PERFRING" script -i out.data -F tid | grep -c '[0-9]')" "the number of samples"
+	done
+}
+
+run_case nothing_is_written_while_nothing_happens
+run_case nothing_is_written_while_nothing_happens -z --writer write
+run_case a_long_interval_puts_checkpoints_off
+run_case max_size_is_never_exceeded
+run_case max_size_is_never_exceeded -z
+run_case a_file_size_limit_leaves_a_whole_file
+run_case a_file_size_limit_leaves_a_whole_file -z --writer write
+run_case perf_reads_each_level 1
+run_case perf_reads_each_level 7
+run_case perf_reads_each_level 22
+run_case perf_reads_a_compressed_pipe
+run_case perf_reads_compressed_stack_dumps
