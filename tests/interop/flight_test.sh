@@ -10,13 +10,11 @@ cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
 readonly record=("$PERFRING" record --overwrite -o out.data)
 readonly faulter=(taskset -c "$cpu" "$PROGRAMS/faulter")
 
-# The recorder takes triggers from when it first sleeps in its loop.
 is_asleep() {
 	[[ $(awk '{ print $3 }' "/proc/$steered/stat") == S ]]
 }
 
 dump() {
-	wait_until is_asleep
 	kill -USR2 "$steered"
 	wait_until has_dated_files "$1"
 }

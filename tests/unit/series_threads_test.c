@@ -113,6 +113,30 @@ START_TEST(handlers_see_all_and_a_dump_has_the_newest)
 }
 END_TEST
 
+static int trigger_on_map(const struct perfring_record *record,
+			  const struct perfring_sample *sample, void *context)
+{
+	(void)record;
+	(void)sample;
+	(void)context;
+	perfring_recorder_trigger(&live);
+	return 0;
+}
+
+START_TEST(a_trigger_during_the_start_is_kept)
+{
+	const struct perfring_handlers handlers = { .on[PERFRING_RECORD_MMAP2] = trigger_on_map };
+	struct perfring_recorder_options options = series_of(true, 0);
+
+	options.handlers = &handlers;
+	options.flush_interval_ms = LIVE_NEVER_MS;
+	live_start(&options);
+	ck_assert(live_is_due(0));
+	step_until_files(1);
+	live_finish();
+}
+END_TEST
+
 static bool finished; /* atomic */
 
 static void *keep_triggering(void *stop_after)
@@ -170,5 +194,6 @@ Suite *test_suite(void)
 	return SUITE_OF("series", a_handlers_trigger_freezes_the_past,
 			a_dump_waits_for_storage_and_loses_nothing,
 			handlers_see_all_and_a_dump_has_the_newest,
-			triggers_may_race_with_stop_and_finish, a_series_serves_one_start);
+			a_trigger_during_the_start_is_kept, triggers_may_race_with_stop_and_finish,
+			a_series_serves_one_start);
 }

@@ -12,6 +12,7 @@ enum {
 	UNUSED,
 	STOPPED_EARLY = 0x5a7c03e1,
 	STARTING,
+	TRIGGERED_EARLY,
 	ARMED,
 	WAKING,
 	STOPPED,
@@ -39,6 +40,7 @@ void perfring_recorder_stop(struct perfring_recorder *recorder)
 
 	/* In the order that a start passes through them, so that no state is missed. */
 	if (move(recorder, UNUSED, STOPPED_EARLY) || move(recorder, STARTING, STOPPED) ||
+	    (PERFRING_CONFIG_SERIES && move(recorder, TRIGGERED_EARLY, STOPPED)) ||
 	    !move(recorder, ARMED, WAKING))
 		return;
 	stop_sampling(recorder);
@@ -56,7 +58,8 @@ void perfring_recorder_trigger(struct perfring_recorder *recorder)
 {
 	const int saved_errno = errno;
 
-	if (!is_armed(recorder))
+	/* A command runs, and so may send a signal, before the start has returned. */
+	if (move(recorder, STARTING, TRIGGERED_EARLY) || !is_armed(recorder))
 		return;
 	/* Either the finish sees this count and waits, or the second look sees the finish. */
 	__atomic_add_fetch(&recorder->triggers_running, 1, __ATOMIC_SEQ_CST);
@@ -83,7 +86,11 @@ bool perfring_stop_prepare(struct perfring_recorder *recorder)
 
 void perfring_stop_arm(struct perfring_recorder *recorder)
 {
-	if (!move(recorder, STARTING, ARMED))
+	if (move(recorder, STARTING, ARMED))
+		return;
+	if (PERFRING_CONFIG_SERIES && move(recorder, TRIGGERED_EARLY, ARMED))
+		perfring_recorder_trigger(recorder);
+	else
 		stop_sampling(recorder);
 }
 
