@@ -18,7 +18,10 @@ cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-Os -fno-asynchronous-unwind
 	  -fdata-sections $(call quote,-ffile-prefix-map=$(CURDIR)=.) \
 	  $(call quote,-ffile-prefix-map=$(O)/=build/) $(warnings) $(CFLAGS)
 ldflags := -Wl,--gc-sections,--as-needed,--build-id $(LDFLAGS)
-ldlibs := $(libs-y) $(tool-libs-y) $(LDLIBS)
+# What libdw's own archive needs depends on how it was built.
+static-libs = $(if $(CONFIG_LINES),$(shell $(PKG_CONFIG) --static --libs-only-l libdw 2>/dev/null))
+PKG_CONFIG ?= pkg-config
+ldlibs := $(libs-y) $(tool-libs-y) $(if $(filter -static%,$(LDFLAGS)),$(static-libs)) $(LDLIBS)
 
 objects-of = $(patsubst %.c,$(O)/obj/%.o,$1)
 archive := $(O)/libperfring.a
@@ -28,7 +31,7 @@ examples := $(addprefix $(O)/examples/,$(examples-y))
 link = $(call say,LD,$@) mkdir -p $(@D) && \
 	$(CC) $(cflags) $(ldflags) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(ldlibs)
 
-.PHONY: all FORCE
+.PHONY: all
 all: $(archive) $(tool) $(examples)
 
 # These files hold the command lines and change with them, so that a new CC or CFLAGS rebuilds and

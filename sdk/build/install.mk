@@ -11,13 +11,15 @@ EXAMPLEDIR ?= libexec/perfring
 
 # $(call within,BASE,PATH), with no function that would split a path at its spaces.
 within = $(if $(filter /%,$(firstword $2)),$2,$1/$2)
-prefix = $(if $(PREFIX),$(call within,$(CURDIR),$(PREFIX)))
+# Not every shell expands the ~ of PREFIX=~/sdk.
+prefix = $(if $(PREFIX),$(call within,$(CURDIR),$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst ~/,$(HOME)/,$(PREFIX)),$(PREFIX))))
 installed = $(call within,$(prefix),$1)
 staged = $(call quote,$(DESTDIR)$(call installed,$1))
 
 # $(call put,MODE,FILES,DIRECTORY) and $(call fill,TEMPLATE,FILE) are whole recipe lines.
 put = $(call say,INSTALL,$3) install -d $(call staged,$3) && install -m $1 $2 $(call staged,$3)
 fill = $(call say,INSTALL,$2) VERSION=$(VERSION) LIBRARIES='$(libs-y)' \
+	STATIC_LIBRARIES='$(filter-out -ldw -lelf,$(static-libs))' \
 	PREFIX=$(call quote,$(prefix)) LIBDIR=$(call quote,$(call installed,$(LIBDIR))) \
 	INCLUDEDIR=$(call quote,$(call installed,$(INCLUDEDIR))) \
 	POINTER_SIZE=$$(echo __SIZEOF_POINTER__ | $(CC) $(CPPFLAGS) $(CFLAGS) -E -P -) \

@@ -9,12 +9,12 @@ defconfig-names := $(notdir $(defconfig-files))
 # An arch's target.h accepts only its own compilers, so the first that passes names this one's.
 compiler-arch = $(firstword $(shell for header in arch/*/target.h; do \
 	$(CC) $(CPPFLAGS) $(CFLAGS) -E $$header >/dev/null 2>&1 && basename $${header%/*}; \
-	done | grep -vx generic) generic)
+	done | grep -vx generic) $(if $(shell command -v $(firstword $(CC))),generic))
 
-configure = PERFRING_COMPILER_ARCH=$(compiler-arch) sdk/build/configure $(O)
+configure = CC=$(call quote,$(CC)) PERFRING_COMPILER_ARCH=$(compiler-arch) sdk/build/configure $(O)
 
 .PHONY: $(defconfig-names) defconfig menuconfig olddefconfig savedefconfig \
-	allnoconfig allyesconfig randconfig
+	allnoconfig allyesconfig randconfig FORCE
 
 $(defconfig-names):
 	$(call say,CONFIG,$@) $(configure) defconfig $(filter %/$@,$(defconfig-files)) $(FRAGMENTS)
@@ -25,14 +25,16 @@ defconfig:
 
 menuconfig olddefconfig savedefconfig: | $(O)/.config
 menuconfig olddefconfig savedefconfig allnoconfig allyesconfig randconfig:
-	$(call say,CONFIG,$@) $(configure) $@
+	$(call say,CONFIG,$@) $(configure) $@ $(FRAGMENTS)
 
 %_defconfig:
 	$(error there is no $@; choose from $(sort $(defconfig-names)))
 
-$(O)/.config:
-	$(call say,CONFIG,$(notdir $(DEFCONFIG))) $(configure) defconfig $(call quote,$(DEFCONFIG)) \
-		$(FRAGMENTS)
+# It is replaced only when its text changes, so that a build may be given its fragments again.
+$(O)/.config: $(if $(and $(FRAGMENTS),$(if $(MAKE_RESTARTS),,y)),FORCE)
+	$(if $(wildcard $@),$(Q)$(configure) olddefconfig $(FRAGMENTS), \
+		$(call say,CONFIG,$(notdir $(DEFCONFIG))) $(configure) defconfig \
+		$(call quote,$(DEFCONFIG)) $(FRAGMENTS))
 
 # The header is replaced only when its text changes, so that objects can depend on its date.
 $(O)/config.mk: $(O)/.config $(kconfig-files) VERSION sdk/build/configure sdk/build/config.awk

@@ -25,7 +25,9 @@ NR == FNR {
 {
 	sub(/^\357\273\277/, "")
 	gsub(/^[ \t]+|[ \t\r]+$/, "")
-	if (/^# *CONFIG_[A-Za-z0-9_]+ +is not set$/) {
+	if (/\r/)
+		refuse("its lines end in CR alone; save it with LF or CRLF")
+	if (/^# *CONFIG_[A-Za-z0-9_]+ +is not set/) {
 		sub(/^# */, "")
 		$0 = $1 "=n"
 	}

@@ -46,8 +46,8 @@ assert_records() {
 	done
 	wait
 	for program; do
-		perf report -i "$program.data" --stdio --sort symbol -q >report
-		assert_contains report '(9[0-9]|100)\.[0-9]+%.*work'
+		perf report -i "$program.data" --stdio --sort symbol -q >rows
+		assert_contains rows '(9[0-9]|100)\.[0-9]+%.*work'
 	done
 }
 
@@ -138,6 +138,14 @@ staging_leaves_no_trace_in_the_files() {
 		'libdir}/\.\./\.\./include"'
 }
 
+# shellcheck disable=SC2031,SC2088 # The case has its own HOME, and dash passes the ~ on.
+an_odd_prefix_is_kept_whole() {
+	build allnoconfig
+	build install PREFIX="~/c#1 o'b"
+	prefix="$HOME/c#1 o'b"
+	assert_equal "$(flags --cflags | xargs)" "-I$prefix/include"
+}
+
 # One tree is reached through a link, and is built beside its sources.
 builds_are_reproducible_and_hold_no_path() {
 	local name
@@ -169,5 +177,6 @@ run_case the_archive_goes_into_a_shared_library
 run_case headers_of_another_configuration_do_not_link
 run_case all_parts_give_one_version
 run_case staging_leaves_no_trace_in_the_files
+run_case an_odd_prefix_is_kept_whole
 run_case builds_are_reproducible_and_hold_no_path
 run_case the_tarball_makes_itself_again

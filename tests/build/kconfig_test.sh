@@ -26,6 +26,21 @@ a_bad_fragment_is_named() {
 	assert_absent out/.config
 }
 
+a_missing_compiler_chooses_no_arch() {
+	refused 'compiler nowhere-gcc is missing' CROSS_COMPILE=nowhere-
+	assert_absent out/.config
+}
+
+fragments_apply_to_a_config_that_is_there() {
+	build allnoconfig
+	echo CONFIG_PERFRING_WRITER=y >on.cfg
+	echo '# CONFIG_PERFRING_WRITER is not set # after all' >off.cfg
+	build olddefconfig FRAGMENTS="$PWD/on.cfg"
+	assert_contains out/.config WRITER=y
+	build FRAGMENTS="$PWD/off.cfg"
+	assert_option WRITER 0
+}
+
 later_fragments_win() {
 	printf '\xef\xbb\xbfCONFIG_PERFRING_BUFFER_KIB=512\r\nCONFIG_PERFRING_READER=y' >first.cfg
 	printf 'CONFIG_PERFRING_BUFFER_KIB=1024\nCONFIG_PERFRING_ARCH_ARM64=y\n' >second.cfg
@@ -122,6 +137,9 @@ run_case a_bad_fragment_is_named 'expected CONFIG_NAME=VALUE' PERFRING_ZSTD=y
 run_case a_bad_fragment_is_named 'out of range' CONFIG_PERFRING_DEFAULT_CPUS=0
 run_case a_bad_fragment_is_named 'PMCLOG needs an option that is off' CONFIG_PERFRING_{READER=n,PMCLOG=y}
 run_case a_bad_fragment_is_named 'need CONFIG_PERFRING_WRITER=y' '# CONFIG_PERFRING_WRITER is not set'
+run_case a_bad_fragment_is_named 'CR alone' $'# mine\rCONFIG_PERFRING_ZSTD=n'
+run_case a_missing_compiler_chooses_no_arch
+run_case fragments_apply_to_a_config_that_is_there
 run_case later_fragments_win
 run_case a_fragment_switches_off_part_of_a_whole_config
 run_case a_missing_library_is_named '#error "missing"'

@@ -51,11 +51,7 @@ PERFRING_MAKE_OPTS = \
 	LDFLAGS="$(TARGET_LDFLAGS)"
 
 # perfring-menuconfig drops PATH from the environment, and kconfig-mconf with it.
-# With FRAGMENTS, an error names the fragment and not the merged file.
-PERFRING_KCONFIG_OPTS = \
-	$(PERFRING_MAKE_OPTS) \
-	PATH=$(BR_PATH) \
-	FRAGMENTS="$(abspath $(PERFRING_KCONFIG_FRAGMENT_FILES))"
+PERFRING_KCONFIG_OPTS = $(PERFRING_MAKE_OPTS) PATH=$(BR_PATH)
 PERFRING_KCONFIG_DOTCONFIG = build/.config
 PERFRING_KCONFIG_FILE = $(call qstrip,$(BR2_PACKAGE_PERFRING_CUSTOM_CONFIG_FILE))
 PERFRING_KCONFIG_DEFCONFIG = $(if $(PERFRING_KCONFIG_FILE),,$(PERFRING_ARCH)_defconfig)
