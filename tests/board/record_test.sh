@@ -37,7 +37,7 @@ boot() {
 
 		for level in 3 2 1; do
 			sysctl -q -w kernel.perf_event_paranoid=$level
-			as_user paranoid$level "-g -- $PROGRAMS/split"
+			as_user paranoid$level "-g -- $PROGRAMS/split 1200"
 		done
 		as_user user_all "-a --duration 0.1"
 
@@ -127,7 +127,7 @@ paranoid_1_includes_kernel_time() {
 	outcome paranoid1 0
 	assert_lacks paranoid1.log 'kernel time is missing'
 	for_each_perf report_finds_split paranoid1.data
-	for_each_perf has_kernel_samples paranoid1.data 1 1000
+	for_each_perf has_kernel_samples paranoid1.data 1 3000
 }
 
 little_locked_memory_shrinks_the_rings() {
