@@ -98,6 +98,8 @@ static void submit(struct perfring_sink *sink, struct perfring_write *write)
 
 static bool ended(struct perfring_sink *sink, struct perfring_write *write, bool wait)
 {
+	if (wait && ((struct flash *)sink)->forbids_waiting)
+		ck_abort_msg("the writer waits for storage");
 	while (!write->progress && (wait || test_random_below(3)))
 		end_one((struct flash *)sink);
 	return write->progress;

@@ -22,8 +22,9 @@ enum flash_fate {
 struct flash {
 	struct perfring_sink sink;
 	void (*after_each)(void); /* write or sync */
-	uint32_t failing; /* this one of them, counted from 1, ends with -EIO, at a sector */
-	uint64_t full_at; /* a write that reaches this offset stops there, with -ENOSPC */
+	uint32_t failing;     /* this one of them, counted from 1, ends with -EIO, at a sector */
+	uint64_t full_at;     /* a write that reaches this offset stops there, with -ENOSPC */
+	bool forbids_waiting; /* which then fails the test */
 
 	uint32_t operations;
 	bool has_name, failed;

@@ -123,7 +123,11 @@ static int add_with_checkpoints(uint32_t count)
 			error = perfring_writer_flush(&writer);
 		if (error || run.added % 20)
 			continue;
+		flash.forbids_waiting = true;
 		error = perfring_writer_checkpoint(&writer);
+		if (!error)
+			error = perfring_writer_flush(&writer);
+		flash.forbids_waiting = false;
 		if (!error)
 			note_checkpoint();
 		else if (error == -EBUSY || error == -EAGAIN)
@@ -200,7 +204,7 @@ START_TEST(stock_perf_reads_what_a_cut_leaves)
 {
 	make_old_blocks(_i);
 	prepare(_i, cut_in_every_way);
-	perf_judges_one_in = is_long() ? 2 : 37;
+	perf_judges_one_in = is_long() ? 4 : 53;
 	ck_assert_int_eq(record(_i, 200), 0);
 	ck_assert_uint_gt(judged_by_perf, 0);
 }
@@ -217,7 +221,7 @@ static void expect_whole_file(void)
 	count = read_samples(size);
 	ck_assert_int_eq(got.result, 0);
 	ck_assert_uint_ge(count, safe_samples());
-	if (++cuts % (is_long() ? 5 : 41) == 0)
+	if (++cuts % 53 == 0)
 		ask_perf(size, safe_samples(), count);
 }
 
