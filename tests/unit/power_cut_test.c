@@ -184,7 +184,9 @@ static void prepare(int variant, void (*after_each)(void))
 
 static bool is_long(void)
 {
-	return getenv("LONG") && !strcmp(getenv("LONG"), "1");
+	const char *value = getenv("LONG");
+
+	return value && !strcmp(value, "1");
 }
 
 START_TEST(a_cut_loses_nothing_that_was_safe)
