@@ -155,7 +155,7 @@ run_case nothing_happens_before_a_trigger
 run_case a_lapped_ring_names_the_dead --writer uring
 run_case a_lapped_ring_names_the_dead --writer write -z
 run_case it_fires_many_times_and_last_into_the_file
-run_case it_fires_many_times_and_last_into_the_file -z
+[[ ${LONG:-} != 1 ]] || run_case it_fires_many_times_and_last_into_the_file -z
 run_case the_window_is_in_seconds
 run_case events_keep_their_samples
 run_case names_come_back_after_an_overflow

@@ -153,7 +153,7 @@ run_case a_signal_starts_the_next_file
 run_case time_starts_the_next_file
 run_case only_the_newest_are_kept
 run_case the_size_limit_is_for_all_files 106
-run_case the_size_limit_is_for_all_files 130
+[[ ${LONG:-} != 1 ]] || run_case the_size_limit_is_for_all_files 130
 run_case a_failed_write_leaves_whole_files --writer uring
 run_case a_failed_write_leaves_whole_files --writer write
 run_case a_folder_that_has_gone_is_named

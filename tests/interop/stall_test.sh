@@ -105,6 +105,7 @@ memory_does_not_grow() {
 for writer in uring write; do
 	run_case drops_at_the_very_end_are_counted --writer $writer
 	run_case drops_at_the_very_end_are_counted --writer $writer -z
+	[[ $writer == uring || ${LONG:-} == 1 ]] || continue
 	run_case drops_in_the_middle_are_counted_once --writer $writer
 	run_case a_newcomer_has_names 0 --writer $writer
 	# These overflow the ring for maps and names.
