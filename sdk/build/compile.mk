@@ -52,7 +52,7 @@ $(O)/obj/linker: FORCE
 		printf '%s\n' $(CONFIG_ARCH) $(link-command) >$@; }
 
 # Library sources reach each other's private headers as "layer/name.h".
-$(O)/obj/sdk/src/%.o: private cppflags += -Isdk/src
+$(O)/obj/sdk/src/%.o $(O)/obj/arch/%.o: private cppflags += -Isdk/src
 
 $(O)/obj/%.o: %.c $(O)/obj/toolchain $(O)/include/perfring/config.h
 	$(call say,CC,$<) mkdir -p $(@D) && $(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<

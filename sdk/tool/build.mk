@@ -13,7 +13,7 @@ shared-y := arguments.c main.c messages.c
 shared-$(CONFIG_RECORDER) += signals.c
 shared-$(CONFIG_READER) += input.c text.c
 shared-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c
-shared-$(CONFIG_MACHINE) += symbols.c
+shared-$(CONFIG_MACHINE) += stacks.c symbols.c
 shared-$(CONFIG_PROFILE) += off_cpu.c
 
 left-out-y :=

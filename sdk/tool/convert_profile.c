@@ -163,7 +163,7 @@ void read_profile(struct conversion *conversion, uint32_t keep, struct event_pro
 int close_profile(struct conversion *conversion, struct event_profile *profile)
 {
 	symbols_say_unnamed(&conversion->symbols);
-	say_if_stacks_are_dumps(&conversion->input.reader.recording);
+	symbols_say_cut_stacks(&conversion->symbols, &conversion->input.reader.recording);
 	free(profile->entries);
 	perfring_profile_free(&profile->all);
 	return input_close(&conversion->input);

@@ -129,18 +129,26 @@ static int record(struct arguments *arguments)
 	/* A signal may come at any time until the exit. */
 	static struct perfring_recorder recorder;
 	static struct record_request request;
+	static struct symbols symbols = { .no_functions = true, .fixed_memory = true };
 	struct perfring_recorder_options *options = &request.options;
 
-	record_parse_flags(arguments, &request);
+	record_parse_flags(arguments, &request, &symbols);
 	if (!options->path)
 		options->fd = take_standard_output(arguments);
 	record_prepare_output(arguments, &request);
+	if (PERFRING_CONFIG_UNWINDER && options->call_graph == PERFRING_CALL_GRAPH_UNWIND) {
+		symbols.stacks.warns_at_once = !request.quiet;
+		symbols_start(&symbols, NULL);
+		options->machine = &symbols.machine;
+	}
 	stop_on_signals(&recorder, NULL);
 	record_start(arguments, &recorder, options);
 	if (perfring_recorder_run(&recorder) < 0)
 		die("%s", recorder.diagnosis.text);
 	if (!request.quiet)
 		record_print_summary(&request, &recorder.summary);
+	if (PERFRING_CONFIG_UNWINDER && !request.quiet)
+		stacks_say(&symbols.stacks, false);
 	return record_exit_status(options, &recorder.summary);
 }
 

@@ -5,7 +5,7 @@
 #include <perfring/recorder.h>
 #include <perfring/series.h>
 
-#include "tool.h"
+#include "symbols.h"
 
 struct record_request {
 	struct perfring_recorder_options options; /* with no path, it asks for standard output */
@@ -21,12 +21,14 @@ struct record_request {
 
 /* The flags that say whom to sample and when, which `top` has too. */
 enum {
-	RECORD_DURATION = 512
+	RECORD_DURATION = 512,
+	RECORD_CALL_GRAPH
 };
 #define SAMPLING_SHORT_FLAGS "aC:c:e:F:gm:p:t:"
 /* clang-format off */
 #define SAMPLING_LONG_FLAGS                                       \
 	{ "all-cpus", no_argument, NULL, 'a' },                   \
+	{ "call-graph", required_argument, NULL, RECORD_CALL_GRAPH }, \
 	{ "count", required_argument, NULL, 'c' },                \
 	{ "cpu", required_argument, NULL, 'C' },                  \
 	{ "duration", required_argument, NULL, RECORD_DURATION }, \
@@ -66,7 +68,8 @@ void record_prepare_output(const struct arguments *arguments, struct record_requ
 void *record_reserve(size_t size);
 
 /* Fills in a zeroed request, or exits. */
-void record_parse_flags(struct arguments *arguments, struct record_request *request);
+void record_parse_flags(struct arguments *arguments, struct record_request *request,
+			struct symbols *symbols);
 
 /* Its parts: each flag, then the command. The latter returns whether there is a target. */
 void record_take_flag(const struct arguments *arguments, int flag, struct record_request *request);

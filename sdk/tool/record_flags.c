@@ -14,7 +14,7 @@
 #define MAX_RATE_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
 
 enum {
-	CALL_GRAPH = 256,
+	KEEP_DUMPS = 384,
 	OFF_CPU,
 	SAMPLE_CPU,
 	SWITCH_EVENTS,
@@ -29,12 +29,12 @@ static const struct option long_flags[] = {
 	SAMPLING_LONG_FLAGS,
 	{ "branch-any", no_argument, NULL, 'b' },
 	{ "branch-filter", required_argument, NULL, 'j' },
-	{ "call-graph", required_argument, NULL, CALL_GRAPH },
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "checkpoint", required_argument, NULL, RECORD_CHECKPOINT },
 	{ "compression-level", optional_argument, NULL, 'z' },
 	{ "data", no_argument, NULL, 'd' },
 	{ "intr-regs", optional_argument, NULL, 'I' },
+	{ "keep-dumps", no_argument, NULL, KEEP_DUMPS },
 	{ "max-size", required_argument, NULL, RECORD_MAX_SIZE },
 	/* perf's --no-buildid is another flag, and must not pass as short for this one. */
 	{ "no-buildid", no_argument, NULL, 'B' },
@@ -48,6 +48,7 @@ static const struct option long_flags[] = {
 	{ "switch-events", no_argument, NULL, SWITCH_EVENTS },
 	{ "switch-max-files", required_argument, NULL, RECORD_SWITCH_MAX_FILES },
 	{ "switch-output", optional_argument, NULL, RECORD_SWITCH_OUTPUT },
+	{ "symfs", required_argument, NULL, SYMBOL_SYMFS },
 	{ "user-regs", optional_argument, NULL, USER_REGS },
 	{ "weight", no_argument, NULL, 'W' },
 	{ "window", required_argument, NULL, RECORD_WINDOW },
@@ -111,6 +112,18 @@ static void add_events(char **events, const char *more)
 	*events = joined;
 }
 
+static void ask_for_stacks(struct perfring_recorder_options *options)
+{
+	if (options->call_graph != PERFRING_CALL_GRAPH_NONE)
+		return;
+#if defined(PERFRING_TARGET_LACKS_FRAME_POINTERS) && PERFRING_CONFIG_UNWINDER && \
+	PERFRING_CONFIG_STACK_DUMPS
+	options->call_graph = PERFRING_CALL_GRAPH_UNWIND;
+#else
+	options->call_graph = PERFRING_CALL_GRAPH_FP;
+#endif
+}
+
 /* A task leaves its CPU inside the kernel, so where only user mode is permitted this is silent. */
 static void sample_switches(struct record_request *request)
 {
@@ -118,8 +131,7 @@ static void sample_switches(struct record_request *request)
 		add_events(&request->events, "cpu-clock");
 	add_events(&request->events, "context-switches/period=1/");
 	request->options.switch_events = true;
-	if (request->options.call_graph == PERFRING_CALL_GRAPH_NONE)
-		request->options.call_graph = PERFRING_CALL_GRAPH_FP;
+	ask_for_stacks(&request->options);
 }
 
 static void add_ids(const struct arguments *arguments, int **ids, uint32_t *count)
@@ -158,18 +170,22 @@ static uint32_t frequency_value(const struct arguments *arguments)
 static void set_call_graph(const struct arguments *arguments,
 			   struct perfring_recorder_options *options)
 {
-	static const char sized[] = "dwarf,";
-	const char *value = arguments->value;
+	static const char *const names[] = {
+		[PERFRING_CALL_GRAPH_FP] = "fp",
+		[PERFRING_CALL_GRAPH_DWARF] = "dwarf",
+		[PERFRING_CALL_GRAPH_UNWIND] = "unwind",
+	};
+	struct items items = { .rest = arguments->value };
+	enum perfring_call_graph kind = PERFRING_CALL_GRAPH_UNWIND;
 	uint64_t size = 0;
 
-	if (!strcmp(value, "fp"))
-		options->call_graph = PERFRING_CALL_GRAPH_FP;
-	else if (!strcmp(value, "dwarf") ||
-		 (!strncmp(value, sized, strlen(sized)) &&
-		  parse_number(value + strlen(sized), STACK_DUMP_SIZE_MAX, &size)))
-		options->call_graph = PERFRING_CALL_GRAPH_DWARF;
-	else
-		bad_value(arguments, "fp, dwarf, or dwarf,BYTES up to 65528");
+	next_item(&items);
+	while (kind && strcmp(names[kind], items.item) != 0)
+		kind--;
+	if (!kind || (items.rest && (kind == PERFRING_CALL_GRAPH_FP ||
+				     !parse_number(items.rest, STACK_DUMP_SIZE_MAX, &size))))
+		bad_value(arguments, "fp, dwarf[,BYTES] or unwind[,BYTES], with up to 65528");
+	options->call_graph = kind;
 	options->stack_dump_size = (uint32_t)size;
 }
 
@@ -293,10 +309,12 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 		options->period = number_value(arguments, INT64_MAX);
 		break;
 	case 'g':
-		if (options->call_graph == PERFRING_CALL_GRAPH_NONE)
-			options->call_graph = PERFRING_CALL_GRAPH_FP;
+		ask_for_stacks(options);
 		break;
-	case CALL_GRAPH:
+	case KEEP_DUMPS:
+		options->keep_dumps = true;
+		break;
+	case RECORD_CALL_GRAPH:
 		set_call_graph(arguments, options);
 		break;
 	case 'b':
@@ -360,13 +378,19 @@ bool record_end_flags(const struct arguments *arguments, struct record_request *
 	       options->system_wide || options->cgroup;
 }
 
-void record_parse_flags(struct arguments *arguments, struct record_request *request)
+void record_parse_flags(struct arguments *arguments, struct record_request *request,
+			struct symbols *symbols)
 {
 	int flag;
 
 	request->options.path = "perf.data";
 	while ((flag = next_flag(arguments, short_flags, long_flags)) != -1)
-		record_take_flag(arguments, flag, request);
+		if (!PERFRING_CONFIG_UNWINDER || flag != SYMBOL_SYMFS ||
+		    !symbols_take_flag(symbols, arguments, flag))
+			record_take_flag(arguments, flag, request);
 	if (!record_end_flags(arguments, request))
 		usage_error(arguments, "nothing to record: give a command, -p, -t, -C, -G or -a");
+	if (request->options.call_graph != PERFRING_CALL_GRAPH_UNWIND &&
+	    (request->options.keep_dumps || symbols->root_count))
+		usage_error(arguments, "--keep-dumps and --symfs go with --call-graph unwind");
 }

@@ -203,7 +203,7 @@ static void gather_unnamed(struct report *report)
 static void say_refused(const struct report *report)
 {
 	if (report->flags.tree || report->flags.children || report->flags.off_cpu)
-		say_if_stacks_are_dumps(&report->input.reader.recording);
+		symbols_say_cut_stacks(&report->symbols, &report->input.reader.recording);
 	for (size_t i = 0; i < report->unnamed.count; i++) {
 		const struct unnamed_use *use = report->unnamed.items[i];
 

@@ -200,6 +200,7 @@ static int run(struct arguments *arguments)
 					       &record, &sample)) > 0)
 		print_record(&script, &record, &sample);
 	symbols_say_unnamed(&script.symbols);
+	symbols_say_cut_stacks(&script.symbols, &script.input.reader.recording);
 	return input_close(&script.input) || result ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

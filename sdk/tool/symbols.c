@@ -78,6 +78,8 @@ void symbols_start(struct symbols *symbols, struct input *input)
 	options->symfs = symbols->roots;
 	options->build_id_cache = cache;
 	options->on_image = note_image;
+	symbols->stacks.is_live = !input;
+	options->unwinder = stacks_start(&symbols->stacks);
 	options->context = symbols;
 	if (perfring_machine_init(&symbols->machine, options, memory, size))
 		die("out of memory");
@@ -132,14 +134,25 @@ void symbols_say_unnamed(const struct symbols *symbols)
 		say("%" PRIu64 " threads or maps did not fit in memory", symbols->machine.dropped);
 }
 
-void say_if_stacks_are_dumps(const struct perfring_recording *recording)
+void symbols_say_cut_stacks(const struct symbols *symbols,
+			    const struct perfring_recording *recording)
 {
-	for (uint32_t i = 0; i < recording->event_count; i++) {
+	const enum perfring_arch arch =
+		perfring_arch_from_name(recording->arch ? recording->arch : "");
+	uint64_t unwound = 0;
+
+	text_flush();
+	for (size_t i = 0; i < PERFRING_STACK_ENDS; i++)
+		unwound += symbols->stacks.unwinder.stacks[i];
+	stacks_say(&symbols->stacks, true);
+	for (uint32_t i = 0; !unwound && i < recording->event_count; i++) {
 		const struct perfring_attr *attr = &recording->events[i].attr;
 
 		if (attr->sample_type & PERFRING_SAMPLE_STACK_USER &&
-		    attr->exclude_callchain_user) {
-			say("stack dumps are not unwound: user code has only the callers that the recording lists");
+		    attr->exclude_callchain_user &&
+		    !(PERFRING_CONFIG_UNWINDER && perfring_unwinder_knows(arch))) {
+			say("this build does not unwind %s stack dumps: user code has only the callers that the recording lists",
+			    perfring_arch_name(arch));
 			return;
 		}
 	}

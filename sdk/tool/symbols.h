@@ -6,6 +6,7 @@
 #include <perfring/machine.h>
 
 #include "input.h"
+#include "stacks.h"
 
 /* A verb's own long flags count from SYMBOL_FLAGS_END. */
 enum {
@@ -41,6 +42,7 @@ struct symbols {
 	bool fixed_memory; /* for a run of days: old images give way, and few unnamed are listed */
 
 	struct perfring_machine machine;
+	struct stacks stacks;
 	struct unnamed_image *unnamed; /* in the order of their first use */
 	size_t unnamed_count;
 
@@ -56,8 +58,9 @@ bool symbols_take_flag(struct symbols *symbols, const struct arguments *argument
 /* Call it before input_open(), which it sets to time order. `input` is NULL for a live recorder. */
 void symbols_start(struct symbols *symbols, struct input *input);
 
-/* Says so if the recording's callers lie in stack dumps, which are not unwound here. */
-void say_if_stacks_are_dumps(const struct perfring_recording *recording);
+/* Says so if stack dumps were not unwound to their ends, or not at all. */
+void symbols_say_cut_stacks(const struct symbols *symbols,
+			    const struct perfring_recording *recording);
 
 /* Such as "not found", or "is another build". */
 const char *image_state_text(enum perfring_image_state state);

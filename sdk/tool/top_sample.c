@@ -81,6 +81,7 @@ int top_sample(struct top *top, const struct arguments *arguments)
 	screen_restore();
 
 	symbols_say_unnamed(&top->symbols);
+	stacks_say(&top->symbols.stacks, true);
 	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
 		if (recorder.summary.notes & note)
 			say("%s", perfring_note_text((enum perfring_note)note));

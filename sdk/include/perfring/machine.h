@@ -89,6 +89,9 @@ struct perfring_machine_options {
 	 */
 	void (*on_image)(const struct perfring_image *image, const char *search, void *context);
 	void *context;
+
+	/* Gives samples with stack dumps their callers: see <perfring/unwinder.h>. */
+	struct perfring_unwinder *unwinder;
 };
 
 struct perfring_machine {
@@ -97,6 +100,7 @@ struct perfring_machine {
 	/* Private. The recorder calls through these, so that a program with no machine links none.
 	 */
 	struct perfring_machine_state *state;
+	struct perfring_unwinder *unwinder;
 	void (*go_live)(struct perfring_machine *machine,
 			const struct perfring_recording *recording);
 	int (*dispatch)(struct perfring_machine *machine, const struct perfring_handlers *handlers,
@@ -137,7 +141,8 @@ void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, vo
 void perfring_machine_update(struct perfring_machine *machine,
 			     const struct perfring_record *record);
 
-/* Updates the machine, then does as perfring_dispatch(), with sample->machine set. */
+/* Updates the machine, then does as perfring_dispatch(), with sample->machine set. `handlers` may
+ * be NULL. */
 PERFRING_MUST_CHECK int perfring_machine_dispatch(struct perfring_machine *machine,
 						  const struct perfring_handlers *handlers,
 						  const struct perfring_record *record,

@@ -23,6 +23,10 @@
 #include <perfring/machine.h>
 #endif
 
+#if PERFRING_CONFIG_UNWINDER
+#include <perfring/unwinder.h>
+#endif
+
 #if PERFRING_CONFIG_PROFILE
 #include <perfring/lines.h>
 #include <perfring/off_cpu.h>

@@ -23,6 +23,9 @@ enum perfring_call_graph {
 	PERFRING_CALL_GRAPH_NONE,
 	PERFRING_CALL_GRAPH_FP,	   /* the kernel follows frame pointers */
 	PERFRING_CALL_GRAPH_DWARF, /* registers and stack, to unwind later (STACK_DUMPS) */
+	/* The same, unwound at once by the unwinder of options.machine: a plain callchain
+	 * (UNWINDER). */
+	PERFRING_CALL_GRAPH_UNWIND,
 };
 
 enum perfring_write_method {
@@ -97,10 +100,13 @@ struct perfring_recorder_options {
 	uint32_t frequency; /* samples a second; by default 997, or 199 with stack dumps */
 	uint64_t period;    /* events between samples, instead of a frequency */
 	enum perfring_call_graph call_graph;
-	uint32_t stack_dump_size; /* bytes, with PERFRING_CALL_GRAPH_DWARF; by default 8192 */
-	uint64_t branches;	  /* PERFRING_BRANCH_*: which branches to record [EVENTS] */
-	uint64_t sample_fields;	  /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
-	bool switch_events;	  /* a SWITCH record each time a task gets or leaves a CPU */
+	uint32_t stack_dump_size; /* bytes, to unwind; by default 8192 */
+	/* With PERFRING_CALL_GRAPH_UNWIND: store the dumps that lacked tables, for the desk to
+	 * finish. */
+	bool keep_dumps;
+	uint64_t branches;	/* PERFRING_BRANCH_*: which branches to record [EVENTS] */
+	uint64_t sample_fields; /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
+	bool switch_events;	/* a SWITCH record each time a task gets or leaves a CPU */
 	uint64_t user_registers, intr_registers; /* masks: see perfring_arch_register_mask() */
 
 	/* How. */

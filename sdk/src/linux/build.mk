@@ -6,6 +6,7 @@ linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c drain.c emit.c output_fil
 linux-$(CONFIG_SERIES) += rotation.c series.c series_names.c
 linux-$(CONFIG_FLIGHT) += flight.c flight_dump.c history.c
 linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += plain_sink.c
+linux-$(and $(CONFIG_RECORDER),$(CONFIG_UNWINDER)) += unwinding.c
 linux-$(CONFIG_IO_URING) += uring_sink.c
 linux-$(CONFIG_ATTACH) += hotplug.c
 linux-$(CONFIG_EVENTS) += core_pmus.c silence.c

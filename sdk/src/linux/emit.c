@@ -6,6 +6,7 @@
 #include "file/chunks.h"
 #include "linux/build_id.h"
 #include "linux/series.h"
+#include "symbol/unwind/calls.h"
 
 static void count(struct perfring_summary *summary, const struct perfring_record *record)
 {
@@ -61,14 +62,16 @@ int perfring_store(struct perfring_session *session, const struct perfring_recor
 
 static void call_handler(struct perfring_session *session, const struct perfring_record *record)
 {
-	int error;
+	int error = 0;
 
-	if (!PERFRING_CONFIG_LIVE_HANDLERS || !session->handlers || session->storage.is_full)
+	if (session->storage.is_full || (!(PERFRING_CONFIG_LIVE_HANDLERS && session->handlers) &&
+					 !(PERFRING_CONFIG_UNWINDER && session->unwinder)))
 		return;
-	error = PERFRING_CONFIG_MACHINE && session->machine
-			? session->machine->dispatch(session->machine, session->handlers, record,
-						     session->context)
-			: perfring_dispatch(session->handlers, record, session->context);
+	if (PERFRING_CONFIG_MACHINE && session->machine)
+		error = session->machine->dispatch(session->machine, session->handlers, record,
+						   session->context);
+	else if (PERFRING_CONFIG_LIVE_HANDLERS && session->handlers)
+		error = perfring_dispatch(session->handlers, record, session->context);
 	if (error >= 0)
 		return;
 	/* The last drain still completes the file, but calls no handler. */
@@ -86,19 +89,30 @@ static bool lacks_build_id(const struct perfring_record *record)
 
 int perfring_emit(struct perfring_session *session, struct perfring_record record, bool wait)
 {
-	int error;
+	const bool unwinds = PERFRING_CONFIG_UNWINDER && session->unwinder &&
+			     record.type == PERFRING_RECORD_SAMPLE;
+	int error = unwinds ? perfring_unwind_sample(session, &record) : 0;
 
+	if (error)
+		return error;
 	if (lacks_build_id(&record) && record.size <= sizeof(session->draft)) {
 		memmove(session->draft, record.data, record.size);
 		perfring_build_id_from_file((void *)session->draft);
 		record = perfring_record_at(session->draft, record.event);
 	}
+	if (PERFRING_CONFIG_UNWINDER && session->is_loading_tables) {
+		perfring_load_tables_of(session, &record);
+		return 0;
+	}
 	error = PERFRING_CONFIG_SERIES && session->series
 			? session->series->kind->take(session->series, &record, wait)
 			: perfring_store(session, &record, wait);
-	if (!error)
-		call_handler(session, &record);
-	return error;
+	if (error)
+		return error;
+	if (unwinds && !session->storage.is_full)
+		session->unwinder->calls->count(session->unwinder);
+	call_handler(session, &record);
+	return 0;
 }
 
 static int emit_draft(struct perfring_session *session, size_t size, const char *name,

@@ -64,7 +64,7 @@ static int plan(struct perfring_series_state *series, struct perfring_session *s
 	flight->history.events = sampler->list.events;
 	series->options.dump_at_finish |= session->runs_command;
 	session->file_is_closed = true;
-	sampler->overwrites = !options->handlers;
+	sampler->overwrites = !session->unwinder && !options->handlers;
 	if (sampler->overwrites && !options->ring_size)
 		size_rings(sampler, series->options.window_ms);
 	return 0;

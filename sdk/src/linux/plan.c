@@ -21,7 +21,21 @@ const char perfring_default_event[] = "cpu-clock";
 
 static bool dumps_stacks(const struct perfring_recorder_options *options)
 {
-	return PERFRING_CONFIG_STACK_DUMPS && options->call_graph == PERFRING_CALL_GRAPH_DWARF;
+	return PERFRING_CONFIG_STACK_DUMPS && options->call_graph >= PERFRING_CALL_GRAPH_DWARF;
+}
+
+static bool stores_dumps(const struct perfring_recorder_options *options)
+{
+	return dumps_stacks(options) &&
+	       (options->call_graph == PERFRING_CALL_GRAPH_DWARF || options->keep_dumps);
+}
+
+static uint32_t dump_size_of(const struct perfring_recorder_options *options)
+{
+	if (!dumps_stacks(options))
+		return 0;
+	return options->stack_dump_size ? (uint32_t)perfring_align8(options->stack_dump_size)
+					: DEFAULT_STACK_DUMP_SIZE;
 }
 
 enum perfring_target perfring_target_of(const struct perfring_recorder_options *options)
@@ -55,8 +69,10 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "COMMAND";
 	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches))
 		return "EVENTS";
-	if (!PERFRING_CONFIG_STACK_DUMPS && options->call_graph == PERFRING_CALL_GRAPH_DWARF)
+	if (!PERFRING_CONFIG_STACK_DUMPS && options->call_graph >= PERFRING_CALL_GRAPH_DWARF)
 		return "STACK_DUMPS";
+	if (!PERFRING_CONFIG_UNWINDER && options->call_graph == PERFRING_CALL_GRAPH_UNWIND)
+		return "UNWINDER";
 	return NULL;
 }
 
@@ -96,6 +112,9 @@ static const char *contradiction(const struct perfring_recorder_options *options
 		    !all_positive(options->tids, options->tid_count))
 			return "process and thread ids are positive";
 	}
+	if (PERFRING_CONFIG_UNWINDER && options->call_graph == PERFRING_CALL_GRAPH_UNWIND &&
+	    (!options->machine || !options->machine->unwinder))
+		return "unwinding needs a machine that has an unwinder";
 	if (dumps_stacks(options) && options->stack_dump_size > STACK_DUMP_SIZE_MAX)
 		return "a stack dump holds at most 65528 bytes";
 	return NULL;
@@ -230,15 +249,11 @@ static void set_sample_fields(struct perfring_attr *attr,
 		attr->sample_type |= PERFRING_SAMPLE_CALLCHAIN;
 	/* Newer kernels ask the same privilege for their frames as for their samples. */
 	attr->exclude_callchain_kernel = PERFRING_CONFIG_EVENTS && attr->exclude_kernel;
-	if (dumps_stacks(options)) {
-		attr->sample_type |= PERFRING_SAMPLE_STACK_USER;
+	if (stores_dumps(options))
+		perfring_ask_for_dumps(attr, dump_size_of(options));
+	/* The registers that are stored are all that were taken. */
+	if (dumps_stacks(options) && attr->sample_regs_user)
 		attr->sample_regs_user |= PERFRING_TARGET_DUMP_REGISTERS;
-		attr->sample_stack_user =
-			options->stack_dump_size
-				? (uint32_t)perfring_align8(options->stack_dump_size)
-				: DEFAULT_STACK_DUMP_SIZE;
-		attr->exclude_callchain_user = true;
-	}
 	if (attr->sample_regs_user)
 		attr->sample_type |= PERFRING_SAMPLE_REGS_USER;
 	if (attr->sample_regs_intr)
@@ -285,7 +300,7 @@ static void plan_sideband(struct perfring_attr *first,
 	first->mmap = true;
 	first->mmap2 = true;
 	/* perf finds a file's unwind tables only through the map of its first page. */
-	first->mmap_data = options->sample_fields & PERFRING_SAMPLE_ADDR || dumps_stacks(options);
+	first->mmap_data = options->sample_fields & PERFRING_SAMPLE_ADDR || stores_dumps(options);
 	first->build_id = true;
 	first->comm = true;
 	first->comm_exec = true;
@@ -362,6 +377,7 @@ static void plan_rings(struct perfring_sampler *sampler,
 	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
 	size_t size = options->ring_size;
 
+	sampler->dump_size = dump_size_of(options);
 	if (!size)
 		size = dumps_stacks(options) ? DEFAULT_DUMP_RING_SIZE : PERFRING_DEFAULT_RING_SIZE;
 	if (size < perfring_ring_size_min(sampler))

@@ -133,6 +133,8 @@ static struct perfring_attr attr_on(const struct perfring_sampler *sampler,
 	}
 	attr.mmap = attr.mmap2 = attr.mmap_data = attr.build_id = false;
 	attr.comm = attr.comm_exec = attr.task = false;
+	if (PERFRING_CONFIG_UNWINDER && sampler->dump_size)
+		perfring_ask_for_dumps(&attr, sampler->dump_size);
 	if (perfring_is_backward(sampler, ring)) {
 		attr.write_backward = attr.watermark = true;
 		attr.wakeup_watermark = UINT32_MAX;

@@ -47,9 +47,11 @@ struct perfring_sampler {
 	struct perfring_cpu_ring *rings; /* each CPU's of samples, and then each one's sideband */
 	uint32_t cpu_count, ring_count;
 	size_t ring_size, sideband_size;
-	bool overwrites; /* the rings of samples are written backward, and wake nobody */
-	int cgroup_fd;	 /* or -1 */
-	void *scratch;	 /* PERFRING_RECORD_MAX bytes */
+	uint32_t dump_size; /* of each sample's stack. Unless they are stored, the events do not say
+			       so. */
+	bool overwrites;    /* the rings of samples are written backward, and wake nobody */
+	int cgroup_fd;	    /* or -1 */
+	void *scratch;	    /* PERFRING_RECORD_MAX bytes */
 	int epoll_fd;
 	bool keeps_spare_fds;
 	bool lacks_cloexec; /* the kernel refuses PERF_FLAG_FD_CLOEXEC */
@@ -73,7 +75,15 @@ struct perfring_sampler {
 /* A smaller ring would drop every sample that has a stack dump, or all but one a step. */
 static inline size_t perfring_ring_size_min(const struct perfring_sampler *sampler)
 {
-	return PERFRING_CONFIG_STACK_DUMPS ? 4UL * sampler->list.events->attr.sample_stack_user : 0;
+	return PERFRING_CONFIG_STACK_DUMPS ? 4UL * sampler->dump_size : 0;
+}
+
+static inline void perfring_ask_for_dumps(struct perfring_attr *attr, uint32_t size)
+{
+	attr->sample_type |= PERFRING_SAMPLE_REGS_USER | PERFRING_SAMPLE_STACK_USER;
+	attr->sample_regs_user |= PERFRING_TARGET_DUMP_REGISTERS;
+	attr->sample_stack_user = size;
+	attr->exclude_callchain_user = true;
 }
 
 static inline bool perfring_is_backward(const struct perfring_sampler *sampler,

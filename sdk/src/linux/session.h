@@ -66,6 +66,9 @@ struct perfring_session {
 	const struct perfring_handlers *handlers;
 	void *context;
 	struct perfring_machine *machine;
+	struct perfring_unwinder
+		*unwinder; /* the machine's, if samples are stored as it makes them */
+	bool is_loading_tables;
 
 	/* A pass over the rings stops where the output is full, and goes on from there. */
 	bool stalled;
@@ -117,6 +120,17 @@ int perfring_snapshot(struct perfring_session *session,
 		      const struct perfring_recorder_options *options);
 int perfring_snapshot_processes(struct perfring_session *session);
 int perfring_snapshot_process(struct perfring_session *session, int pid);
+
+/* unwinding.c */
+/* Before the events are open: has the unwinder read the tables of all that the target has mapped.
+ */
+int perfring_load_tables(struct perfring_session *session,
+			 const struct perfring_recorder_options *options);
+void perfring_load_tables_of(struct perfring_session *session,
+			     const struct perfring_record *record);
+/* Turns a ring's sample into the one to store, which lasts until the next. Returns 0 or -EBADMSG.
+ */
+int perfring_unwind_sample(struct perfring_session *session, struct perfring_record *record);
 
 /* hotplug.c: opens the events anew on each CPU that lost them. Returns 0 or the output's error. */
 int perfring_revive_cpus(struct perfring_session *session);

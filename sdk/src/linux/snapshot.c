@@ -273,7 +273,9 @@ static bool samples_kernel(const struct perfring_event_list *list)
 int perfring_snapshot(struct perfring_session *session,
 		      const struct perfring_recorder_options *options)
 {
-	const int error = samples_kernel(&session->sampler.list) ? emit_kernel(session) : 0;
+	const int error = samples_kernel(&session->sampler.list) && !session->is_loading_tables
+				  ? emit_kernel(session)
+				  : 0;
 
 	if (error)
 		return error;

@@ -64,6 +64,8 @@ static int create_session(struct start *start)
 	session->handlers = options->handlers;
 	session->context = options->context;
 	session->machine = options->machine;
+	if (PERFRING_CONFIG_UNWINDER && options->call_graph == PERFRING_CALL_GRAPH_UNWIND)
+		session->unwinder = options->machine->unwinder;
 	session->command = (struct perfring_command){ .socket = -1, .exit_fd = -1, .status = -1 };
 	session->sampler.keeps_spare_fds = !options->raise_fd_limit;
 	session->sampler.epoll_fd = session->sampler.cgroup_fd = -1;
@@ -209,7 +211,11 @@ failed:
 
 static int open_events(struct start *start)
 {
-	return perfring_attach(start->session, start->options);
+	const int error = PERFRING_CONFIG_UNWINDER && start->session->unwinder
+				  ? perfring_load_tables(start->session, start->options)
+				  : 0;
+
+	return error ? error : perfring_attach(start->session, start->options);
 }
 
 static uint32_t branch_counter_cap(const struct start *start, const char *name)

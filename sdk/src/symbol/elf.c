@@ -131,6 +131,45 @@ bool perfring_elf_segments(struct perfring_elf *elf,
 	return true;
 }
 
+static bool next_segment(struct perfring_elf *elf, uint32_t type, uint32_t *index,
+			 struct perfring_elf_section *part)
+{
+	uint8_t bytes[sizeof(Elf64_Phdr)];
+
+	while (read_segment(elf, (*index)++, bytes)) {
+		*part = (struct perfring_elf_section){
+			.address = PERFRING_ELF_FIELD(elf, bytes, Phdr, p_vaddr),
+			.offset = PERFRING_ELF_FIELD(elf, bytes, Phdr, p_offset),
+			.size = PERFRING_ELF_FIELD(elf, bytes, Phdr, p_filesz),
+		};
+		if (PERFRING_ELF_FIELD(elf, bytes, Phdr, p_type) == type)
+			return true;
+	}
+	return false;
+}
+
+bool perfring_elf_find_segment(struct perfring_elf *elf, uint32_t type,
+			       struct perfring_elf_section *part)
+{
+	return next_segment(elf, type, &(uint32_t){ 0 }, part);
+}
+
+bool perfring_elf_rest_of_segment(struct perfring_elf *elf, uint64_t address,
+				  struct perfring_elf_section *part)
+{
+	for (uint32_t index = 0; next_segment(elf, PT_LOAD, &index, part);) {
+		const uint64_t skipped = address - part->address;
+
+		if (skipped < part->size) {
+			part->address = address;
+			part->offset += skipped;
+			part->size -= skipped;
+			return true;
+		}
+	}
+	return false;
+}
+
 void perfring_elf_find_build_id(struct perfring_elf *elf, uint64_t offset, uint64_t size)
 {
 	uint8_t note[sizeof(Elf32_Nhdr) + 4];

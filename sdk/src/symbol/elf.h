@@ -60,6 +60,13 @@ void perfring_elf_string(struct perfring_elf *elf, const struct perfring_elf_sec
 bool perfring_elf_segments(struct perfring_elf *elf,
 			   struct perfring_segment segments[PERFRING_SEGMENTS_MAX]);
 
+/* These describe a segment as a section: the first of a type, or a loaded one from an address on.
+ */
+bool perfring_elf_find_segment(struct perfring_elf *elf, uint32_t type,
+			       struct perfring_elf_section *part);
+bool perfring_elf_rest_of_segment(struct perfring_elf *elf, uint64_t address,
+				  struct perfring_elf_section *part);
+
 /* Sets elf->build_id, if the notes at that place have one. */
 void perfring_elf_find_build_id(struct perfring_elf *elf, uint64_t offset, uint64_t size);
 

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "symbol/state.h"
+#include "symbol/unwind/calls.h"
 
 #define BYTES_A_BUCKET 1024U
 #define BUCKETS_MAX 16384U
@@ -61,6 +62,7 @@ int perfring_machine_init(struct perfring_machine *machine,
 	state->machine = machine;
 	if (options)
 		state->options = *options;
+	machine->unwinder = state->options.unwinder;
 
 	while (buckets < BUCKETS_MAX && 2 * buckets * BYTES_A_BUCKET <= arena.left)
 		buckets *= 2;
@@ -287,6 +289,11 @@ static int follow(struct perfring_machine *machine, const struct perfring_record
 	if (!error)
 		perfring_machine_update(machine, record);
 	sample->machine = machine;
+	if (PERFRING_CONFIG_UNWINDER && !error && machine->unwinder &&
+	    sample->fields & PERFRING_SAMPLE_STACK_USER) {
+		machine->unwinder->calls->unwind(machine->unwinder, sample);
+		machine->unwinder->calls->count(machine->unwinder);
+	}
 	return error;
 }
 
@@ -294,7 +301,7 @@ int perfring_machine_dispatch(struct perfring_machine *machine,
 			      const struct perfring_handlers *handlers,
 			      const struct perfring_record *record, void *context)
 {
-	perfring_handler *handler = perfring_handler_for(handlers, record->type);
+	perfring_handler *handler = handlers ? perfring_handler_for(handlers, record->type) : NULL;
 	struct perfring_sample sample;
 	const int error =
 		perfring_record_is_whole(record) ? follow(machine, record, &sample) : -EBADMSG;

@@ -342,6 +342,17 @@ static void spell_id(const struct perfring_build_id *id, char *text)
 		text += sprintf(text, i ? "%02x" : "%02x/", id->bytes[i]);
 }
 
+bool perfring_find_cached_image(struct perfring_search *search, struct perfring_found *found)
+{
+	const struct perfring_root root = { .path = search->state->options.build_id_cache };
+	char id[2 * PERFRING_BUILD_ID_MAX + 2];
+
+	spell_id(&search->entry->image.build_id, id);
+	return root.path && id[0] &&
+	       perfring_try_elf(search, &root, found, "/.build-id/%s/%s", id,
+				search->entry->image.path[0] == '[' ? "vdso" : "elf");
+}
+
 bool perfring_find_debug_file(struct perfring_search *search, struct perfring_found *image,
 			      struct perfring_found *found)
 {

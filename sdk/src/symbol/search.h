@@ -49,6 +49,8 @@ __attribute__((format(printf, 4, 5))) bool perfring_try_elf(struct perfring_sear
 
 /* The file at the image's recorded path. */
 bool perfring_find_image(struct perfring_search *search, struct perfring_found *found);
+/* perf's copy of it, by its build id. It may be stripped, or a vDSO. */
+bool perfring_find_cached_image(struct perfring_search *search, struct perfring_found *found);
 /* A file with its full symbols. `image` is what the call above found, if anything. */
 bool perfring_find_debug_file(struct perfring_search *search, struct perfring_found *image,
 			      struct perfring_found *found);
@@ -59,6 +61,9 @@ bool perfring_same_build(const struct perfring_build_id *id, const struct perfri
 
 /* symbols.c: keeps the path as image.file. */
 void perfring_keep_file(struct perfring_search *search, const char *path);
+/* Opens this process's vDSO, if it is the image. */
+bool perfring_open_own_vdso(const struct perfring_search *search,
+			    struct perfring_memory_source *memory, struct perfring_elf *elf);
 /* Loads the image from its ELF files. Returns whether it has full symbols. */
 bool perfring_load_elf(struct perfring_search *search);
 

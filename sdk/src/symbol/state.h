@@ -170,7 +170,14 @@ void perfring_image_forget(struct perfring_machine_state *state,
 /* The same for each image of that path that has no names. */
 void perfring_images_retry(struct perfring_machine_state *state, const char *path);
 
-/* symbols.c: fills in what depends on symbols, and reads those at first. `pid` maps it. */
+/* symbols.c: where a mapped address was linked, or 0. A debug file's segments have no offsets. */
+uint64_t perfring_segment_address(const struct perfring_segment *segments, bool has_offsets,
+				  const struct perfring_map *map, uint64_t address);
+/* Gives an image the build id that the recording lists for its path. */
+void perfring_take_noted_build_id(struct perfring_machine_state *state,
+				  struct perfring_image_entry *entry);
+
+/* Fills in what depends on symbols, and reads those at first. `pid` maps it. */
 void perfring_name_address(struct perfring_machine_state *state,
 			   const struct perfring_map_node *node, uint32_t pid, uint64_t address,
 			   struct perfring_location *location);

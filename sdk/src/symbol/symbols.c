@@ -55,8 +55,8 @@ static bool has_lines(struct perfring_elf *elf)
 }
 
 /* The vDSO is no file, but this process has the running kernel's, if it is of our width. */
-static bool open_own_vdso(const struct perfring_search *search,
-			  struct perfring_memory_source *memory, struct perfring_elf *elf)
+bool perfring_open_own_vdso(const struct perfring_search *search,
+			    struct perfring_memory_source *memory, struct perfring_elf *elf)
 {
 	const uintptr_t start = getauxval(AT_SYSINFO_EHDR);
 	const struct perfring_build_id *wanted = &search->entry->image.build_id;
@@ -81,7 +81,7 @@ bool perfring_load_elf(struct perfring_search *search)
 	struct perfring_pool *pool = &search->state->symbol_pool;
 	const bool is_vdso = !strcmp(entry->image.path, "[vdso]");
 	struct perfring_memory_source memory;
-	const bool found = is_vdso ? open_own_vdso(search, &memory, &image.elf)
+	const bool found = is_vdso ? perfring_open_own_vdso(search, &memory, &image.elf)
 				   : perfring_find_image(search, &image);
 	bool named = false;
 
@@ -220,6 +220,15 @@ static struct perfring_image_entry *list_of(struct perfring_machine_state *state
 	return note && (note->own_table.count || note->own_table.full) ? note : NULL;
 }
 
+void perfring_take_noted_build_id(struct perfring_machine_state *state,
+				  struct perfring_image_entry *entry)
+{
+	const struct perfring_image_entry *note = perfring_note_of(state, entry->image.path, false);
+
+	if (note && !entry->recorded_id.size && note->recorded_id.size)
+		entry->image.build_id = note->recorded_id;
+}
+
 /* A file also has lines, and functions that simpleperf did not keep, so its list comes second. */
 static enum perfring_image_state load(struct perfring_search *search)
 {
@@ -228,8 +237,7 @@ static enum perfring_image_state load(struct perfring_search *search)
 		perfring_note_of(search->state, entry->image.path, false);
 	struct perfring_image_entry *list = list_of(search->state, &entry->image);
 
-	if (note && !entry->recorded_id.size)
-		entry->image.build_id = note->recorded_id;
+	perfring_take_noted_build_id(search->state, entry);
 	if ((entry->image.build_id.size || !list || list != note) && load_files(search) &&
 	    !entry->own_table.full)
 		return PERFRING_IMAGE_NAMED;
@@ -288,22 +296,31 @@ static uint64_t in_only_segment(const struct perfring_segment *segment,
 	return segment->address + in_map - lead;
 }
 
+uint64_t perfring_segment_address(const struct perfring_segment *segments, bool has_offsets,
+				  const struct perfring_map *map, uint64_t address)
+{
+	const uint64_t offset = address - map->start + map->offset;
+
+	if (!has_offsets)
+		return in_only_segment(segments, map, address - map->start);
+	for (size_t i = 0; i < PERFRING_SEGMENTS_MAX; i++)
+		if (offset - segments[i].offset < segments[i].size)
+			return offset - segments[i].offset + segments[i].address;
+	return 0;
+}
+
 /* Returns 0 if it is not known. */
 static uint64_t link_address_of(const struct perfring_map_node *node, uint64_t address)
 {
 	const struct perfring_image_entry *entry = node->image;
-	const struct perfring_segment *first = entry->segments;
 	const uint64_t in_map = address - node->map.start, offset = in_map + node->map.offset;
 
 	switch (entry->addressing) {
 	case PERFRING_BY_SEGMENT:
-		for (const struct perfring_segment *segment = first;
-		     segment < first + PERFRING_SEGMENTS_MAX; segment++)
-			if (offset - segment->offset < segment->size)
-				return offset - segment->offset + segment->address;
-		return 0;
 	case PERFRING_BY_FIRST_SEGMENT:
-		return in_only_segment(first, &node->map, in_map);
+		return perfring_segment_address(entry->segments,
+						entry->addressing == PERFRING_BY_SEGMENT,
+						&node->map, address);
 	case PERFRING_BY_MAP:
 		return (entry->image.kind == PERFRING_IMAGE_MODULE ? offset : in_map) + entry->bias;
 	case PERFRING_BY_OFFSET:

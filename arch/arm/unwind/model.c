@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT */
+/* What loads, stores and sums do to the model. Of memory, it has only the stack. */
+#include "model.h"
+
+static const struct perfring_move unknown = { .how = PERFRING_UNDEFINED };
+
+void perfring_arm_start(struct arm_model *model, struct perfring_site *site)
+{
+	for (unsigned int number = 0; number < ARM_REGISTERS; number++)
+		model->registers[number] = perfring_move_of(PERFRING_IS, number, 0);
+	model->registers[ARM_PC] = unknown;
+	model->store_count = model->skips = model->condition = 0;
+	model->has_begun = false;
+	model->site = site;
+	model->pc = (uint32_t)site->address;
+}
+
+static struct perfring_move sum(struct perfring_move value, uint32_t amount)
+{
+	if (amount && value.how != PERFRING_IS)
+		return unknown;
+	value.offset = (int32_t)((uint32_t)value.offset + amount);
+	return value;
+}
+
+enum arm_flow perfring_arm_forget(struct arm_model *model, uint32_t number)
+{
+	model->registers[number] = unknown;
+	return number == ARM_PC ? ARM_IS_LOST : ARM_GOES_ON;
+}
+
+enum arm_flow perfring_arm_add(struct arm_model *model, uint32_t to, uint32_t from, uint32_t amount)
+{
+	if (to == ARM_PC)
+		return from == ARM_LR && !amount ? ARM_RETURNS : ARM_IS_LOST;
+	model->registers[to] = sum(model->registers[from], amount);
+	return ARM_GOES_ON;
+}
+
+static void store(struct arm_model *model, struct perfring_move address, uint32_t number)
+{
+	if (address.how == PERFRING_IS && address.base == ARM_SP &&
+	    model->store_count < PERFRING_ARRAY_SIZE(model->stores))
+		model->stores[model->store_count++] =
+			(struct arm_store){ address.offset, model->registers[number] };
+}
+
+static struct perfring_move load(const struct arm_model *model, struct perfring_move address)
+{
+	if (address.how != PERFRING_IS)
+		return unknown;
+	for (uint32_t i = model->store_count; address.base == ARM_SP && i--;)
+		if (model->stores[i].offset == address.offset)
+			return model->stores[i].value;
+	address.how = PERFRING_AT;
+	return address.base == ARM_SP && address.offset < 0 ? unknown : address;
+}
+
+/* A pc that comes from the stack is the return address, and goes where the model keeps that. */
+static void move_word(struct arm_model *model, struct perfring_move address, uint32_t number,
+		      bool loads)
+{
+	if (loads)
+		model->registers[number == ARM_PC ? ARM_LR : number] = load(model, address);
+	else
+		store(model, address, number);
+}
+
+enum arm_flow perfring_arm_transfer(struct arm_model *model, struct arm_transfer transfer)
+{
+	const struct perfring_move base = model->registers[transfer.base];
+	const struct perfring_move moved =
+		sum(base, transfer.adds ? transfer.offset : -transfer.offset);
+	const struct perfring_move address = transfer.adds_first ? moved : base;
+	const bool jumps = transfer.loads && transfer.first == ARM_PC;
+
+	/* A PLT stub loads through ip, and a linker's long branch from the word behind it. */
+	if (jumps && transfer.base != ARM_SP)
+		return transfer.base == ARM_IP || transfer.base == ARM_PC ? ARM_RETURNS
+									  : ARM_IS_LOST;
+	move_word(model, address, transfer.first, transfer.loads);
+	if (transfer.second < ARM_PC)
+		move_word(model, sum(address, 4), transfer.second, transfer.loads);
+	if (transfer.writes_back && transfer.base != ARM_PC)
+		model->registers[transfer.base] = moved;
+	return jumps ? ARM_RETURNS : ARM_GOES_ON;
+}
+
+enum arm_flow perfring_arm_transfer_list(struct arm_model *model, struct arm_transfer transfer)
+{
+	const struct perfring_move base = model->registers[transfer.base];
+	const uint32_t size = 4 * (uint32_t)__builtin_popcount(transfer.first);
+	uint32_t offset =
+		(transfer.adds ? 0 : -size) + (transfer.adds == transfer.adds_first ? 4 : 0);
+	const bool jumps = transfer.loads && transfer.first >> ARM_PC;
+
+	/* longjmp() and the like do not come back to their caller. */
+	if (jumps && transfer.base != ARM_SP && transfer.base != 11)
+		return ARM_IS_LOST;
+	if (transfer.writes_back && transfer.base != ARM_PC)
+		model->registers[transfer.base] = sum(base, transfer.adds ? size : -size);
+	for (uint32_t list = transfer.first; list; list &= list - 1, offset += 4)
+		move_word(model, sum(base, offset), (uint32_t)__builtin_ctz(list), transfer.loads);
+	return jumps ? ARM_RETURNS : ARM_GOES_ON;
+}
+
+enum arm_flow perfring_arm_step_list(struct arm_model *model, uint32_t code)
+{
+	return perfring_arm_transfer_list(model, (struct arm_transfer){
+							 .first = code & 0xffff,
+							 .base = arm_bits(code, 16, 4),
+							 .loads = arm_bits(code, 20, 1),
+							 .writes_back = arm_bits(code, 21, 1),
+							 .adds = arm_bits(code, 23, 1),
+							 .adds_first = arm_bits(code, 24, 1),
+						 });
+}
+
+/* vpush and vpop are among those that write their base back. */
+enum arm_flow perfring_arm_step_coprocessor(struct arm_model *model, uint32_t code)
+{
+	const uint32_t base = arm_bits(code, 16, 4), size = 4 * (code & 0xff);
+
+	if ((code & 0x0e200000) != 0x0c200000)
+		return ARM_GOES_ON;
+	return perfring_arm_add(model, base, base, arm_bits(code, 23, 1) ? size : -size);
+}

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: MIT */
+/* As much of Thumb and Thumb-2 as tells what becomes of sp, lr, pc and the frame pointer. */
+#include "model.h"
+
+static enum arm_flow branch(struct arm_model *model, enum arm_flow flow, uint32_t here,
+			    uint32_t distance, unsigned int bits)
+{
+	model->target = (here + 4 + (uint32_t)perfring_extend_sign(distance, bits)) | 1;
+	return flow;
+}
+
+static enum arm_flow step_high_registers(struct arm_model *model, uint32_t code, uint32_t here)
+{
+	const uint32_t to = (code & 7) | arm_bits(code, 7, 1) << 3, from = arm_bits(code, 3, 4);
+
+	switch (arm_bits(code, 8, 2)) {
+	case 0:
+		return perfring_arm_forget(model, to);
+	case 1:
+		return ARM_GOES_ON;
+	case 2:
+		return perfring_arm_add(model, to, from, 0);
+	default:
+		model->target = (here + 4) & ~3U; /* "bx pc" goes on in Arm code */
+		return code & 0x80	? ARM_CALLS
+		       : from == ARM_PC ? ARM_JUMPS
+					: arm_jump_through(from);
+	}
+}
+
+static enum arm_flow step_miscellaneous(struct arm_model *model, uint32_t code, uint32_t here)
+{
+	const bool pops = code & 0x800;
+
+	if ((code & 0xff00) == 0xb000)
+		return perfring_arm_add(model, ARM_SP, ARM_SP,
+					(code & 0x80 ? -4U : 4U) * (code & 0x7f));
+	if ((code & 0xf500) == 0xb100) /* cbz, cbnz */
+		return branch(model, ARM_MAY_JUMP, here,
+			      arm_bits(code, 9, 1) << 6 | arm_bits(code, 3, 5) << 1, 8);
+	if ((code & 0xf600) == 0xb400)
+		return perfring_arm_transfer_list(
+			model, (struct arm_transfer){
+				       .first = (code & 0xff) | arm_bits(code, 8, 1)
+									<< (pops ? ARM_PC : ARM_LR),
+				       .base = ARM_SP,
+				       .loads = pops,
+				       .adds = pops,
+				       .adds_first = !pops,
+				       .writes_back = true,
+			       });
+	if ((code & 0xff00) == 0xbf00) {
+		model->skips = code & 15 ? 4 - (uint32_t)__builtin_ctz(code) : 0;
+		return ARM_GOES_ON;
+	}
+	return (code & 0xff00) == 0xbe00 ? ARM_IS_LOST : perfring_arm_forget(model, code & 7);
+}
+
+static enum arm_flow step_narrow(struct arm_model *model, uint32_t code, uint32_t here)
+{
+	const uint32_t low = code & 7, high = arm_bits(code, 8, 3), byte = code & 0xff;
+
+	switch (code >> 11) {
+	case 0x03: /* adds, subs */
+		if (!(code & 0x400))
+			return perfring_arm_forget(model, low);
+		return perfring_arm_add(model, low, arm_bits(code, 3, 3),
+					(code & 0x200 ? -1U : 1U) * arm_bits(code, 6, 3));
+	case 0x06:
+	case 0x07:
+		return perfring_arm_add(model, high, high, code & 0x800 ? -byte : byte);
+	case 0x04: /* movs, ldr from a pool, adr */
+	case 0x09:
+	case 0x14:
+		return perfring_arm_forget(model, high);
+	case 0x08:
+		if (code & 0x400)
+			return step_high_registers(model, code, here);
+		return 0x0d00 >> arm_bits(code, 6, 4) & 1 ? ARM_GOES_ON
+							  : perfring_arm_forget(model, low);
+	case 0x00: /* shifts, and loads through a low register */
+	case 0x01:
+	case 0x02:
+	case 0x0b:
+	case 0x0d:
+	case 0x0f:
+	case 0x11:
+		return perfring_arm_forget(model, low);
+	case 0x12:
+	case 0x13:
+		return perfring_arm_transfer(
+			model, (struct arm_transfer){ high, ARM_REGISTERS, ARM_SP, 4 * byte,
+						      code & 0x800, true, true, false });
+	case 0x15:
+		return perfring_arm_add(model, high, ARM_SP, 4 * byte);
+	case 0x16:
+	case 0x17:
+		return step_miscellaneous(model, code, here);
+	case 0x1a:
+	case 0x1b:
+		if (code >> 9 == 0x6f) /* svc, udf */
+			return code & 0x100 ? ARM_GOES_ON : ARM_IS_LOST;
+		return branch(model, ARM_MAY_JUMP, here, byte << 1, 9);
+	case 0x1c:
+		return branch(model, ARM_JUMPS, here, code << 1, 12);
+	default:
+		return ARM_GOES_ON;
+	}
+}
+
+/* The first case of a switch will do. */
+static enum arm_flow step_table_branch(struct arm_model *model, uint32_t code, uint32_t here)
+{
+	uint32_t half;
+
+	if (arm_bits(code, 16, 4) != ARM_PC ||
+	    !arm_fetch(model->site, here + 4, code & 0x10 ? 2 : 1, &half))
+		return ARM_IS_LOST;
+	return branch(model, ARM_JUMPS, here, 2 * half, 32);
+}
+
+static enum arm_flow step_pair(struct arm_model *model, uint32_t code, uint32_t here)
+{
+	if ((code & 0xfff0ffe0) == 0xe8d0f000)
+		return step_table_branch(model, code, here);
+	if (!(code & 0x01200000)) /* exclusive */
+		return code & 0x00100000 ? perfring_arm_forget(model, arm_bits(code, 12, 4))
+					 : ARM_GOES_ON;
+	return perfring_arm_transfer(
+		model, (struct arm_transfer){ arm_bits(code, 12, 4), arm_bits(code, 8, 4),
+					      arm_bits(code, 16, 4), 4 * (code & 0xff),
+					      arm_bits(code, 20, 1), arm_bits(code, 23, 1),
+					      arm_bits(code, 24, 1), arm_bits(code, 21, 1) });
+}
+
+static enum arm_flow step_single(struct arm_model *model, uint32_t code)
+{
+	struct arm_transfer transfer = { arm_bits(code, 12, 4),
+					 ARM_REGISTERS,
+					 arm_bits(code, 16, 4),
+					 code & 0xfff,
+					 arm_bits(code, 20, 1),
+					 true,
+					 true,
+					 false };
+	const bool is_short = !arm_bits(code, 23, 1) && transfer.base != ARM_PC;
+	const bool is_word = (code & 0x01600000) == 0x00400000;
+
+	if (!is_word || (is_short && !(code & 0x800))) {
+		if (!transfer.loads || (!is_word && transfer.first == ARM_PC))
+			return ARM_GOES_ON;
+		return perfring_arm_forget(model, transfer.first);
+	}
+	if (is_short) {
+		transfer.offset = code & 0xff;
+		transfer.writes_back = code & 0x100;
+		transfer.adds = code & 0x200;
+		transfer.adds_first = code & 0x400;
+	}
+	return perfring_arm_transfer(model, transfer);
+}
+
+static enum arm_flow step_wide_branch(struct arm_model *model, uint32_t code, uint32_t here)
+{
+	const uint32_t sign = arm_bits(code, 26, 1), j1 = arm_bits(code, 13, 1),
+		       j2 = arm_bits(code, 11, 1);
+	const uint32_t low = arm_bits(code, 0, 11) << 1;
+
+	if (code & 0x4000)
+		return ARM_CALLS;
+	if (code & 0x1000)
+		return branch(model, ARM_JUMPS, here,
+			      sign << 24 | (uint32_t)(j1 == sign) << 23 |
+				      (uint32_t)(j2 == sign) << 22 | arm_bits(code, 16, 10) << 12 |
+				      low,
+			      25);
+	if (arm_bits(code, 23, 3) == 7) /* hints and barriers, or udf */
+		return sign ? ARM_IS_LOST : ARM_GOES_ON;
+	return branch(model, ARM_MAY_JUMP, here,
+		      sign << 20 | j2 << 19 | j1 << 18 | arm_bits(code, 16, 6) << 12 | low, 21);
+}
+
+static uint32_t expand_immediate(uint32_t twelve)
+{
+	static const uint32_t repeats[] = { 1, 0x00010001, 0x01000100, 0x01010101 };
+
+	return twelve < 0x400 ? (twelve & 0xff) * repeats[twelve >> 8]
+			      : (0x80 | (twelve & 0x7f)) << (32 - (twelve >> 7));
+}
+
+static enum arm_flow step_arithmetic(struct arm_model *model, uint32_t code)
+{
+	const uint32_t to = arm_bits(code, 8, 4), from = arm_bits(code, 16, 4);
+	const uint32_t twelve =
+		arm_bits(code, 26, 1) << 11 | arm_bits(code, 12, 3) << 8 | (code & 0xff);
+
+	if (to == ARM_PC) /* a comparison */
+		return ARM_GOES_ON;
+	if ((code & 0xffef70f0) == 0xea4f0000)
+		return perfring_arm_add(model, to, code & 15, 0);
+	if ((code & 0xfbe00000) == 0xf1000000 || (code & 0xfbe00000) == 0xf1a00000)
+		return perfring_arm_add(model, to, from,
+					(code & 0x800000 ? -1U : 1U) * expand_immediate(twelve));
+	if ((code & 0xfbf00000) == 0xf2000000 || (code & 0xfbf00000) == 0xf2a00000)
+		return perfring_arm_add(model, to, from, code & 0x800000 ? -twelve : twelve);
+	if ((code & 0xff800000) == 0xfb800000 &&
+	    arm_bits(code, 12, 4) != ARM_PC) /* a long product */
+		perfring_arm_forget(model, arm_bits(code, 12, 4));
+	return perfring_arm_forget(model, to);
+}
+
+static enum arm_flow step_wide(struct arm_model *model, uint32_t code, uint32_t here)
+{
+	if (code >> 25 == 0x74)
+		return code & 0x00400000 ? step_pair(model, code, here)
+					 : perfring_arm_step_list(model, code);
+	if ((code & 0xec000000) == 0xec000000)
+		return perfring_arm_step_coprocessor(model, code);
+	if ((code & 0xf8008000) == 0xf0008000)
+		return step_wide_branch(model, code, here);
+	if ((code & 0xff100000) == 0xf9000000) /* vectors, which may move their base */
+		return (code & 15) == ARM_PC ? ARM_GOES_ON
+					     : perfring_arm_forget(model, arm_bits(code, 16, 4));
+	return code >> 25 == 0x7c ? step_single(model, code) : step_arithmetic(model, code);
+}
+
+/* The path on which no instruction of an IT block runs keeps the stack as any other does. */
+enum arm_flow perfring_thumb_step(struct arm_model *model)
+{
+	const uint32_t here = model->pc;
+	uint32_t code, second = 0;
+	bool is_wide;
+
+	if (!arm_fetch(model->site, here, 2, &code))
+		return ARM_IS_LOST;
+	is_wide = code >= 0xe800;
+	if (is_wide && !arm_fetch(model->site, here + 2, 2, &second))
+		return ARM_IS_LOST;
+	model->pc += is_wide ? 4 : 2;
+	if (model->skips) {
+		model->skips--;
+		return ARM_GOES_ON;
+	}
+	return is_wide ? step_wide(model, code << 16 | second, here)
+		       : step_narrow(model, code, here);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* For both widths. Bytes within another instruction may match too, which only ends a stack early.
+ */
+#ifndef PERFRING_ARCH_X86_EPILOGUES_H
+#define PERFRING_ARCH_X86_EPILOGUES_H
+
+#include "symbol/unwind/arch.h"
+
+static const struct perfring_pattern perfring_x86_function_ends[] = {
+	{ 2, { 0x5d, 0xc3 }, { 0 } },	    /* pop bp; ret */
+	{ 2, { 0xc9, 0xc3 }, { 0 } },	    /* leave; ret */
+	{ 2, { 0x5d, 0xe9 }, { 0, 0x02 } }, /* pop bp; jmp */
+	{ 2, { 0xc9, 0xe9 }, { 0, 0x02 } }, /* leave; jmp */
+	{ 2, { 0x5d, 0xff }, { 0 } },	    /* pop bp; jmp * */
+	{ 2, { 0xc3, 0x90 }, { 0 } },	    /* ret, and each kind of padding */
+	{ 2, { 0xc3, 0x66 }, { 0 } },
+	{ 2, { 0xc3, 0x8d }, { 0 } },
+	{ 2, { 0xc3, 0xcc }, { 0 } },
+	{ 3, { 0xc3, 0x0f, 0x1f }, { 0 } },
+	{ 3, { 0xf3, 0x0f, 0x1e }, { 0 } }, /* endbr, which starts the next */
+	{ 0 },
+};
+
+static const struct perfring_pattern perfring_x86_frame_pops[] = {
+	{ 1, { 0x5d }, { 0 } },
+	{ 1, { 0xc9 }, { 0 } },
+	{ 1, { 0xc3 }, { 0 } },
+	{ 0 },
+};
+
+#endif

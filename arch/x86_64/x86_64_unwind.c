@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+#include "unwind/epilogues.h"
+
+static const struct perfring_frame_pointers frame_pointers = {
+	/* push %rbp; mov %rsp,%rbp */
+	.opens = (const struct perfring_pattern[]){ { 4, { 0x55, 0x48, 0x89, 0xe5 }, { 0 } },
+						    { 0 } },
+	.closes = perfring_x86_function_ends,
+	.may_close = perfring_x86_frame_pops,
+	.column = 6,
+	.alignment = 1,
+	.gives_sp = true,
+};
+
+/* Within a ucontext: r8 to r15, di, si, bp, bx, dx, ax, cx, sp, ip. */
+static const struct perfring_signal_layout signal_layout = {
+	.offset = 40,
+	.count = 17,
+	.columns = (const uint8_t[]){ 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16 },
+};
+
+const struct perfring_unwind_arch perfring_x86_64_unwinding = {
+	.word_size = 8,
+	.sp = 7,
+	.pc = 16,
+	.link = PERFRING_NO_COLUMN,
+	.perf_numbers = (const uint8_t[]){ 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23 },
+	/* mov $15,%rax; syscall */
+	.trampolines =
+		(const struct perfring_pattern[]){
+			{ 9, { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 }, { 0 } }, { 0 } },
+	.signal_layouts = &signal_layout,
+	.signal_layout_count = 1,
+	.plt_push_offset = 9,
+	.frame_pointers = &frame_pointers,
+};

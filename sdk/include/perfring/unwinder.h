@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns a sample's registers and copy of the stack into a callchain, in the caller's memory
+ * (CONFIG_PERFRING_UNWINDER). It stops rather than guess.
+ *
+ * Give it to a machine, as options.unwinder. Samples that come through the machine then have whole
+ * callchains, and a recorder with that machine can store those: PERFRING_CALL_GRAPH_UNWIND.
+ * An unwinder serves one machine, on that machine's thread.
+ */
+#ifndef PERFRING_UNWINDER_H
+#define PERFRING_UNWINDER_H
+
+#include <perfring/machine.h>
+
+PERFRING_BEGIN_DECLS
+
+/* The most user frames of a stack. */
+#define PERFRING_UNWIND_DEPTH 256U
+
+/* Why a stack ends where it does. */
+enum perfring_stack_end {
+	PERFRING_STACK_WHOLE,
+	PERFRING_STACK_NO_TABLES, /* the last frame's image has none for it */
+	PERFRING_STACK_NO_FILE,	  /* that image was not found, or is generated code */
+	PERFRING_STACK_NO_ROOM,	  /* its tables do not fit in the unwinder's memory */
+	PERFRING_STACK_SHORT_DUMP,
+	PERFRING_STACK_TOO_DEEP,
+	PERFRING_STACK_NO_SENSE, /* the tables, or the stack or the maps, are damaged */
+	PERFRING_STACK_ENDS,
+};
+
+/* A few words, such as "no unwind tables". The text is static. */
+const char *perfring_stack_end_text(enum perfring_stack_end end);
+
+/* Whether the build unwinds that arch: x86, Arm or RISC-V, with its register table. */
+bool perfring_unwinder_knows(enum perfring_arch arch);
+
+/* Zero is each field's default. What the callbacks get lasts until they return. */
+struct perfring_unwinder_options {
+	uint32_t cached_rules; /* each takes 144 bytes of `memory`; by default 512 */
+	/* Called when an image's tables have been read, with the share of its code that they cover.
+	 */
+	void (*on_tables)(const struct perfring_image *image, unsigned int percent, void *context);
+	/* Called for each stack that is not whole. `image` has its last frame, and may be NULL. */
+	void (*on_cut)(const struct perfring_image *image, enum perfring_stack_end end,
+		       void *context);
+	void *context;
+};
+
+struct perfring_unwinder {
+	uint64_t stacks[PERFRING_STACK_ENDS]; /* of the samples that had a user stack */
+
+	/* Private. Others call through it, so that a program with no unwinder links none. */
+	const struct perfring_unwinder_calls *calls;
+	struct perfring_unwinding *state;
+};
+
+/*
+ * Bytes for the default cache and for that much of tables, which take about a seventh of the size
+ * of the code that is sampled. When they do not fit, those that were used longest ago are read
+ * anew.
+ */
+#define PERFRING_UNWINDER_MEMORY(table_bytes) ((size_t)160 * 1024 + (size_t)(table_bytes))
+
+/*
+ * `memory` needs no alignment or clearing, and is the unwinder's for as long as it is used; there
+ * is nothing to close. Pages that it does not need are never touched. Returns 0 or -ENOMEM.
+ */
+PERFRING_MUST_CHECK int perfring_unwinder_init(struct perfring_unwinder *unwinder,
+					       const struct perfring_unwinder_options *options,
+					       void *memory, size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_unwinder_init);
+
+/* Reads the tables of what a process has mapped at an address, now rather than at its first use. */
+void perfring_unwinder_load(struct perfring_unwinder *unwinder, struct perfring_machine *machine,
+			    uint32_t pid, uint64_t address);
+
+/*
+ * For a sample that came through the machine: makes a record with the callchain that the sample has
+ * now, for an `event` like its own but with PERFRING_SAMPLE_CALLCHAIN and perhaps without user
+ * registers and stack. If the event has the stack, only a sample that debug files could unwind
+ * further keeps it, and then has no user frames. The copy lasts until the next sample.
+ */
+struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwinder,
+						 const struct perfring_record *record,
+						 const struct perfring_sample *sample,
+						 const struct perfring_event *event);
+
+PERFRING_END_DECLS
+
+#endif

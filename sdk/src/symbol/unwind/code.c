@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: MIT */
+/* What an image's code tells where its tables are silent: trampolines, stubs and frame records. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/procfs.h"
+#include "symbol/unwind/state.h"
+
+/* How far back a function's start is looked for. */
+#define FUNCTION_SIZE_MAX 1024U
+#define EPILOGUE_SIZE 8U
+
+static bool is_same_file(const struct stat *file, const struct stat *other)
+{
+	return file->st_dev == other->st_dev && file->st_ino == other->st_ino &&
+	       file->st_size == other->st_size && file->st_mtime == other->st_mtime;
+}
+
+/* Look first, as opening a device can have effects; and again, as it may just be replaced. */
+static int open_same_file(const struct perfring_tables *tables, const char *path)
+{
+	struct stat status;
+	int fd;
+
+	if (stat(path, &status) || !is_same_file(&status, &tables->file))
+		return -1;
+	fd = perfring_open_path("%s", path);
+	if (fd < 0 || (!fstat(fd, &status) && is_same_file(&status, &tables->file)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+/* No descriptor is kept between rules. The path may be under the root of a process that has ended.
+ */
+static bool open_file(struct perfring_site *site)
+{
+	const struct perfring_tables *tables = site->tables;
+	int fd;
+
+	if (site->tried_file)
+		return site->file.fd >= 0;
+	site->tried_file = true;
+	fd = tables->path ? open_same_file(tables, tables->path) : -1;
+	if (fd < 0 && tables->path)
+		fd = open_same_file(tables, site->image->path);
+	site->file.fd = -1;
+	if (fd < 0)
+		return false;
+	perfring_fd_source_init(&site->file, fd);
+	site->elf.source = &site->file.source;
+	site->elf.window_offset = site->elf.window_size = 0;
+	return true;
+}
+
+void perfring_site_close(struct perfring_site *site)
+{
+	if (site->tried_file && site->file.fd >= 0)
+		close(site->file.fd);
+}
+
+static const struct perfring_segment *segment_at(const struct perfring_tables *tables,
+						 uint64_t address)
+{
+	for (size_t i = 0; i < PERFRING_SEGMENTS_MAX; i++)
+		if (address - tables->segments[i].address < tables->segments[i].size)
+			return &tables->segments[i];
+	return NULL;
+}
+
+bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy, size_t size)
+{
+	const struct perfring_segment *segment = segment_at(site->tables, address);
+	const struct perfring_section_copy *whole = &site->tables->whole;
+	const uint64_t offset = segment ? address - segment->address + segment->offset : 0;
+
+	if (!segment || !site->tables->has_offsets)
+		return false;
+	if (!whole->bytes)
+		return open_file(site) && perfring_elf_read(&site->elf, offset, copy, size);
+	if (offset > whole->size || size > whole->size - offset)
+		return false;
+	memcpy(copy, whole->bytes + offset, size);
+	return true;
+}
+
+static bool matches_any(const struct perfring_pattern *pattern, const uint8_t *code, size_t size)
+{
+	for (; pattern->size; pattern++) {
+		size_t same = 0;
+
+		while (same < pattern->size && same < size &&
+		       !((code[same] ^ pattern->bytes[same]) &
+			 ~(same < sizeof(pattern->ignored) ? pattern->ignored[same] : 0)))
+			same++;
+		if (same == pattern->size)
+			return true;
+	}
+	return false;
+}
+
+bool perfring_trampoline_rule(struct perfring_site *site, struct perfring_rule *rule)
+{
+	uint8_t code[sizeof(site->arch->trampolines->bytes)];
+
+	if (!perfring_read_code(site, site->address, code, sizeof(code)) ||
+	    !matches_any(site->arch->trampolines, code, sizeof(code)))
+		return false;
+	rule->kind = PERFRING_RULE_SIGNAL_CONTEXT;
+	return true;
+}
+
+static bool is_in_stub(const struct perfring_site *site)
+{
+	const struct perfring_tables *tables = site->tables;
+	const uint64_t in_lazy = site->address - tables->lazy_stubs.start;
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(tables->stubs); i++)
+		if (site->address - tables->stubs[i].start < tables->stubs[i].size)
+			return true;
+	return in_lazy < tables->lazy_stubs.size &&
+	       (!site->arch->plt_push_offset || in_lazy % 16 < site->arch->plt_push_offset);
+}
+
+/* A stub only jumps on, so all is as the call left it. */
+bool perfring_stub_rule(const struct perfring_site *site, struct perfring_rule *rule)
+{
+	const struct perfring_unwind_arch *arch = site->arch;
+	const bool was_pushed = arch->link == PERFRING_NO_COLUMN;
+
+	if (site->arrival != PERFRING_INTERRUPTED || !is_in_stub(site))
+		return false;
+	rule->kind = PERFRING_RULE_CALL;
+	rule->return_column = was_pushed ? arch->pc : arch->link;
+	rule->cfa = perfring_move_of(PERFRING_IS, arch->sp, was_pushed ? arch->word_size : 0);
+	if (was_pushed)
+		perfring_rule_add(rule, arch->pc, perfring_move_of(PERFRING_AT, arch->sp, 0));
+	return true;
+}
+
+/*
+ * A frame pointer that another function has set up would skip callers. So it counts only if the
+ * code just before the address sets it up, and nothing in between takes it down or ends a function.
+ */
+static bool has_frame_record(struct perfring_site *site,
+			     const struct perfring_frame_pointers *signs)
+{
+	const struct perfring_segment *segment = segment_at(site->tables, site->address);
+	const uint64_t before = segment ? site->address - segment->address : 0;
+	const size_t size = before < FUNCTION_SIZE_MAX ? (size_t)before : FUNCTION_SIZE_MAX;
+	uint8_t code[FUNCTION_SIZE_MAX];
+
+	if (!perfring_read_code(site, site->address - size, code, size))
+		return false;
+	for (size_t back = signs->alignment; back <= size; back += signs->alignment) {
+		const uint8_t *place = code + size - back;
+
+		if (matches_any(signs->opens, place, back))
+			return true;
+		if (matches_any(signs->closes, place, back) ||
+		    (site->arrival == PERFRING_INTERRUPTED && back <= EPILOGUE_SIZE &&
+		     matches_any(signs->may_close, place, back)))
+			break;
+	}
+	return false;
+}
+
+bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rule *rule)
+{
+	const struct perfring_unwind_arch *arch = site->arch;
+	const struct perfring_frame_pointers *signs = arch->frame_pointers;
+
+	if (!signs || !has_frame_record(site, signs))
+		return false;
+	rule->kind = signs->gives_sp ? PERFRING_RULE_CALL : PERFRING_RULE_CALL_WITHOUT_SP;
+	rule->return_column = arch->pc;
+	rule->cfa = perfring_move_of(PERFRING_IS, signs->column, 2 * arch->word_size);
+	rule->count = 0;
+	perfring_rule_add(rule, signs->column, perfring_move_of(PERFRING_AT, signs->column, 0));
+	perfring_rule_add(rule, arch->pc,
+			  perfring_move_of(PERFRING_AT, signs->column, arch->word_size));
+	rule->forgets_others = true;
+	return true;
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+/* How to get from a frame to its caller. Every kind of table comes down to this. */
+#ifndef PERFRING_UNWIND_RULE_H
+#define PERFRING_UNWIND_RULE_H
+
+#include <perfring/unwinder.h>
+
+/* Registers have their DWARF numbers. The last is for an arch whose pc has none. */
+#define PERFRING_COLUMNS 33U
+/* As a base: the frame's address, which is the caller's stack pointer. */
+#define PERFRING_CFA PERFRING_COLUMNS
+
+enum perfring_how {
+	PERFRING_SAME,
+	PERFRING_UNDEFINED,
+	PERFRING_IS, /* base + offset */
+	PERFRING_AT, /* in memory there */
+	/* `offset` leads from the start of the tables' memory to the expression's size. */
+	PERFRING_IS_EXPRESSION,
+	PERFRING_AT_EXPRESSION,
+};
+
+struct perfring_move {
+	uint8_t column, how, base;
+	int32_t offset;
+};
+
+enum perfring_rule_kind {
+	PERFRING_RULE_ENDS, /* for the cause in `end` */
+	PERFRING_RULE_CALL,
+	PERFRING_RULE_CALL_WITHOUT_SP, /* a frame record gives only a bound for the caller's */
+	PERFRING_RULE_SIGNAL,	       /* the caller was interrupted, and made no call */
+	PERFRING_RULE_SIGNAL_CONTEXT,  /* the same, by one of the arch's layouts */
+	PERFRING_RULE_NO_CALLER,       /* no call returns here, so this frame is none */
+};
+
+struct perfring_rule {
+	uint8_t kind, end;
+	uint8_t return_column, count;
+	/* Added to the frame's address, where readers would take it for another function's. */
+	int8_t nudge;
+	bool forgets_others; /* the frame may have saved more registers than the moves tell */
+	struct perfring_move cfa;
+	struct perfring_move moves[PERFRING_COLUMNS]; /* `count` of them; none is PERFRING_SAME */
+};
+
+static inline void perfring_rule_ends(struct perfring_rule *rule, enum perfring_stack_end end)
+{
+	rule->kind = PERFRING_RULE_ENDS;
+	rule->end = (uint8_t)end;
+	rule->count = 0;
+}
+
+static inline void perfring_rule_add(struct perfring_rule *rule, unsigned int column,
+				     struct perfring_move move)
+{
+	move.column = (uint8_t)column;
+	if (move.how != PERFRING_SAME)
+		rule->moves[rule->count++] = move;
+}
+
+static inline struct perfring_move perfring_move_of(enum perfring_how how, unsigned int base,
+						    int32_t offset)
+{
+	return (struct perfring_move){ .how = (uint8_t)how,
+				       .base = (uint8_t)base,
+				       .offset = offset };
+}
+
+#endif

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: MIT */
+/* An unwinder's state, at the start of the caller's memory, and the parts that work on it. */
+#ifndef PERFRING_UNWIND_STATE_H
+#define PERFRING_UNWIND_STATE_H
+
+#include <sys/stat.h>
+
+#include "symbol/elf.h"
+#include "symbol/unwind/arch.h"
+#include "symbol/unwind/bytes.h"
+
+/* A copy of part of an image, so that no change to its file can reach us. */
+struct perfring_section_copy {
+	const uint8_t *bytes;
+	uint32_t size;
+	uint64_t address; /* as linked */
+};
+
+struct perfring_fde_entry {
+	uint32_t start; /* from the image's first code */
+	uint32_t offset;
+};
+
+/* .eh_frame or .debug_frame, with an index of our own: a file may lack one, or have a wrong one. */
+struct perfring_frames {
+	struct perfring_section_copy section;
+	struct perfring_fde_entry *index;
+	uint32_t count;
+	bool is_debug;
+	uint8_t word_size;
+	uint64_t base;
+};
+
+/* All that the unwinder knows of one image. */
+struct perfring_tables {
+	struct perfring_tables *older;	 /* by last use */
+	uint64_t serial;		 /* the image's */
+	enum perfring_stack_end failure; /* for code that they do not cover */
+	const struct perfring_unwind_arch *arch;
+
+	struct perfring_segment segments[PERFRING_SEGMENTS_MAX];
+	bool has_offsets;
+	uint64_t entry;
+	struct perfring_range lazy_stubs, stubs[3];
+	struct perfring_frames frames[2];
+	struct perfring_section_copy own_index, own_extra;
+
+	/* Its code is read only now and then: from the copy of a vDSO, or the file if it is the
+	 * same. */
+	struct perfring_section_copy whole;
+	char *path;
+	struct stat file;
+};
+
+/* Those with more moves, which are signal frames, are not kept. */
+#define PERFRING_CACHED_MOVES 14U
+
+struct perfring_cached_rule {
+	uint64_t serial, key;
+	uint64_t rule[offsetof(struct perfring_rule, moves[PERFRING_CACHED_MOVES]) / 8];
+};
+
+struct perfring_unwinding {
+	struct perfring_unwinder_options options;
+	struct perfring_pool pool;
+	const uint8_t *pool_start;
+	size_t pool_size;
+	struct perfring_tables *newest;
+	struct perfring_cached_rule *cache;
+	uint32_t cache_size;
+
+	/* Of the last sample. */
+	enum perfring_stack_end end; /* PERFRING_STACK_ENDS if it had nothing to unwind */
+	const struct perfring_image *last_image;
+	uint32_t kernel_words;
+	uint64_t chain[4 * PERFRING_UNWIND_DEPTH];
+	uint64_t copy[PERFRING_RECORD_MAX / 8];
+};
+
+enum perfring_arrival {
+	PERFRING_INTERRUPTED,
+	PERFRING_RETURNS,	     /* the address is behind a call */
+	PERFRING_RETURNS_WITHOUT_SP, /* and only frame records can lead on */
+};
+
+/* A place in an image's code, for which a rule is wanted. */
+struct perfring_site {
+	struct perfring_unwinding *state;
+	const struct perfring_unwind_arch *arch;
+	const struct perfring_tables *tables;
+	const struct perfring_image *image;
+	uint64_t address; /* as linked, without the mode bits */
+	uint8_t mode;
+	enum perfring_arrival arrival;
+
+	/* code.c's */
+	bool tried_file;
+	struct perfring_fd_source file;
+	struct perfring_elf elf;
+};
+
+/* A frame's registers, and the stack of the sample. */
+struct perfring_frame_state {
+	const struct perfring_unwind_arch *arch;
+	uint64_t registers[PERFRING_COLUMNS + 1]; /* and the CFA */
+	uint64_t known;				  /* a bit for each */
+	uint64_t word_mask;
+	uint64_t stack_start;
+	struct perfring_bytes stack;
+	bool dump_was_short;
+};
+
+/* Returns false for a word that the dump does not have. */
+static inline bool perfring_stack_word(struct perfring_frame_state *frame, uint64_t address,
+				       uint64_t *word)
+{
+	const uint64_t offset = (address & frame->word_mask) - frame->stack_start;
+	const unsigned int size = frame->arch->word_size;
+
+	if (offset >= frame->stack.size || frame->stack.size - offset < size) {
+		frame->dump_was_short |= address >= frame->stack_start;
+		return false;
+	}
+	*word = size == 8 ? perfring_little_endian(frame->stack.data + offset, 8)
+			  : perfring_little_endian(frame->stack.data + offset, 4);
+	return true;
+}
+
+/* tables.c: finds or reads them. NULL if there is no room even to note that. */
+struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
+					   struct perfring_machine *machine,
+					   const struct perfring_map_node *node, uint32_t pid,
+					   bool may_evict);
+
+/* frames.c */
+
+struct perfring_fde {
+	uint64_t start, size;
+	uint64_t code_factor, data_factor;
+	uint8_t return_column, encoding;
+	bool is_signal_frame, has_data;
+	struct perfring_bytes_left first_steps, steps; /* the CIE's, and its own */
+};
+
+/* Without frames->index it only counts. Returns the bytes of code that the entries cover. */
+uint64_t perfring_frames_index(struct perfring_frames *frames,
+			       const struct perfring_segment *segments);
+bool perfring_frames_find(const struct perfring_frames *frames, uint64_t address,
+			  struct perfring_fde *fde);
+uint64_t perfring_take_pointer(struct perfring_bytes_left *in, const struct perfring_frames *frames,
+			       uint8_t encoding);
+
+/* cfi.c: runs the entry's program up to the address. */
+void perfring_cfi_rule(const struct perfring_unwinding *state, const struct perfring_frames *frames,
+		       struct perfring_fde *fde, uint64_t address, struct perfring_rule *rule);
+
+/* expression.c: `code` is one that cfi.c has found to lie within its table. */
+bool perfring_evaluate(struct perfring_frame_state *frame, const uint8_t *code,
+		       bool starts_with_cfa, uint64_t *result);
+
+/* code.c */
+bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy, size_t size);
+void perfring_site_close(struct perfring_site *site);
+/* Rules from what the code shows. Each returns false where it has none. */
+bool perfring_trampoline_rule(struct perfring_site *site, struct perfring_rule *rule);
+bool perfring_stub_rule(const struct perfring_site *site, struct perfring_rule *rule);
+bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rule *rule);
+
+/* rules.c: the rule for an address of a process. It lasts until the next call, or is `spare`. */
+struct perfring_place {
+	struct perfring_machine *machine;
+	const struct perfring_map_node *node;
+	uint32_t pid;
+	uint64_t address; /* with the mode bits */
+	enum perfring_arrival arrival;
+};
+const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
+					     const struct perfring_unwind_arch *arch,
+					     const struct perfring_place *place,
+					     struct perfring_rule *spare);
+
+/* walk.c: puts the user frames at `frames`, and returns their number. */
+uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_sample *sample,
+		       uint64_t *frames);
+
+#endif

@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds an image's files and copies their tables. Those used longest ago give way to new ones. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/procfs.h"
+#include "symbol/search.h"
+#include "symbol/unwind/state.h"
+
+/* With less than this share of the code in .eh_frame, a debug file is worth a search. */
+#define WELL_COVERED_PERCENT 80U
+#define VDSO_SIZE_MAX (256U * 1024)
+
+struct loading {
+	struct perfring_unwinding *state;
+	struct perfring_tables *tables;
+	bool may_evict, lacks_room;
+	uint64_t code_size, covered;
+};
+
+static void free_tables(struct perfring_pool *pool, struct perfring_tables *tables)
+{
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(tables->frames); i++) {
+		perfring_pool_give(pool, tables->frames[i].section.bytes);
+		perfring_pool_give(pool, tables->frames[i].index);
+	}
+	perfring_pool_give(pool, tables->own_index.bytes);
+	perfring_pool_give(pool, tables->own_extra.bytes);
+	perfring_pool_give(pool, tables->whole.bytes);
+	perfring_pool_give(pool, tables->path);
+	perfring_pool_give(pool, tables);
+}
+
+static bool evict_oldest(struct perfring_unwinding *state)
+{
+	struct perfring_tables **link = &state->newest;
+
+	if (!*link)
+		return false;
+	while ((*link)->older)
+		link = &(*link)->older;
+	/* Their rules may point into them. */
+	for (uint32_t i = 0; i < state->cache_size; i++)
+		if (state->cache[i].serial / 2 == (*link)->serial)
+			state->cache[i].serial = 0;
+	free_tables(&state->pool, *link);
+	*link = NULL;
+	return true;
+}
+
+/* A table that would fill the pool is refused: it and the C library's would only take turns. */
+static void *take(struct loading *loading, uint64_t size)
+{
+	struct perfring_unwinding *state = loading->state;
+	void *room = NULL;
+
+	while (size <= state->pool_size / 4 * 3 &&
+	       !(room = perfring_pool_take(&state->pool, (size_t)size)) && loading->may_evict &&
+	       evict_oldest(state))
+		;
+	loading->lacks_room |= !room;
+	return room;
+}
+
+static void copy_section(struct loading *loading, struct perfring_elf *elf,
+			 const struct perfring_elf_section *section,
+			 struct perfring_section_copy *copy)
+{
+	const bool is_there = section->size && section->size <= elf->source->size &&
+			      !(section->flags & SHF_COMPRESSED);
+	uint8_t *bytes = is_there ? take(loading, section->size) : NULL;
+
+	if (bytes && perfring_elf_read(elf, section->offset, bytes, (size_t)section->size))
+		*copy = (struct perfring_section_copy){ bytes, (uint32_t)section->size,
+							section->address };
+	else
+		perfring_pool_give(&loading->state->pool, bytes);
+}
+
+static void read_frames(struct loading *loading, struct perfring_elf *elf,
+			const struct perfring_elf_section *section, bool is_debug)
+{
+	struct perfring_tables *tables = loading->tables;
+	struct perfring_frames *frames = &tables->frames[is_debug];
+
+	frames->is_debug = is_debug;
+	frames->word_size = tables->arch->word_size;
+	copy_section(loading, elf, section, &frames->section);
+	if (!frames->section.bytes || !perfring_frames_index(frames, tables->segments))
+		return;
+	frames->index = take(loading, (uint64_t)frames->count * sizeof(*frames->index));
+	if (frames->index)
+		loading->covered += perfring_frames_index(frames, tables->segments);
+}
+
+/* A file with no sections has only .eh_frame_hdr to say where .eh_frame starts. */
+static bool find_eh_frame(struct perfring_elf *elf, struct perfring_elf_section *section)
+{
+	uint8_t bytes[12];
+	struct perfring_frames header = { .section.bytes = bytes, .word_size = elf->wide ? 8 : 4 };
+	struct perfring_bytes_left in = { bytes + 4, bytes + sizeof(bytes), false };
+
+	if (elf->section_count)
+		return perfring_elf_find_section(elf, ".eh_frame", section);
+	if (!perfring_elf_find_segment(elf, PT_GNU_EH_FRAME, section) ||
+	    !perfring_elf_read(elf, section->offset, bytes, sizeof(bytes)))
+		return false;
+	header.section.address = section->address;
+	return perfring_elf_rest_of_segment(elf, perfring_take_pointer(&in, &header, bytes[1]),
+					    section);
+}
+
+/* An index, and the longer entries that it points to. */
+static void read_own_tables(struct loading *loading, struct perfring_elf *elf)
+{
+	struct perfring_tables *tables = loading->tables;
+	struct perfring_elf_section index, extra;
+
+	if (!tables->arch->own_segment_type ||
+	    !perfring_elf_find_segment(elf, tables->arch->own_segment_type, &index))
+		return;
+	copy_section(loading, elf, &index, &tables->own_index);
+	const struct perfring_range wanted = tables->arch->own_extra(tables);
+
+	if (wanted.size && perfring_elf_rest_of_segment(elf, wanted.start, &extra)) {
+		extra.size = extra.size < wanted.size ? extra.size : wanted.size;
+		copy_section(loading, elf, &extra, &tables->own_extra);
+	}
+	loading->covered += tables->arch->own_coverage(tables);
+}
+
+static struct perfring_range range_of(struct perfring_elf *elf, const char *name,
+				      uint64_t header_size)
+{
+	struct perfring_elf_section section;
+
+	if (!perfring_elf_find_section(elf, name, &section) || section.size < header_size)
+		return (struct perfring_range){ 0, 0 };
+	return (struct perfring_range){ section.address + header_size, section.size - header_size };
+}
+
+/* Returns false for a file that we cannot unwind. */
+static bool take_layout(struct loading *loading, struct perfring_elf *elf)
+{
+	struct perfring_tables *tables = loading->tables;
+	const struct perfring_unwind_arch *arch =
+		perfring_unwind_arch_of(perfring_arch_from_elf(elf->machine));
+	struct perfring_elf_section section;
+
+	tables->failure = PERFRING_STACK_NO_TABLES;
+	if (!arch || elf->swap != PERFRING_BIG_ENDIAN || elf->wide != (arch->word_size == 8))
+		return false;
+	tables->arch = arch;
+	tables->has_offsets = perfring_elf_segments(elf, tables->segments);
+	tables->entry = elf->entry & ~(uint64_t)arch->mode_bits;
+	for (uint32_t i = 1; perfring_elf_section(elf, i, &section); i++)
+		if (section.flags & SHF_EXECINSTR)
+			loading->code_size += section.size;
+	if (!loading->code_size)
+		loading->code_size = tables->segments->size;
+	return true;
+}
+
+static void read_image(struct loading *loading, struct perfring_elf *elf)
+{
+	static const char *const stubs[] = { ".plt.sec", ".plt.got", ".iplt" };
+	struct perfring_tables *tables = loading->tables;
+	struct perfring_elf_section section;
+
+	if (!take_layout(loading, elf))
+		return;
+	tables->lazy_stubs = range_of(
+		elf, ".plt",
+		perfring_arch_table_of(perfring_arch_from_elf(elf->machine))->plt_header_size);
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(stubs); i++)
+		tables->stubs[i] = range_of(elf, stubs[i], 0);
+	if (find_eh_frame(elf, &section))
+		read_frames(loading, elf, &section, false);
+	read_own_tables(loading, elf);
+	if (perfring_elf_find_section(elf, ".debug_frame", &section))
+		read_frames(loading, elf, &section, true);
+}
+
+static unsigned int percent_covered(const struct loading *loading)
+{
+	return loading->covered < loading->code_size
+		       ? (unsigned int)(loading->covered / (loading->code_size / 100 + 1))
+		       : 100;
+}
+
+/* A task of another width has another vDSO than ours, which only its memory shows. */
+static bool copy_vdso(struct loading *loading, struct perfring_search *search)
+{
+	const uint64_t size = search->map->end - search->map->start;
+	struct perfring_memory_source own;
+	struct perfring_elf elf;
+	uint8_t *copy;
+	int fd;
+
+	if (perfring_open_own_vdso(search, &own, &elf)) {
+		copy_section(loading, &elf,
+			     &(struct perfring_elf_section){ .size = own.source.size },
+			     &loading->tables->whole);
+		return loading->tables->whole.bytes;
+	}
+	fd = search->state->live && size <= VDSO_SIZE_MAX
+		     ? perfring_open_path("/proc/%u/mem", search->pid)
+		     : -1;
+	if (fd < 0)
+		return false;
+	copy = take(loading, size);
+	if (copy && pread(fd, copy, (size_t)size, (off_t)search->map->start) == (ssize_t)size)
+		loading->tables->whole = (struct perfring_section_copy){ copy, (uint32_t)size, 0 };
+	else
+		perfring_pool_give(&loading->state->pool, copy);
+	close(fd);
+	return loading->tables->whole.bytes;
+}
+
+static void keep_file(struct loading *loading, const struct perfring_found *found)
+{
+	struct perfring_tables *tables = loading->tables;
+
+	tables->path = fstat(found->file.fd, &tables->file)
+			       ? NULL
+			       : take(loading, strlen(found->path) + 1);
+	if (tables->path)
+		stpcpy(tables->path, found->path);
+}
+
+static void read_files(struct loading *loading, struct perfring_search *search)
+{
+	struct perfring_found image = { .file.fd = -1 }, debug = { .file.fd = -1 };
+	struct perfring_tables *tables = loading->tables;
+	struct perfring_elf_section section;
+	struct perfring_memory_source memory;
+	bool found = false;
+
+	if (!strcmp(search->entry->image.path, "[vdso]") && copy_vdso(loading, search)) {
+		perfring_memory_source_init(&memory, tables->whole.bytes, tables->whole.size);
+		if (perfring_elf_open(&image.elf, &memory.source))
+			read_image(loading, &image.elf);
+		return;
+	}
+	if (perfring_find_image(search, &image) || perfring_find_cached_image(search, &image)) {
+		found = true;
+		keep_file(loading, &image);
+		read_image(loading, &image.elf);
+	}
+	if ((!found ||
+	     (tables->arch && !tables->frames[1].index &&
+	      (tables->own_index.size || percent_covered(loading) < WELL_COVERED_PERCENT))) &&
+	    perfring_find_debug_file(search, found ? &image : NULL, &debug)) {
+		if (!found) {
+			keep_file(loading, &debug);
+			read_image(loading, &debug.elf);
+		} else if (!tables->frames[1].section.bytes &&
+			   perfring_elf_find_section(&debug.elf, ".debug_frame", &section)) {
+			read_frames(loading, &debug.elf, &section, true);
+		}
+	}
+	perfring_found_close(&image);
+	perfring_found_close(&debug);
+}
+
+/* Not inlined, so that only a first use pays for the stack that the search takes. */
+__attribute__((noinline)) static struct perfring_tables *load(struct loading *loading,
+							      struct perfring_machine *machine,
+							      const struct perfring_map_node *node,
+							      uint32_t pid)
+{
+	struct perfring_search search = { machine->state,	    node->image, &node->map, pid,
+					  PERFRING_IMAGE_NOT_FOUND, "" };
+	const struct perfring_unwinder_options *options = &loading->state->options;
+	struct perfring_tables *tables = loading->tables = take(loading, sizeof(*tables));
+
+	if (!tables)
+		return NULL;
+	*tables = (struct perfring_tables){ .serial = node->image->image.serial,
+					    .failure = PERFRING_STACK_NO_FILE };
+	perfring_take_noted_build_id(machine->state, node->image);
+	if (node->image->image.kind == PERFRING_IMAGE_ELF)
+		read_files(loading, &search);
+	/* What was read ahead of its use, and in part, gets another chance then. */
+	if (loading->lacks_room && !loading->may_evict) {
+		free_tables(&loading->state->pool, tables);
+		return NULL;
+	}
+	if (loading->lacks_room)
+		tables->failure = PERFRING_STACK_NO_ROOM;
+	else if (tables->arch && options->on_tables)
+		options->on_tables(&node->image->image, percent_covered(loading), options->context);
+	return tables;
+}
+
+struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
+					   struct perfring_machine *machine,
+					   const struct perfring_map_node *node, uint32_t pid,
+					   bool may_evict)
+{
+	struct perfring_tables **link = &state->newest, *tables;
+
+	while (*link && (*link)->serial != node->image->image.serial)
+		link = &(*link)->older;
+	tables = *link;
+	if (tables)
+		*link = tables->older;
+	else
+		tables = load(&(struct loading){ .state = state, .may_evict = may_evict }, machine,
+			      node, pid);
+	if (tables) {
+		tables->older = state->newest;
+		state->newest = tables;
+	}
+	return tables;
+}

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+/* The unwinder's public calls: a sample's new callchain, and the record that stores it. */
+#include <string.h>
+
+#include "base/arena.h"
+#include "file/layout.h"
+#include "symbol/unwind/calls.h"
+#include "symbol/unwind/state.h"
+
+#define DEFAULT_CACHED_RULES 512U
+#define POOL_SIZE_MIN 4096U
+/* A rule finds its expression by a signed 32-bit offset. */
+#define POOL_SIZE_MAX (1UL << 30)
+
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_cached_rule) == 144);
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_unwinding) + 8 + POOL_SIZE_MIN +
+			       DEFAULT_CACHED_RULES * sizeof(struct perfring_cached_rule) <=
+		       PERFRING_UNWINDER_MEMORY(0));
+
+const struct perfring_unwind_arch *perfring_unwind_arch_of(enum perfring_arch arch)
+{
+	if (PERFRING_CONFIG_DECODE_X86_32 && arch == PERFRING_ARCH_X86_32)
+		return &perfring_x86_32_unwinding;
+	if (PERFRING_CONFIG_DECODE_X86_64 && arch == PERFRING_ARCH_X86_64)
+		return &perfring_x86_64_unwinding;
+	if (PERFRING_CONFIG_DECODE_ARM && arch == PERFRING_ARCH_ARM)
+		return &perfring_arm_unwinding;
+	if (PERFRING_CONFIG_DECODE_ARM64 && arch == PERFRING_ARCH_ARM64)
+		return &perfring_arm64_unwinding;
+	if (PERFRING_CONFIG_DECODE_RISCV64 && arch == PERFRING_ARCH_RISCV64)
+		return &perfring_riscv64_unwinding;
+	return NULL;
+}
+
+bool perfring_unwinder_knows(enum perfring_arch arch)
+{
+	return perfring_unwind_arch_of(arch);
+}
+
+const char *perfring_stack_end_text(enum perfring_stack_end end)
+{
+	static const char *const texts[] = {
+		[PERFRING_STACK_WHOLE] = "whole",
+		[PERFRING_STACK_NO_TABLES] = "no unwind tables",
+		[PERFRING_STACK_NO_FILE] = "no file for the code",
+		[PERFRING_STACK_NO_ROOM] = "no room for the tables",
+		[PERFRING_STACK_SHORT_DUMP] = "deeper than the stack dump",
+		[PERFRING_STACK_TOO_DEEP] = "too many frames",
+		[PERFRING_STACK_NO_SENSE] = "the tables and the stack disagree",
+	};
+
+	return end < PERFRING_STACK_ENDS ? texts[end] : "";
+}
+
+/* The words before its user frames. */
+static uint32_t kernel_part_of(struct perfring_callchain chain)
+{
+	uint32_t count = 0;
+
+	while (count < chain.count &&
+	       perfring_context_mode(chain.words[count]) != PERFRING_MODE_USER)
+		count++;
+	return count;
+}
+
+/* A sample that has user frames already keeps those, unless we find more. */
+static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *sample)
+{
+	struct perfring_unwinding *state = unwinder->state;
+	const uint32_t kernel = kernel_part_of(sample->callchain);
+	uint32_t count = 0;
+
+	/* Most recordings have no dumps, and need not touch the cache. */
+	if (!state->cache_size) {
+		state->cache_size = state->options.cached_rules;
+		memset(state->cache, 0, state->cache_size * sizeof(*state->cache));
+	}
+	state->end = PERFRING_STACK_ENDS;
+	state->last_image = NULL;
+	state->kernel_words = kernel;
+	if (sample->user_regs.abi &&
+	    kernel + 1 + PERFRING_UNWIND_DEPTH <= PERFRING_ARRAY_SIZE(state->chain))
+		count = perfring_walk(state, sample, state->chain + kernel + 1);
+	if (!count || kernel + 1 + count <= sample->callchain.count)
+		return;
+	if (kernel)
+		memcpy(state->chain, sample->callchain.words, kernel * sizeof(*state->chain));
+	state->chain[kernel] = PERFRING_CONTEXT_USER;
+	sample->callchain.words = state->chain;
+	sample->callchain.count = kernel + 1 + count;
+	sample->fields |= PERFRING_SAMPLE_CALLCHAIN;
+}
+
+static void count(struct perfring_unwinder *unwinder)
+{
+	const struct perfring_unwinding *state = unwinder->state;
+
+	if (state->end == PERFRING_STACK_ENDS)
+		return;
+	unwinder->stacks[state->end]++;
+	if (state->end != PERFRING_STACK_WHOLE && state->options.on_cut)
+		state->options.on_cut(state->last_image, state->end, state->options.context);
+}
+
+void perfring_unwinder_load(struct perfring_unwinder *unwinder, struct perfring_machine *machine,
+			    uint32_t pid, uint64_t address)
+{
+	struct perfring_process *process = perfring_process_of(machine->state, pid);
+	const struct perfring_map_node *node =
+		process ? perfring_maps_find(&process->maps, address) : NULL;
+
+	if (node)
+		perfring_tables_of(unwinder->state, machine, node, pid, false);
+}
+
+static uint64_t *put(uint64_t *to, const perfring_word *from, const perfring_word *end)
+{
+	return from < end ? mempcpy(to, from, (size_t)(end - from) * sizeof(*from)) : to;
+}
+
+/* Where a sample's callchain lies, or would: behind its counts, if it has any. */
+static const perfring_word *chain_place(const struct perfring_record *record,
+					const struct perfring_sample *sample)
+{
+	const struct perfring_attr *attr = &record->event->attr;
+	const uint64_t single_words =
+		(PERFRING_SAMPLE_RAW - 1) & ~PERFRING_SAMPLE_READ & ~PERFRING_SAMPLE_CALLCHAIN;
+	struct perfring_cursor cursor = { record->sample->words, record->size / 8 - 1, false };
+	struct perfring_read read;
+
+	perfring_cursor_take(
+		&cursor,
+		(uint32_t)__builtin_popcountll(attr->sample_type &
+					       (single_words | PERFRING_SAMPLE_IDENTIFIER)),
+		1);
+	if (sample->fields & PERFRING_SAMPLE_READ)
+		perfring_decode_read(&cursor, attr->read_format, &read);
+	return cursor.next;
+}
+
+static bool desk_can_finish(enum perfring_stack_end end)
+{
+	return end == PERFRING_STACK_NO_TABLES || end == PERFRING_STACK_NO_FILE ||
+	       end == PERFRING_STACK_NO_ROOM;
+}
+
+struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwinder,
+						 const struct perfring_record *record,
+						 const struct perfring_sample *sample,
+						 const struct perfring_event *event)
+{
+	struct perfring_unwinding *state = unwinder->state;
+	const uint64_t had = record->event->attr.sample_type, has = event->attr.sample_type;
+	const bool keeps_dump = has & PERFRING_SAMPLE_STACK_USER &&
+				had & PERFRING_SAMPLE_CALLCHAIN && desk_can_finish(state->end);
+	const perfring_word *const start = record->data, *const end = start + record->size / 8;
+	const perfring_word *chain = chain_place(record, sample);
+	const perfring_word *behind_chain =
+		had & PERFRING_SAMPLE_CALLCHAIN ? chain + 1 + *chain : chain;
+	const perfring_word *stack = (const perfring_word *)(const void *)sample->stack.data - 1;
+	const perfring_word *registers =
+		had & PERFRING_SAMPLE_REGS_USER ? sample->user_regs.values - 1 : stack;
+	const perfring_word *rest = stack + 1 + (sample->stack_room + 7) / 8 + !!sample->stack_room;
+	const size_t others =
+		(size_t)((end - start) - (behind_chain - chain) - (keeps_dump ? 0 : rest - stack));
+	const size_t most = PERFRING_RECORD_SIZE_LIMIT / 8,
+		     room = others + 2 < most ? most - others - 2 : 0;
+	/* Stock perf would add what it unwinds from a dump to the frames that are there. */
+	size_t count = keeps_dump ? state->kernel_words : sample->callchain.count;
+	uint64_t *to = put(state->copy, start, chain);
+
+	if (!keeps_dump && count > room)
+		count = room;
+	*to++ = count;
+	if (count)
+		to = put(to, sample->callchain.words, sample->callchain.words + count);
+	to = put(to, behind_chain, registers);
+	if (has & PERFRING_SAMPLE_REGS_USER && has & PERFRING_SAMPLE_STACK_USER && !keeps_dump)
+		*to++ = PERFRING_ABI_NONE;
+	else if (has & PERFRING_SAMPLE_REGS_USER)
+		to = put(to, registers, stack);
+	if (keeps_dump)
+		to = put(to, stack, rest);
+	else if (has & PERFRING_SAMPLE_STACK_USER)
+		*to++ = 0;
+	to = put(to, rest, end);
+	/* It is counted when the copy comes through the machine. */
+	if (keeps_dump)
+		state->end = PERFRING_STACK_ENDS;
+
+	((struct perfring_header *)(void *)state->copy)->size = (uint16_t)((to - state->copy) * 8);
+	return perfring_record_at(state->copy, event);
+}
+
+int perfring_unwinder_init(struct perfring_unwinder *unwinder,
+			   const struct perfring_unwinder_options *options, void *memory,
+			   size_t memory_size)
+{
+	static const struct perfring_unwinder_calls calls = { unwind, count, perfring_unwinder_load,
+							      perfring_unwinder_rewrite };
+	const uint32_t rules =
+		options && options->cached_rules ? options->cached_rules : DEFAULT_CACHED_RULES;
+	struct perfring_arena arena = perfring_arena_over(memory, memory_size);
+	struct perfring_unwinding *state = perfring_arena_take(&arena, 1, sizeof(*state));
+	struct perfring_cached_rule *cache = perfring_arena_take(&arena, rules, sizeof(*cache));
+
+	*unwinder = (struct perfring_unwinder){ .calls = &calls, .state = state };
+	if (!state || !cache || arena.left < POOL_SIZE_MIN)
+		return -ENOMEM;
+	memset(state, 0, offsetof(struct perfring_unwinding, chain));
+	if (options)
+		state->options = *options;
+	state->options.cached_rules = rules;
+	state->cache = cache;
+	state->pool_start = arena.next;
+	state->pool_size = arena.left < POOL_SIZE_MAX ? arena.left : POOL_SIZE_MAX;
+	state->pool = perfring_pool_over(arena.next, state->pool_size);
+	return 0;
+}
