@@ -153,6 +153,16 @@ int perfring_emit_loss(struct perfring_session *session, uint64_t lost, bool wai
 			  wait);
 }
 
+/* It repeats the idle task's name, which changes nothing for any reader. */
+int perfring_mark_time(struct perfring_session *session, uint64_t time)
+{
+	if (!session->sampler.list.events->attr.use_clockid || session->error)
+		return 0;
+	*(struct perfring_record_comm *)(void *)session->draft =
+		(struct perfring_record_comm){ .header.type = PERFRING_RECORD_COMM };
+	return emit_draft(session, sizeof(struct perfring_record_comm), "swapper", time, true);
+}
+
 static int checkpoint(struct perfring_session *session)
 {
 	int error;

@@ -137,8 +137,28 @@ static void pause_rings(const struct perfring_sampler *sampler, bool paused)
 /* The flag comes second: a dump that has seen it may resume the rings at any moment. */
 static void trigger(struct perfring_series_state *series)
 {
+	struct perfring_flight *flight = flight_of(series);
+
 	pause_rings(&series->session->sampler, true);
+	if (!__atomic_exchange_n(&flight->is_frozen, true, __ATOMIC_SEQ_CST)) {
+		flight->frozen_time = perfring_sampler_time(&series->session->sampler);
+		__atomic_store_n(&flight->has_frozen_time, true, __ATOMIC_RELEASE);
+	}
 	__atomic_store_n(&series->triggered, true, __ATOMIC_SEQ_CST);
+}
+
+/* Paused rings tell nothing of the time since the trigger, however late the dump is. */
+static uint64_t take_end_time(struct perfring_flight *flight)
+{
+	const struct perfring_sampler *sampler = &flight->series.session->sampler;
+	uint64_t time = perfring_sampler_time(sampler);
+
+	if (__atomic_exchange_n(&flight->has_frozen_time, false, __ATOMIC_ACQUIRE)) {
+		if (sampler->overwrites)
+			time = flight->frozen_time;
+		__atomic_store_n(&flight->is_frozen, false, __ATOMIC_SEQ_CST);
+	}
+	return time;
 }
 
 static int begin_dump(struct perfring_flight *flight, bool wait)
@@ -152,6 +172,8 @@ static int begin_dump(struct perfring_flight *flight, bool wait)
 	__atomic_store_n(&series->triggered, false, __ATOMIC_SEQ_CST);
 	pause_rings(&session->sampler, true);
 	error = drain(flight);
+	if (!error)
+		error = perfring_mark_time(session, take_end_time(flight));
 	if (error)
 		return error;
 	perfring_dump_prepare(flight);
@@ -179,8 +201,10 @@ static int continue_dump(struct perfring_flight *flight, bool wait)
 	if (error)
 		return error;
 	/* Paused rings have nothing new for a trigger that came meanwhile. */
-	if (sampler->overwrites)
+	if (sampler->overwrites) {
 		__atomic_store_n(&series->triggered, false, __ATOMIC_SEQ_CST);
+		take_end_time(flight);
+	}
 	pause_rings(sampler, false);
 	flight->is_dumping = series->session->stalled = false;
 	return 0;

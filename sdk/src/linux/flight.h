@@ -26,6 +26,10 @@ struct perfring_flight {
 	uint64_t gap_time;	 /* unless 0, maps and names may have been dropped from then on */
 	struct perfring_flight_cpu *cpus;
 
+	/* The first trigger takes is_frozen, notes the time, and says so. The flags are atomic. */
+	bool is_frozen, has_frozen_time;
+	uint64_t frozen_time;
+
 	bool is_dumping;
 	uint32_t round_size; /* bytes since the dump's last FINISHED_ROUND */
 };

@@ -65,31 +65,6 @@ int perfring_move_records(struct perfring_session *session, bool ticked)
 		       : 0;
 }
 
-/*
- * Threads that all wait give no records, so one of ours says how long that went on. It repeats the
- * idle task's name, which changes nothing for any reader.
- */
-static int mark_time(struct perfring_session *session)
-{
-	int error;
-
-	if (!session->sampler.list.events->attr.use_clockid || session->error || session->stalled)
-		return 0;
-	error = perfring_drain(session, true);
-	if (error)
-		return error;
-	session->newest_time = perfring_sampler_time(&session->sampler);
-	*(struct perfring_record_comm *)(void *)session->draft =
-		(struct perfring_record_comm){ .header.type = PERFRING_RECORD_COMM };
-	return perfring_emit_draft(session, sizeof(struct perfring_record_comm), "swapper");
-}
-
-static bool dump_is_due(const struct perfring_session *session)
-{
-	return PERFRING_CONFIG_FLIGHT && session->sampler.overwrites &&
-	       __atomic_load_n(&session->series->triggered, __ATOMIC_SEQ_CST);
-}
-
 static int work(struct perfring_session *session, uint64_t ticks)
 {
 	struct epoll_event once = { EPOLLIN | EPOLLONESHOT, { .fd = PERFRING_JUST_WAKES } };
@@ -99,8 +74,6 @@ static int work(struct perfring_session *session, uint64_t ticks)
 	session->ms_since_checkpoint += elapsed_ms;
 	if (ticks && session->has_unsafe_records)
 		perfring_storage_measure(session);
-	if (dump_is_due(session) && (error = mark_time(session)))
-		return error;
 	error = PERFRING_CONFIG_SERIES && session->series
 			? session->series->kind->step(session->series, elapsed_ms)
 			: perfring_move_records(session, ticks);
@@ -227,13 +200,11 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 			return -EBUSY;
 		session->busy = true;
 		if (PERFRING_CONFIG_SERIES && session->series) {
-			perfring_sampler_disable(&session->sampler);
-			if (session->sampler.overwrites || !session->file_is_closed)
-				account(session, mark_time(session));
 			account(session, session->series->kind->finish(session->series));
 		} else {
 			account(session, perfring_drain_last(session));
-			account(session, mark_time(session));
+			account(session, perfring_mark_time(session, perfring_sampler_time(
+									     &session->sampler)));
 			if (session->sink)
 				account(session, perfring_writer_close(&session->writer));
 		}

@@ -113,11 +113,13 @@ static int step(struct perfring_series_state *series, uint64_t elapsed_ms)
 
 static int finish(struct perfring_series_state *series)
 {
-	const int error = series->session->error && series->session->file_is_closed
-				  ? 0
-				  : perfring_drain_last(series->session);
-	const int close_error = perfring_series_close(series, false);
+	struct perfring_session *session = series->session;
+	int error = session->error && session->file_is_closed ? 0 : perfring_drain_last(session);
+	int close_error;
 
+	if (!error && !session->file_is_closed)
+		error = perfring_mark_time(session, perfring_sampler_time(&session->sampler));
+	close_error = perfring_series_close(series, false);
 	return error ? error : close_error;
 }
 

@@ -135,6 +135,9 @@ static struct perfring_attr attr_on(const struct perfring_sampler *sampler,
 	attr.comm = attr.comm_exec = attr.task = false;
 	if (PERFRING_CONFIG_UNWINDER && sampler->dump_size)
 		perfring_ask_for_dumps(&attr, sampler->dump_size);
+	/* The ring may have shrunk since a watermark was chosen. */
+	if (attr.watermark && attr.wakeup_watermark > sampler->ring_size / 16)
+		attr.wakeup_watermark = (uint32_t)(sampler->ring_size / 16);
 	if (perfring_is_backward(sampler, ring)) {
 		attr.write_backward = attr.watermark = true;
 		attr.wakeup_watermark = UINT32_MAX;

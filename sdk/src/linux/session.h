@@ -179,6 +179,8 @@ int perfring_store(struct perfring_session *session, const struct perfring_recor
 /* Emits session->draft, whose fixed part of `size` bytes is filled in, with `name` behind it. */
 int perfring_emit_draft(struct perfring_session *session, size_t size, const char *name);
 int perfring_emit_loss(struct perfring_session *session, uint64_t lost, bool wait);
+/* Threads that all wait give no records, so one of ours says until when that went on. */
+int perfring_mark_time(struct perfring_session *session, uint64_t time);
 /* Emits a FINISHED_ROUND, or a checkpoint if one is due. */
 int perfring_end_round(struct perfring_session *session, bool wait);
 
