@@ -49,6 +49,8 @@ static const struct option long_flags[] = {
 	{ "switch-max-files", required_argument, NULL, RECORD_SWITCH_MAX_FILES },
 	{ "switch-output", optional_argument, NULL, RECORD_SWITCH_OUTPUT },
 	{ "symfs", required_argument, NULL, SYMBOL_SYMFS },
+	{ "tail-synthesize", no_argument, NULL, 'N' },
+	{ "timestamp-filename", no_argument, NULL, RECORD_SWITCH_OUTPUT },
 	{ "user-regs", optional_argument, NULL, USER_REGS },
 	{ "weight", no_argument, NULL, 'W' },
 	{ "window", required_argument, NULL, RECORD_WINDOW },

@@ -33,6 +33,10 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 void record_print_file(const struct perfring_series_file *file, void *context)
 {
 	(void)context;
+	if (file->is_cut_short) {
+		say("wrote only the first part of %s", file->path);
+		return;
+	}
 	say("wrote %s to %s: %" PRIu64 " sample%s over %.2f seconds", size_text(file->bytes).text,
 	    file->path, file->samples, plural(file->samples), (double)file->span_ns / 1e9);
 }
@@ -62,7 +66,7 @@ void record_print_summary(const struct record_request *request,
 		    "mount -t sysfs sysfs /sys");
 	/* Newer kernels also count the samples that a clock was too late to take. */
 	if (summary->lost && request->overwrites)
-		say("records that came while a dump was written are counted as lost");
+		say("lost records came while a dump was written, or found the ring of names full");
 	else if (summary->lost && summary->bytes < summary->ring_size / 2)
 		say("the kernel could not keep up: try %s", slower);
 	else if (summary->lost)

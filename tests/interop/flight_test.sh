@@ -151,6 +151,26 @@ the_watchdog_example_dumps_a_missed_deadline() {
 	for_each_perf blames_the_culprit
 }
 
+empty_dumps_displace_nothing() {
+	need_perf
+	"${record[@]}" "${each_fault[@]}" --switch-output=0.1s --switch-max-files 1 -- \
+		"${faulter[@]}" touch 500 wait < <(sleep 1; echo) 2>log
+	assert_between "$(grep -c 'wrote.*out.data\.[0-9]' log)" 1 4 "the number of dumps"
+	assert_lacks log 'out.data\.[0-9]+: 0 samples'
+}
+
+a_limited_dump_keeps_its_newest_part() {
+	need_perf
+	"${record[@]}" "${each_fault[@]}" "$@" -m 1024 --max-size 100K -- \
+		bash -c "${faulter[*]} touch 30000; exec cat /dev/null"
+	assert_between "$(stat -c %s out.data)" 80000 102400 "the file's size"
+	perf script -i out.data -F comm | tail -n 1 >last
+	assert_contains last cat
+}
+
+run_case empty_dumps_displace_nothing
+run_case a_limited_dump_keeps_its_newest_part --writer write
+run_case a_limited_dump_keeps_its_newest_part --writer uring
 run_case nothing_happens_before_a_trigger
 run_case a_lapped_ring_names_the_dead --writer uring
 run_case a_lapped_ring_names_the_dead --writer write -z

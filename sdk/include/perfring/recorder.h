@@ -138,7 +138,9 @@ enum perfring_note {
 	PERFRING_NOTE_CPU_MISSED = 1 << 10,
 	PERFRING_NOTE_MAX_SIZE_REACHED = 1 << 11,
 	PERFRING_NOTE_NAMES_DROPPED = 1 << 12,
-	PERFRING_NOTES_END = 1 << 13,
+	PERFRING_NOTE_NAMES_LOST = 1 << 13,
+	PERFRING_NOTE_WINDOW_CUT = 1 << 14,
+	PERFRING_NOTES_END = 1 << 15,
 };
 
 /* One line that gives the note's cause and remedy. The text is static. */

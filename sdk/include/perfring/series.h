@@ -16,14 +16,19 @@
 PERFRING_BEGIN_DECLS
 
 struct perfring_series_file {
-	const char *path;
+	const char *path; /* as the recorder was given it, with the date */
+	/* For openat(), which finds it after a chdir() too. The descriptor stays the recorder's. */
+	int directory_fd;
+	const char *name;
+	bool is_cut_short; /* by a failed write: it holds less than the counts say */
 	uint64_t samples, bytes;
 	uint64_t span_ns; /* from its first sample to its last */
 };
 
 /* Zero is each field's default. */
 struct perfring_series_options {
-	/* Of the files that this recording has dated, keep only the newest. At most 65536. */
+	/* Of the files that this recording has dated, keep only the newest, and one more if that
+	 * has no samples. At most 65536. */
 	uint32_t max_files;
 	/* Called from a step or the finish, once a file is complete and has its name. */
 	void (*on_file)(const struct perfring_series_file *file, void *context);
@@ -34,7 +39,8 @@ struct perfring_series_options {
 	/* Bytes at which to rotate. If storage is behind, a file grows rather than lose samples. */
 	uint64_t size;
 
-	/* A flight recorder sizes its rings for this long a past, and dumps no more than that. */
+	/* A flight recorder sizes its rings for this long a past, and dumps no more before its
+	 * newest sample. */
 	uint32_t window_ms;
 	/*
 	 * Bytes of `memory` for the past of maps and names; by default 256 KiB, and at least 128. A

@@ -99,6 +99,11 @@ static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t f
 	const enum perfring_write_kind steps[] = { PERFRING_SYNC_DATA, kind, PERFRING_SYNC_DATA };
 	const struct perfring_file_header header = header_for(writer, data_end, features);
 
+	/* A sink must cancel it after a failed write, but need not be asked to if we know of one.
+	 */
+	perfring_slots_reclaim(writer, writer->slot_count);
+	if (kind == PERFRING_PUT_ORDERED && writer->error)
+		return;
 	memcpy(writer->header, &header, sizeof(header));
 	writer->committing = data_end + writer->table_size;
 	for (size_t i = 0; i < COMMIT_STEPS && !writer->commit_failed; i++) {

@@ -36,6 +36,7 @@ static uint32_t acquire(struct perfring_session *session, struct perfring_cpu_ri
 	if (REPAIRS_NAMES && cpu->is_sideband && waiting > cpu->ring.size / 2 &&
 	    waiting + SIDEBAND_RECORD_MAX > cpu->ring.size) {
 		session->lacks_names = true;
+		session->summary->notes |= PERFRING_NOTE_NAMES_LOST;
 		memset(session->described, 0, sizeof(session->described));
 	}
 	return waiting;

@@ -20,7 +20,7 @@ static void count(struct perfring_summary *summary, const struct perfring_record
 		summary->throttles++;
 }
 
-static bool fits(const struct perfring_session *session, uint32_t size)
+bool perfring_fits(const struct perfring_session *session, uint32_t size)
 {
 	const struct perfring_writer *writer = &session->writer;
 
@@ -36,7 +36,7 @@ static int look_for_room(struct perfring_session *session, uint32_t size, bool w
 	if (error || session->storage.is_full)
 		return error;
 	perfring_storage_measure(session);
-	if (!fits(session, size))
+	if (!perfring_fits(session, size))
 		perfring_storage_declare_full(session);
 	return 0;
 }
@@ -47,7 +47,7 @@ int perfring_store(struct perfring_session *session, const struct perfring_recor
 	int error = 0;
 
 	if (session->sink) {
-		if (!fits(session, record->size))
+		if (!perfring_fits(session, record->size))
 			error = look_for_room(session, record->size, wait);
 		if (error || session->storage.is_full)
 			return error;
@@ -169,7 +169,7 @@ static int checkpoint(struct perfring_session *session)
 
 	if (session->ms_since_checkpoint < session->checkpoint_interval_ms ||
 	    !session->has_unsafe_records || session->file_is_closed ||
-	    !fits(session, session->writer.table_size))
+	    !perfring_fits(session, session->writer.table_size))
 		return -EBUSY;
 	error = perfring_writer_checkpoint(&session->writer);
 	if (!error) {

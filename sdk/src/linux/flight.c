@@ -13,6 +13,9 @@
 /* What a ring is sized for: a sample's fixed fields, and the frames of a usual stack. */
 #define SAMPLE_SIZE 56U
 #define CALLCHAIN_SIZE (24U * 8)
+/* And a busy CPU's switches: one out and one in for each. */
+#define SWITCH_SIZE (2ULL * 40)
+#define SWITCHES_A_SECOND 5000U
 
 /* With nothing to flush, ticks only notice a CPU's return, or a command's end before Linux 5.3. */
 #define IDLE_TICK_MS 2000U
@@ -41,6 +44,8 @@ static void size_rings(struct perfring_sampler *sampler, uint32_t window_ms)
 			(SAMPLE_SIZE + attr->sample_stack_user +
 			 (attr->sample_type & PERFRING_SAMPLE_CALLCHAIN ? CALLCHAIN_SIZE : 0));
 	}
+	if (sampler->list.events->attr.context_switch)
+		size += SWITCHES_A_SECOND * SWITCH_SIZE;
 	size = (size / 1000 + 1) * window_ms;
 	if (size > PERFRING_RING_SIZE_MAX)
 		size = PERFRING_RING_SIZE_MAX;
@@ -225,7 +230,8 @@ static int step(struct perfring_series_state *series, uint64_t elapsed_ms)
 	int error, drain_error;
 
 	series->age_ms += elapsed_ms;
-	if (series->options.interval_ms && series->age_ms >= series->options.interval_ms)
+	if (series->options.interval_ms && series->age_ms >= series->options.interval_ms &&
+	    !flight->is_dumping && perfring_dump_has_news(flight))
 		trigger(series);
 	error = dump_if_triggered(flight, false);
 	/* Nothing may enter the history while a dump reads it. */

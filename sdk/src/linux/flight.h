@@ -30,14 +30,17 @@ struct perfring_flight {
 	bool is_frozen, has_frozen_time;
 	uint64_t frozen_time;
 
-	bool is_dumping;
-	uint32_t round_size; /* bytes since the dump's last FINISHED_ROUND */
+	bool is_dumping, fills_storage;
+	uint64_t last_dump_time; /* of the newest record that a dump has had */
+	uint32_t round_size;	 /* bytes since the dump's last FINISHED_ROUND */
 };
 
 /* flight.c: moves the history's oldest record to the ledger. */
 void perfring_flight_forget(struct perfring_flight *flight, const struct perfring_record *oldest);
 
-/* flight_dump.c. The backward rings are paused, and the others drained. */
+/* flight_dump.c: whether a dump would have a sample or a switch. */
+bool perfring_dump_has_news(const struct perfring_flight *flight);
+/* The backward rings are paused, and the others drained. */
 void perfring_dump_prepare(struct perfring_flight *flight);
 /* Writes the dump's records to the file that has begun, or stops short with -EAGAIN. */
 int perfring_dump_write(struct perfring_flight *flight, bool wait);

@@ -2,8 +2,13 @@
 /* Chooses a dump's window, and merges the backward rings with the history by time. */
 #include "linux/flight.h"
 
+#include <string.h>
+
 /* A reader holds about two rounds in order to sort them. */
 #define ROUND_SIZE (256U * 1024)
+
+/* What a file takes before its first record, less its ids. */
+#define HEAD_SIZE (10U * 1024)
 
 static uint64_t time_of(const struct perfring_record *record)
 {
@@ -98,6 +103,63 @@ static void advance(struct perfring_flight *flight, uint32_t source, struct perf
 	}
 }
 
+/* At least the bytes that the file would take with all that is left. Compression is not counted on.
+ */
+static uint64_t size_of_dump(struct perfring_flight *flight)
+{
+	struct perfring_series_state *series = &flight->series;
+	const struct perfring_sampler *sampler = &series->session->sampler;
+	struct perfring_history copy = flight->history;
+	struct perfring_record record;
+	uint64_t size = HEAD_SIZE;
+
+	for (uint32_t i = 0; i < sampler->list.count; i++)
+		size += 512 + 16ULL * sampler->list.events[i].id_count;
+	memset(&series->replay, 0, offsetof(struct perfring_replay, words));
+	while (perfring_replay_next(&series->replay, &series->ledger, sampler->list.events,
+				    &record))
+		size += record.size;
+	for (; perfring_history_peek(&copy, &record); perfring_history_pop(&copy, &record))
+		size += record.size;
+	for (uint32_t cpu = 0; cpu < sampler->cpu_count; cpu++)
+		if (flight->cpus[cpu].walk.depth)
+			size += flight->cpus[cpu].walk.end - flight->cpus[cpu].walk.marks[0];
+	return size + size / 256;
+}
+
+/* Where storage is short, the oldest gives way: the moments before the trigger are what counts. */
+static void trim_to_storage(struct perfring_flight *flight)
+{
+	struct perfring_session *session = flight->series.session;
+	uint64_t size = size_of_dump(flight);
+	struct perfring_record record;
+	uint32_t source;
+
+	perfring_storage_measure(session);
+	flight->fills_storage = size > session->storage.size_limit;
+	while (size > session->storage.size_limit && peek_oldest(flight, &source, &record)) {
+		/* Maps and names only move to the replay. */
+		if (source != HISTORY || record.type == PERFRING_RECORD_SAMPLE)
+			size -= record.size;
+		advance(flight, source, &record);
+	}
+}
+
+bool perfring_dump_has_news(const struct perfring_flight *flight)
+{
+	const struct perfring_sampler *sampler = &flight->series.session->sampler;
+	uint64_t newest = 0;
+
+	for (uint32_t cpu = 0; sampler->overwrites && cpu < sampler->cpu_count; cpu++) {
+		struct perfring_ring look = sampler->rings[cpu].ring;
+
+		if (sampler->rings[cpu].mapping && perfring_ring_acquire(&look))
+			return true;
+	}
+	survey_history(flight, &newest);
+	return newest;
+}
+
 void perfring_dump_prepare(struct perfring_flight *flight)
 {
 	struct perfring_series_state *series = &flight->series;
@@ -111,19 +173,21 @@ void perfring_dump_prepare(struct perfring_flight *flight)
 	for (uint32_t cpu = 0; cpu < series->session->sampler.cpu_count; cpu++)
 		survey_ring(flight, cpu, &start, &newest);
 	survey_history(flight, &newest);
+	if (window && start && start + window > newest && start > flight->last_dump_time)
+		series->session->summary->notes |= PERFRING_NOTE_WINDOW_CUT;
 	if (window && newest > window)
 		raise_to(&start, newest - window);
+	raise_to(&flight->last_dump_time, newest);
+	raise_to(&flight->last_dump_time, flight->newest_time);
 
 	/* What /proc told at the start has no time. The replay will have all that is forgotten. */
-	series->recording.first_sample_time = series->recording.last_sample_time = newest;
-	while (peek_oldest(flight, &source, &record)) {
-		if (time_of(&record) && time_of(&record) >= start) {
-			if (time_of(&record) < newest)
-				series->recording.first_sample_time = time_of(&record);
-			break;
-		}
+	while (peek_oldest(flight, &source, &record) &&
+	       (!time_of(&record) || time_of(&record) < start))
 		advance(flight, source, &record);
-	}
+	trim_to_storage(flight);
+	series->recording.first_sample_time = series->recording.last_sample_time = newest;
+	if (peek_oldest(flight, &source, &record) && time_of(&record) < newest)
+		series->recording.first_sample_time = time_of(&record);
 }
 
 void perfring_dump_discard(struct perfring_flight *flight)
@@ -185,7 +249,9 @@ static int end_round_if_long(struct perfring_flight *flight, bool wait)
 	if (flight->round_size < ROUND_SIZE)
 		return 0;
 	/* A watchdog may well strike in the middle of a dump. */
-	error = perfring_writer_checkpoint(&flight->series.session->writer);
+	error = perfring_fits(flight->series.session, flight->series.session->writer.table_size)
+			? perfring_writer_checkpoint(&flight->series.session->writer)
+			: -EBUSY;
 	if (error == -EBUSY || error == -EAGAIN)
 		error = perfring_store(flight->series.session, &round, wait);
 	if (!error)
@@ -210,5 +276,7 @@ int perfring_dump_write(struct perfring_flight *flight, bool wait)
 		flight->round_size += record.size;
 		advance(flight, source, &record);
 	}
+	if (!error && flight->fills_storage)
+		perfring_storage_declare_full(flight->series.session);
 	return error;
 }

@@ -124,7 +124,10 @@ int perfring_open_directory_of(const char *path)
 	char folder[PATH_MAX];
 
 	(void)snprintf(folder, sizeof(folder), "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
-	return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	/* One that may only be written to cannot be synced, but still holds files. */
+	return fd < 0 && errno == EACCES ? open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC) : fd;
 }
 
 void perfring_output_file_discard(const struct perfring_output_file *file, int fd)

@@ -118,6 +118,15 @@ const char *perfring_note_text(enum perfring_note note)
 		return "the kernel refused events on a CPU that was offline; its time may be missing";
 	case PERFRING_NOTE_MAX_SIZE_REACHED:
 		return "the output reached its largest size, which ended the recording";
+	case PERFRING_NOTE_NAMES_LOST:
+		return PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND
+			       ? "the ring of maps and names was full, so short processes may have no "
+				 "names; it grows with the ring of samples"
+			       : "";
+	case PERFRING_NOTE_WINDOW_CUT:
+		return PERFRING_CONFIG_FLIGHT
+			       ? "a dump held less than its window, as a ring or the history was too small"
+			       : "";
 	case PERFRING_NOTE_NAMES_DROPPED:
 		return PERFRING_CONFIG_SERIES
 			       ? "some processes will have no names, as the series' memory was full; "

@@ -148,8 +148,11 @@ static void set_aside(struct perfring_series_state *series)
 
 	series->ended_fd = session->file_fd;
 	series->ended_is_hidden = series->is_hidden;
+	series->ended_is_empty = !series->samples && !series->recording.last_sample_time;
 	series->ended = (struct perfring_series_file){
 		.path = series->path,
+		.directory_fd = session->directory_fd,
+		.name = series->path + series->name_start,
 		.samples = series->samples,
 		.bytes = perfring_writer_size(&session->writer),
 		.span_ns = series->last_time > series->first_time
@@ -185,6 +188,7 @@ static int name_ended(struct perfring_series_state *series)
 	int error;
 
 	series->ended_fd = -1;
+	series->ended.is_cut_short = session->writer.error || close_error;
 	error = perfring_series_name_ended(series);
 	if (!error && !session->file_is_closed)
 		error = perfring_series_unhide(series);

@@ -59,13 +59,14 @@ struct perfring_series_state {
 
 	/* The one before it, until it is whole. */
 	int ended_fd;
-	bool ended_is_hidden, ended_is_last;
+	bool ended_is_hidden, ended_is_last, ended_is_empty;
 	struct perfring_series_file ended;
 
 	char path[PATH_MAX]; /* as given, and while a file is named, with its stamp */
 	uint32_t name_start, name_end;
 	uint64_t last_stamp;		 /* hundredths of a second since 1970 */
 	struct perfring_kept_file *kept; /* a circle of options.max_files */
+	struct perfring_kept_file empty; /* the last with no samples, which displaces no other */
 	uint64_t stamped;		 /* files so far */
 
 	/* What every file says of itself. */

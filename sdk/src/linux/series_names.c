@@ -136,8 +136,8 @@ static void keep_newest(struct perfring_series_state *series)
 
 	if (!most)
 		return;
-	place = &series->kept[series->stamped % most];
-	if (series->stamped++ >= most) {
+	place = series->ended_is_empty ? &series->empty : &series->kept[series->stamped % most];
+	if (series->ended_is_empty ? place->stamp != 0 : series->stamped++ >= most) {
 		unlinkat(series->session->directory_fd, dated_name(series, place->stamp).text, 0);
 		series->session->storage.still_kept -= place->bytes;
 	}

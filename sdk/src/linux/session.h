@@ -176,6 +176,7 @@ int perfring_emit(struct perfring_session *session, struct perfring_record recor
 /* The part of that which writes and counts it. Past the storage's limit, it is left out. */
 int perfring_store(struct perfring_session *session, const struct perfring_record *record,
 		   bool wait);
+bool perfring_fits(const struct perfring_session *session, uint32_t size);
 /* Emits session->draft, whose fixed part of `size` bytes is filled in, with `name` behind it. */
 int perfring_emit_draft(struct perfring_session *session, size_t size, const char *name);
 int perfring_emit_loss(struct perfring_session *session, uint64_t lost, bool wait);

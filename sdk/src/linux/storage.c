@@ -105,7 +105,10 @@ void perfring_storage_measure(struct perfring_session *session)
 		const uint64_t usual = share < RESERVE_MAX ? share : RESERVE_MAX;
 		const uint64_t reserve = storage->reserve ? storage->reserve : usual;
 
-		limit_to(storage, less(writer->stored + status.f_bavail * block, reserve + block),
+		limit_to(storage,
+			 less((session->file_is_closed ? 0 : writer->stored) +
+				      status.f_bavail * block,
+			      reserve + block),
 			 PERFRING_LIMIT_RESERVE);
 	}
 	/* What completes a file comes behind its records. */

@@ -4,10 +4,10 @@
 
 #include <errno.h>
 
-/* What cannot be synced, such as /dev/null or a folder of some file systems, has not failed. */
+/* What cannot be synced, such as /dev/null or a folder that we may not read, has not failed. */
 static inline int perfring_sync_outcome(int error)
 {
-	return error == -EINVAL ? 0 : error;
+	return error == -EINVAL || error == -EBADF ? 0 : error;
 }
 
 #endif
