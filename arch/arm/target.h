@@ -11,7 +11,4 @@
 /* What a stack dump comes with: r0 to r15, which an arm64 kernel accepts too. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0xffffULL
 
-/* The kernel follows only APCS frames, which Thumb code never has. */
-#define PERFRING_TARGET_LACKS_FRAME_POINTERS
-
 #endif

@@ -20,6 +20,11 @@ static const char help[] =
 	"      --to svg                a flame graph, for a browser\n"
 	"      --to pprof              a gzipped profile.proto, with build ids and lines\n"
 	"  -o, --output FILE           default: standard output, where perf has its pipe form\n" INPUT_HELP
+	"  -h, --help\n"
+	"\n"
+	"For perf, which gets callchains in place of stack dumps:\n"
+	"      --symfs DIR             where the target's unwind tables are\n"
+	"      --drop-dumps            also of the stacks that could not be followed to the end\n"
 	"\n"
 	"For folded, svg and pprof:\n"
 	"      --event NAME            default: the first that has samples\n" SYMBOL_HELP "\n"
@@ -49,6 +54,7 @@ static const struct format {
 
 enum {
 	TO = SYMBOL_FLAGS_END,
+	DROP_DUMPS,
 	EVENT,
 	OFF_CPU
 };
@@ -57,6 +63,7 @@ static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	INPUT_LONG_FLAGS,
 	SYMBOL_LONG_FLAGS,
+	{ "drop-dumps", no_argument, NULL, DROP_DUMPS },
 	{ "event", required_argument, NULL, EVENT },
 	{ "off-cpu", no_argument, NULL, OFF_CPU },
 	{ "output", required_argument, NULL, 'o' },
@@ -145,6 +152,10 @@ static int convert(struct arguments *arguments)
 		} else if (flag == 'o') {
 			conversion.output_path =
 				strcmp(arguments->value, "-") ? arguments->value : NULL;
+		} else if (flag == DROP_DUMPS) {
+			conversion.drops_dumps = true;
+		} else if (PERFRING_CONFIG_UNWINDER && flag == SYMBOL_SYMFS) {
+			symbols_take_flag(&conversion.symbols, arguments, flag);
 		} else {
 			memcpy(profile_flag, arguments->flag, sizeof(profile_flag));
 			if (flag == EVENT)
@@ -161,6 +172,8 @@ static int convert(struct arguments *arguments)
 		die("--to %s needs a build with %s", format->name, format->option);
 	if (format->convert == convert_to_perf && profile_flag[0])
 		usage_error(arguments, "%s is not for --to perf", profile_flag);
+	if (format->convert != convert_to_perf && conversion.drops_dumps)
+		usage_error(arguments, "--drop-dumps is for --to perf");
 	if (conversion.off_cpu && (format->binary || conversion.event))
 		usage_error(arguments, "--off-cpu is for folded and svg, and takes no --event");
 	conversion.binary = format->binary;

@@ -11,8 +11,9 @@ struct conversion {
 	struct input input;
 	const char *output_path; /* NULL for standard output */
 	bool binary;
+	bool drops_dumps; /* for perf */
 
-	/* For the formats that name functions. */
+	/* For the formats that name functions; perf takes only unwind tables from the symbols. */
 	struct symbols symbols;
 	const char *event; /* NULL for the first that has samples */
 	bool off_cpu;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * perf wants all of a recording's description first, and an input may give it anywhere. So one
- * pass reads the description, and a second copies the records, in the order that they have.
+ * pass reads the description, and a second copies the records.
  */
 #include "convert_perf.h"
 
@@ -225,7 +225,7 @@ static int write_output(struct rewriting *rewriting, struct conversion *conversi
 		return error;
 
 	input_open(&conversion->input);
-	while (!error && perfring_reader_next(reader, &record) > 0)
+	while (!error && next_record(rewriting, reader, &record) > 0)
 		error = copy_record(rewriting, reader, &record);
 	close_error = perfring_writer_close(&rewriting->writer);
 	if (conversion->output_path && close(fd) && !close_error)
@@ -273,8 +273,11 @@ int convert_to_perf(struct conversion *conversion)
 	}
 	describe_machine(rewriting, reader);
 	plan_events(rewriting, &reader->recording);
+	plan_stacks(rewriting, conversion);
 
 	error = write_output(rewriting, conversion);
+	if (!error)
+		say_stacks(rewriting, reader);
 	for (size_t i = 0; !error && i < rewriting->loss_count; i++)
 		say("left out: %s (%" PRIu64 ")", rewriting->losses[i].what,
 		    rewriting->losses[i].count);

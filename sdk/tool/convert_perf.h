@@ -19,6 +19,13 @@ struct rewriting {
 	uint32_t cpus_seen;    /* the highest number, plus one */
 	void *deferred_chains; /* for tsearch() */
 
+	/* For stack dumps. The last two are of the record in hand. */
+	struct symbols *symbols; /* NULL if nothing is unwound */
+	bool drops_dumps;
+	uint64_t kept_dumps;
+	struct perfring_sample unwound;
+	bool dump_is_exhausted;
+
 	struct loss *losses;
 	size_t loss_count;
 
@@ -45,5 +52,13 @@ void free_deferred_chains(struct rewriting *rewriting);
 struct perfring_record rewrite_record(struct rewriting *rewriting,
 				      const struct perfring_record *record,
 				      const struct perfring_event *event);
+
+/* convert_perf_stacks.c. If the events have dumps, the second pass is in time order. */
+void plan_stacks(struct rewriting *rewriting, struct conversion *conversion);
+/* As perfring_reader_next(), and unwinds a sample for replace_dump(). */
+int next_record(struct rewriting *rewriting, struct perfring_reader *reader,
+		struct perfring_record *record);
+void replace_dump(struct rewriting *rewriting, struct perfring_sample *sample);
+void say_stacks(const struct rewriting *rewriting, const struct perfring_reader *reader);
 
 #endif

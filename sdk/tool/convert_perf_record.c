@@ -272,6 +272,7 @@ struct perfring_record rewrite_record(struct rewriting *rewriting,
 	if (record->type == PERFRING_RECORD_SAMPLE) {
 		leave_out(rewriting, record->size - sample.size,
 			  "bytes that lie behind the fields of samples");
+		replace_dump(rewriting, &sample);
 		join_deferred_chain(rewriting, &sample);
 		out = put_sample(out + 1, rewriting, event, &sample);
 	} else {

@@ -1,40 +1,57 @@
 /* SPDX-License-Identifier: MIT */
-#include <perfring/doctor.h>
+#include "doctor.h"
+
 #include <stdlib.h>
 
 #include "text.h"
-#include "tool.h"
 
-static const char help[] = "Usage: perfring doctor [FLAG...]\n"
-			   "\n"
-			   "Tries what this user can record on this board, and names the fix for\n"
-			   "what does not work. Exits with 0 if recording works.\n"
-			   "\n"
-			   "Examples:\n"
-			   "  perfring doctor\n"
-			   "  perfring doctor --json | jq '.checks[] | select(.ok | not)'\n"
-			   "\n"
-			   "Flags:\n"
-			   "      --json                  one JSON object\n"
-			   "  -h, --help\n";
+static const char help[] =
+	"Usage: perfring doctor [FLAG...] [FILE...]\n"
+	"\n"
+	"Tries what this user can record on this board, and names the fix for\n"
+	"what does not work. Exits with 0 if recording works.\n"
+	"It looks for unwind tables in the C library, and in each FILE.\n"
+	"\n"
+	"Examples:\n"
+	"  perfring doctor\n"
+	"  perfring doctor --json | jq '.checks[] | select(.ok | not)'\n"
+	"\n"
+	"Flags:\n"
+	"      --json                  one JSON object\n"
+	"  -p, --pid PID               look for tables in all of this process's files\n"
+	"      --symfs DIR             and in these debug files\n"
+	"  -h, --help\n";
 
 enum {
-	JSON = 256
+	JSON = SYMBOL_FLAGS_END
 };
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	{ "json", no_argument, NULL, JSON },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "symfs", required_argument, NULL, SYMBOL_SYMFS },
 	{ 0 },
 };
 
-static void print_json(const struct perfring_doctor *doctor)
+/* The library's checks, and then ours. */
+struct findings {
+	struct perfring_doctor doctor;
+	struct perfring_check tables;
+};
+
+static const struct perfring_check *check_at(const struct findings *findings, int index)
+{
+	return index < PERFRING_CHECKS ? &findings->doctor.checks[index] : &findings->tables;
+}
+
+static void print_json(const struct findings *findings)
 {
 	json_open(NULL, '{');
-	json_bool("can_record", doctor->can_record);
+	json_bool("can_record", findings->doctor.can_record);
 	json_open("checks", '[');
-	for (int i = 0; i < PERFRING_CHECKS; i++) {
-		const struct perfring_check *check = &doctor->checks[i];
+	for (int i = 0; i <= PERFRING_CHECKS; i++) {
+		const struct perfring_check *check = check_at(findings, i);
 
 		json_open(NULL, '{');
 		json_string("name", check->name);
@@ -49,12 +66,12 @@ static void print_json(const struct perfring_doctor *doctor)
 	json_end_line();
 }
 
-static void print_text(const struct perfring_doctor *doctor)
+static void print_text(const struct findings *findings)
 {
 	bool all_ok = true;
 
-	for (int i = 0; i < PERFRING_CHECKS; i++) {
-		const struct perfring_check *check = &doctor->checks[i];
+	for (int i = 0; i <= PERFRING_CHECKS; i++) {
+		const struct perfring_check *check = check_at(findings, i);
 		const char *verdict = check->ok ? "ok" : "NO";
 
 		text_format("%-4s%-18s%s\n", check->tried ? verdict : "-", check->name,
@@ -63,7 +80,7 @@ static void print_text(const struct perfring_doctor *doctor)
 			text_format("%22sfix: %s\n", "", check->fix);
 		all_ok &= check->ok;
 	}
-	if (!doctor->can_record)
+	if (!findings->doctor.can_record)
 		text_put("\nThis user cannot record here.\n");
 	else
 		text_format("\nThis user can record here%s.\n",
@@ -72,17 +89,27 @@ static void print_text(const struct perfring_doctor *doctor)
 
 static int run(struct arguments *arguments)
 {
-	void (*print)(const struct perfring_doctor *doctor) = print_text;
-	struct perfring_doctor doctor;
+	static struct symbols symbols;
+	void (*print)(const struct findings *findings) = print_text;
+	struct findings findings = { .tables.name = "unwind_tables" };
+	uint32_t pid = 0;
+	int flag;
 
-	while (next_flag(arguments, COMMON_SHORT_FLAGS, long_flags) == JSON)
-		print = print_json;
-	if (*other_words(arguments))
-		usage_error(arguments, "unexpected argument '%s'", *other_words(arguments));
-	perfring_doctor_run(&doctor);
-	print(&doctor);
+	while ((flag = next_flag(arguments, COMMON_SHORT_FLAGS "p:", long_flags)) != -1) {
+		if (flag == JSON)
+			print = print_json;
+		else if (flag == 'p')
+			pid = (uint32_t)number_value(arguments, INT32_MAX);
+		else if (PERFRING_CONFIG_UNWINDER)
+			symbols_take_flag(&symbols, arguments, flag);
+	}
+	if (pid && *other_words(arguments))
+		usage_error(arguments, "give either -p or files");
+	check_unwind_tables(&findings.tables, &symbols, pid, other_words(arguments));
+	perfring_doctor_run(&findings.doctor);
+	print(&findings);
 	text_flush();
-	return doctor.can_record ? EXIT_SUCCESS : EXIT_FAILURE;
+	return findings.doctor.can_record ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const struct verb doctor_verb = {

@@ -62,7 +62,7 @@ static size_t most_threads(const struct perfring_recorder_options *options, size
 
 static size_t buffer_size(const struct perfring_recorder_options *options, size_t cpus)
 {
-	const size_t each = options->call_graph == PERFRING_CALL_GRAPH_DWARF
+	const size_t each = options->call_graph == PERFRING_CALL_GRAPH_DWARF || options->keep_dumps
 				    ? BUFFER_PER_CPU_WITH_DUMPS
 				    : BUFFER_PER_CPU;
 
@@ -137,7 +137,9 @@ static int record(struct arguments *arguments)
 		options->fd = take_standard_output(arguments);
 	record_prepare_output(arguments, &request);
 	if (PERFRING_CONFIG_UNWINDER && options->call_graph == PERFRING_CALL_GRAPH_UNWIND) {
-		symbols.stacks.warns_at_once = !request.quiet;
+		symbols.stacks.can_keep_dumps = !options->keep_dumps;
+		if (!request.quiet)
+			stacks_warn_at_once(&symbols.stacks);
 		symbols_start(&symbols, NULL);
 		options->machine = &symbols.machine;
 	}

@@ -9,7 +9,7 @@
 
 struct record_request {
 	struct perfring_recorder_options options; /* with no path, it asks for standard output */
-	bool quiet, off_cpu;
+	bool quiet, off_cpu, wants_stacks;
 	int compression_level; /* 0 for none */
 	bool rotates, overwrites;
 	struct perfring_series_options series;

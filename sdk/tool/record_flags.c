@@ -114,18 +114,6 @@ static void add_events(char **events, const char *more)
 	*events = joined;
 }
 
-static void ask_for_stacks(struct perfring_recorder_options *options)
-{
-	if (options->call_graph != PERFRING_CALL_GRAPH_NONE)
-		return;
-#if defined(PERFRING_TARGET_LACKS_FRAME_POINTERS) && PERFRING_CONFIG_UNWINDER && \
-	PERFRING_CONFIG_STACK_DUMPS
-	options->call_graph = PERFRING_CALL_GRAPH_UNWIND;
-#else
-	options->call_graph = PERFRING_CALL_GRAPH_FP;
-#endif
-}
-
 /* A task leaves its CPU inside the kernel, so where only user mode is permitted this is silent. */
 static void sample_switches(struct record_request *request)
 {
@@ -133,7 +121,25 @@ static void sample_switches(struct record_request *request)
 		add_events(&request->events, "cpu-clock");
 	add_events(&request->events, "context-switches/period=1/");
 	request->options.switch_events = true;
-	ask_for_stacks(&request->options);
+}
+
+/*
+ * A wait lies in the C library, which hides its caller from frame pointers. But whole CPUs switch
+ * too often for a stack copy each time, and a flight recorder should cost nothing while it waits.
+ */
+static enum perfring_call_graph default_call_graph(const struct record_request *request)
+{
+	const struct perfring_recorder_options *options = &request->options;
+	const bool follows_waits = request->off_cpu && !request->overwrites &&
+				   !options->system_wide && !options->cgroup &&
+				   (options->command || options->pids || options->tids);
+
+	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
+	if (PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
+	    PERFRING_TARGET_DUMP_REGISTERS &&
+	    (follows_waits || PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM))
+		return PERFRING_CALL_GRAPH_UNWIND;
+	return PERFRING_CALL_GRAPH_FP;
 }
 
 static void add_ids(const struct arguments *arguments, int **ids, uint32_t *count)
@@ -311,7 +317,7 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 		options->period = number_value(arguments, INT64_MAX);
 		break;
 	case 'g':
-		ask_for_stacks(options);
+		request->wants_stacks = true;
 		break;
 	case KEEP_DUMPS:
 		options->keep_dumps = true;
@@ -372,6 +378,8 @@ bool record_end_flags(const struct arguments *arguments, struct record_request *
 
 	if (other_words(arguments)[0])
 		options->command = other_words(arguments);
+	if (!options->call_graph && (request->wants_stacks || request->off_cpu))
+		options->call_graph = default_call_graph(request);
 	if (options->frequency && options->period)
 		usage_error(arguments, "give -F or -c, not both");
 	if (options->system_wide && (options->pids || options->tids))

@@ -160,8 +160,9 @@ static struct perfring_series *make_series(struct record_request *request)
 }
 
 /*
- * An event with a period may fill files faster than storage syncs them, and the rings hold the
- * backlog. Returns the most that this process may surely lock, or 0 for the default.
+ * An event with a period may fill files faster than storage syncs them, or copy stacks faster than
+ * they are unwound, and the rings hold the backlog. Returns the most that this process may surely
+ * lock, or 0 for the default.
  */
 static size_t burst_ring_size(void)
 {
@@ -180,7 +181,9 @@ void record_prepare_output(const struct arguments *arguments, struct record_requ
 		usage_error(arguments, "--switch-max-files needs --switch-output or --overwrite");
 	if (request->series.size && request->overwrites)
 		usage_error(arguments, "--overwrite writes nothing that could reach a size");
-	if (request->series.size && request->options.period && !request->options.ring_size)
+	if (!request->options.ring_size &&
+	    ((request->series.size && request->options.period) ||
+	     (request->off_cpu && request->options.call_graph == PERFRING_CALL_GRAPH_UNWIND)))
 		request->options.ring_size = burst_ring_size();
 	if (request->compression_level)
 		request->options.compressor = make_compressor(request->compression_level);

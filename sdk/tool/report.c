@@ -202,7 +202,7 @@ static void gather_unnamed(struct report *report)
 /* Also on stderr, and last: a long report or a pipe must not hide it. */
 static void say_refused(const struct report *report)
 {
-	if (report->flags.tree || report->flags.children || report->flags.off_cpu)
+	if (!report->symbols.no_callers)
 		symbols_say_cut_stacks(&report->symbols, &report->input.reader.recording);
 	for (size_t i = 0; i < report->unnamed.count; i++) {
 		const struct unnamed_use *use = report->unnamed.items[i];
@@ -223,6 +223,7 @@ static int run(struct arguments *arguments)
 	report.branch_ends.keep = PERFRING_KEEP_ADDRESSES;
 	if (report.flags.off_cpu)
 		report_start_off_cpu(&report);
+	report.symbols.no_callers = !(report.profile.keep & PERFRING_KEEP_CALLERS);
 	symbols_start(&report.symbols, &report.input);
 	input_open(&report.input);
 	/* Only a perf.data file lists all its events at the start. */

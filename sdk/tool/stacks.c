@@ -21,17 +21,52 @@
 #define FEW_TABLES_PERCENT 10U
 #define SAID_MAX 4U
 
-static const char build_with_tables[] =
-	"build it with -funwind-tables -fasynchronous-unwind-tables";
+/* The dynamic linker, and the libraries that glibc keeps only for their names. */
+static bool hardly_runs(const struct perfring_image *image)
+{
+	static const char *const starts[] = { "ld-linux",      "libanl.so", "libdl.so",
+					      "libpthread.so", "librt.so",  "libutil.so" };
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(starts); i++)
+		if (!strncmp(image->name, starts[i], strlen(starts[i])))
+			return true;
+	return false;
+}
+
+bool stacks_lack_tables(const struct perfring_image *image, unsigned int percent)
+{
+	return percent < FEW_TABLES_PERCENT && image->path[0] == '/' && !hardly_runs(image);
+}
+
+/* An image's tables may be read more than once. */
+static void warn_of_tables(const struct perfring_image *image, unsigned int percent, void *context)
+{
+	struct stacks *stacks = context;
+	char **path = stacks->warned, **const end = path + PERFRING_ARRAY_SIZE(stacks->warned);
+
+	while (path < end && *path && strcmp(*path, image->path) != 0)
+		path++;
+	if (path == end || *path || !stacks_lack_tables(image, percent))
+		return;
+	*path = allocated(strdup(image->path));
+	say("%s has unwind tables for %u%% of its code, so stacks may end there", image->path,
+	    percent);
+	if (path == stacks->warned)
+		say("build it with " UNWIND_TABLE_FLAGS ", or give its debug file with --symfs");
+}
+
+void stacks_warn_at_once(struct stacks *stacks)
+{
+	stacks->on_tables = warn_of_tables;
+	stacks->context = stacks;
+}
 
 static void on_tables(const struct perfring_image *image, unsigned int percent, void *context)
 {
-	struct stacks *stacks = context;
+	const struct stacks *stacks = context;
 
-	if (stacks->warns_at_once && percent < FEW_TABLES_PERCENT && image->path[0] == '/' &&
-	    stacks->warnings++ < SAID_MAX)
-		say("%s has unwind tables for %u%% of its code, so stacks may end there: %s",
-		    image->path, percent, build_with_tables);
+	if (stacks->on_tables)
+		stacks->on_tables(image, percent, stacks->context);
 }
 
 static void on_cut(const struct perfring_image *image, enum perfring_stack_end end, void *context)
@@ -43,11 +78,14 @@ static void on_cut(const struct perfring_image *image, enum perfring_stack_end e
 		return;
 	while (blame < unused && (blame->end != end || strcmp(blame->path, image->path) != 0))
 		blame++;
-	if (blame == stacks->blames + PERFRING_ARRAY_SIZE(stacks->blames))
-		return;
-	if (blame == unused)
-		stacks->blames[stacks->blame_count++] =
-			(struct blame){ allocated(strdup(image->path)), end, 0 };
+	if (blame == unused) {
+		/* The least blamed gives way, so that a late image can still rise. */
+		if (stacks->blame_count == PERFRING_ARRAY_SIZE(stacks->blames))
+			free((--blame)->path);
+		else
+			stacks->blame_count++;
+		*blame = (struct blame){ allocated(strdup(image->path)), end, 0 };
+	}
 	/* The most blamed stay in front. */
 	for (blame->stacks++; blame > stacks->blames && blame[-1].stacks < blame->stacks; blame--) {
 		const struct blame overtaken = blame[-1];
@@ -59,8 +97,12 @@ static void on_cut(const struct perfring_image *image, enum perfring_stack_end e
 
 struct perfring_unwinder *stacks_start(struct stacks *stacks)
 {
-	const struct perfring_unwinder_options options = { CACHED_RULES, on_tables, on_cut,
-							   stacks };
+	const struct perfring_unwinder_options options = {
+		.cached_rules = CACHED_RULES,
+		.on_tables = on_tables,
+		.on_cut = on_cut,
+		.context = stacks,
+	};
 	struct sysinfo machine = { 0 };
 	size_t size = DESK_TABLES;
 	void *memory;
@@ -82,12 +124,13 @@ static void say_remedies(const struct stacks *stacks)
 	const uint64_t *counts = stacks->unwinder.stacks;
 
 	if (counts[PERFRING_STACK_NO_TABLES])
-		say("where tables are missing, %s, or give its debug files with --symfs%s",
-		    build_with_tables,
-		    stacks->is_live ? "; or --keep-dumps leaves those stacks to the desk" : "");
+		say("for the missing tables, build with " UNWIND_TABLE_FLAGS
+		    ", or give debug files with --symfs%s",
+		    stacks->can_keep_dumps ? "; or --keep-dumps leaves those stacks to the desk"
+					   : "");
 	if (counts[PERFRING_STACK_NO_FILE] && !stacks->is_live)
 		say("--symfs gives the target's files");
-	if (counts[PERFRING_STACK_NO_ROOM] && stacks->is_live)
+	if (counts[PERFRING_STACK_NO_ROOM] && stacks->can_keep_dumps)
 		say("--keep-dumps leaves the stacks whose tables do not fit to the desk");
 	if (counts[PERFRING_STACK_SHORT_DUMP])
 		say("for deeper stacks, record a larger dump, up to --call-graph %s,65528",

@@ -7,10 +7,15 @@
 
 #include "tool.h"
 
+#define UNWIND_TABLE_FLAGS "-funwind-tables -fasynchronous-unwind-tables"
+
 /* Starts as zero, and must not move. */
 struct stacks {
+	/* The verb may set these before the start. */
 	bool is_live;
-	bool warns_at_once; /* of each image that lacks tables, as it is read */
+	bool can_keep_dumps; /* --keep-dumps is a remedy that the user has not taken */
+	void (*on_tables)(const struct perfring_image *image, unsigned int percent, void *context);
+	void *context;
 
 	struct perfring_unwinder unwinder;
 	struct blame {
@@ -18,14 +23,20 @@ struct stacks {
 		enum perfring_stack_end end;
 		uint64_t stacks;
 	} blames[32];
-	size_t blame_count, warnings;
+	size_t blame_count;
+	char *warned[4]; /* paths */
 };
 
 /* For perfring_machine_options.unwinder. NULL in a build with none. */
 struct perfring_unwinder *stacks_start(struct stacks *stacks);
 
-/* Counts them by cause, and names images and remedies. With `only_cut`, it is silent if all are
- * whole. */
+/* Whether tables for that share of the image's code are too few, and its stacks matter. */
+bool stacks_lack_tables(const struct perfring_image *image, unsigned int percent);
+
+/* From now on, names the first few images that lack tables as they are read. */
+void stacks_warn_at_once(struct stacks *stacks);
+
+/* Counts stacks by cause, with images and remedies. `only_cut` is silent if all are whole. */
 void stacks_say(const struct stacks *stacks, bool only_cut);
 
 #endif

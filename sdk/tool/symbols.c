@@ -79,7 +79,7 @@ void symbols_start(struct symbols *symbols, struct input *input)
 	options->build_id_cache = cache;
 	options->on_image = note_image;
 	symbols->stacks.is_live = !input;
-	options->unwinder = stacks_start(&symbols->stacks);
+	options->unwinder = symbols->no_callers ? NULL : stacks_start(&symbols->stacks);
 	options->context = symbols;
 	if (perfring_machine_init(&symbols->machine, options, memory, size))
 		die("out of memory");

@@ -39,6 +39,7 @@ struct unnamed_image {
 struct symbols {
 	/* The verb may set these before the start. */
 	bool no_functions; /* images are enough, so no file is read */
+	bool no_callers;   /* stack dumps are not unwound */
 	bool fixed_memory; /* for a run of days: old images give way, and few unnamed are listed */
 
 	struct perfring_machine machine;

@@ -21,6 +21,7 @@ static const char help[] =
 	"\n"
 	"Whom to sample, and when:\n" TARGET_HELP
 	"  -e, -F, -c, -g, -m          as for 'perfring record'\n"
+	"      --call-graph fp|unwind  callers by frame pointers, or by unwind tables\n"
 	"\n"
 	"Or what to read:\n"
 	"  -i, --input FILE            - is standard input\n"

@@ -71,6 +71,7 @@ int top_read(struct top *top)
 		top_serve(top, -1, true);
 	screen_restore();
 	symbols_say_unnamed(&top->symbols);
+	symbols_say_cut_stacks(&top->symbols, &input->reader.recording);
 	if (top->view.wanted && !top_shown_event(top)) {
 		say("no sample is of an event named '%s'", top->view.wanted);
 		error = -ENOENT;

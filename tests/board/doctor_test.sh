@@ -90,7 +90,7 @@ root_lacks_only_a_pmu_and_frame_pointers() {
 	outcome x86_64 root 0 0
 	assert_fails_besides ''
 	assert_check json cycles '^false: on CPU 0-1, cycles is in no PMU'
-	assert_check json callchains '^false: .*-fno-omit-frame-pointer|not tried'
+	assert_check json callchains '^false: .*--call-graph unwind|not tried'
 }
 
 paranoid_3_is_the_only_cause() {
@@ -173,7 +173,8 @@ a_silent_pmu_is_named() {
 	outcome arm root 0 0
 	assert_check json cycles '^true: samples come on CPU'
 	assert_check json instructions '^false: on CPU [0-9-]+, instructions is silent.*device tree'
-	assert_check json callchains '^false: .*-marm -mapcs-frame|not tried'
+	assert_check json callchains '^true: .*-g unwinds|not tried'
+	assert_check json unwind_tables '^true: they cover'
 }
 
 run_case root_lacks_only_a_pmu_and_frame_pointers

@@ -8,12 +8,13 @@ has_the_documented_shape() {
 	need_tool jq
 	expect_status 0 "$PERFRING" doctor --json
 	assert_empty stderr
-	jq -e '.can_record and (.checks | length == 13 and all(.name != "" and .detail != "" and
+	jq -e '.can_record and (.checks | length == 14 and all(.name != "" and .detail != "" and
 		(.ok | type) == "boolean" and .ok == (.fix == "")))' stdout
 	expect_status 0 "$PERFRING" doctor
 	assert_contains stdout '^ok +permission '
 	assert_contains stdout '^This user can record here'
-	expect_status 2 "$PERFRING" doctor now
+	expect_status 1 "$PERFRING" doctor now
+	assert_contains stderr 'now: No such file'
 }
 
 # The argument is an errno's number, or "kill".

@@ -18,6 +18,8 @@
 
 #define CHAIN_SAMPLES 6
 #define CHAIN_FRAMES 3
+#define CAN_UNWIND \
+	(PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS && PERFRING_TARGET_DUMP_REGISTERS)
 
 /*
  * Maps the rings of that many CPUs at once, and gives them back. The one for maps and names has a
@@ -185,14 +187,18 @@ static void explain_broken_chains(struct perfring_check *check, bool has_frames)
 	else if (!has_frames)
 		perfring_check_fail(check, "use a newer kernel, whose perf events walk user stacks",
 				    "this kernel gives no user callchains");
+	else if (CAN_UNWIND && PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM)
+		perfring_check_pass(check,
+				    "the kernel finds no callers here, so -g unwinds stacks");
 	else
 		perfring_check_fail(
 			check,
-			PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM
-				? "compile what you profile with -marm -mapcs-frame "
-				  "-fno-omit-frame-pointer, or record with --call-graph dwarf"
-				: "compile what you profile with -fno-omit-frame-pointer, or "
-				  "record with --call-graph dwarf",
+			CAN_UNWIND ? "record with --call-graph unwind, or compile what you profile "
+				     "with -fno-omit-frame-pointer"
+			: PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM
+				? "build perfring with CONFIG_PERFRING_UNWINDER, or compile what you "
+				  "profile with -marm -mapcs-frame -fno-omit-frame-pointer"
+				: "compile what you profile with -fno-omit-frame-pointer",
 			"the kernel finds no callers in code that is compiled like this build");
 }
 

@@ -101,7 +101,8 @@ int perfring_emit(struct perfring_session *session, struct perfring_record recor
 		record = perfring_record_at(session->draft, record.event);
 	}
 	if (PERFRING_CONFIG_UNWINDER && session->is_loading_tables) {
-		perfring_load_tables_of(session, &record);
+		if (!session->machine->dispatch(session->machine, NULL, &record, NULL))
+			perfring_load_tables_of(session, &record);
 		return 0;
 	}
 	error = PERFRING_CONFIG_SERIES && session->series
@@ -112,6 +113,8 @@ int perfring_emit(struct perfring_session *session, struct perfring_record recor
 	if (unwinds && !session->storage.is_full)
 		session->unwinder->calls->count(session->unwinder);
 	call_handler(session, &record);
+	if (PERFRING_CONFIG_UNWINDER && session->unwinder)
+		perfring_load_tables_of(session, &record);
 	return 0;
 }
 

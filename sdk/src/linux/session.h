@@ -66,9 +66,10 @@ struct perfring_session {
 	const struct perfring_handlers *handlers;
 	void *context;
 	struct perfring_machine *machine;
-	struct perfring_unwinder
-		*unwinder; /* the machine's, if samples are stored as it makes them */
+	/* The machine's, if samples are stored as it makes them. */
+	struct perfring_unwinder *unwinder;
 	bool is_loading_tables;
+	bool wants_registers; /* for their own sake, and not just for unwinding */
 
 	/* A pass over the rings stops where the output is full, and goes on from there. */
 	bool stalled;
@@ -122,14 +123,13 @@ int perfring_snapshot_processes(struct perfring_session *session);
 int perfring_snapshot_process(struct perfring_session *session, int pid);
 
 /* unwinding.c */
-/* Before the events are open: has the unwinder read the tables of all that the target has mapped.
- */
+/* Before the events are open: reads the tables of all that the target has mapped. */
 int perfring_load_tables(struct perfring_session *session,
 			 const struct perfring_recorder_options *options);
+/* If the record is a map of code that the machine has seen, reads its tables. */
 void perfring_load_tables_of(struct perfring_session *session,
 			     const struct perfring_record *record);
-/* Turns a ring's sample into the one to store, which lasts until the next. Returns 0 or -EBADMSG.
- */
+/* Makes the sample to store, which lasts until the next. Returns 0 or -EBADMSG. */
 int perfring_unwind_sample(struct perfring_session *session, struct perfring_record *record);
 
 /* hotplug.c: opens the events anew on each CPU that lost them. Returns 0 or the output's error. */

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: MIT */
+/* Has an unwinder read the tables that a recording would need, and judges what it found. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "doctor.h"
+
+#if PERFRING_CONFIG_UNWINDER
+
+struct survey {
+	struct symbols *symbols;
+	uint32_t pid;
+	unsigned int images, lacking, least_percent;
+	char least[64], lacking_names[200];
+};
+
+static void on_tables(const struct perfring_image *image, unsigned int percent, void *context)
+{
+	struct survey *survey = context;
+	const size_t used = strlen(survey->lacking_names);
+
+	if (!survey->images++ || percent < survey->least_percent) {
+		survey->least_percent = percent;
+		snprintf(survey->least, sizeof(survey->least), "%s", image->name);
+	}
+	if (!stacks_lack_tables(image, percent))
+		return;
+	survey->lacking++;
+	if (used + strlen(image->name) + sizeof(", (100%) ") < sizeof(survey->lacking_names))
+		sprintf(survey->lacking_names + used, "%s%s (%u%%)", used ? ", " : "", image->name,
+			percent);
+}
+
+/* As if the process had just mapped the file. */
+static void read_tables(struct survey *survey, const char *path)
+{
+	static uint64_t draft[(sizeof(struct perfring_record_mmap2) + PATH_MAX) / 8 + 1];
+	static const struct perfring_event event;
+	const size_t size =
+		sizeof(struct perfring_record_mmap2) + (strnlen(path, PATH_MAX - 1) / 8 + 1) * 8;
+	struct perfring_record_mmap2 *map = (void *)draft;
+	struct symbols *symbols = survey->symbols;
+
+	*map = (struct perfring_record_mmap2){
+		.header = { PERFRING_RECORD_MMAP2, PERFRING_MODE_USER, (uint16_t)size },
+		.pid = survey->pid,
+		.tid = survey->pid,
+		.addr = (survey->images + 1ULL) << 16,
+		.len = 1U << 16,
+		.prot = PROT_READ | PROT_EXEC,
+	};
+	snprintf(map->filename, PATH_MAX, "%s", path);
+
+	const struct perfring_record record = perfring_record_at(draft, &event);
+
+	perfring_machine_update(&symbols->machine, &record);
+	perfring_unwinder_load(&symbols->stacks.unwinder, &symbols->machine, survey->pid,
+			       map->addr);
+}
+
+/* Those of the code at `address`, or with 0 of all code. Returns false if the maps are hidden. */
+static bool read_mapped_tables(struct survey *survey, uintptr_t address)
+{
+	char name[32], *line = NULL;
+	size_t room = 0;
+	FILE *maps;
+
+	snprintf(name, sizeof(name), "/proc/%" PRIu32 "/maps", survey->pid);
+	maps = fopen(name, "re");
+	if (!maps)
+		return false;
+	/* "start-end rwxp offset major:minor inode   path" */
+	while (getline(&line, &room, maps) > 0) {
+		char *rest, *path = strchr(line, '/');
+		const uint64_t start = strtoull(line, &rest, 16);
+		const uint64_t end = strtoull(rest + 1, &rest, 16);
+
+		if (!path || rest[3] != 'x' || (address && (address < start || address >= end)))
+			continue;
+		path[strcspn(path, "\n")] = '\0';
+		read_tables(survey, path);
+	}
+	free(line);
+	fclose(maps);
+	return true;
+}
+
+static void read_named_tables(struct survey *survey, const char *file)
+{
+	const unsigned int before = survey->images;
+	char *path = realpath(file, NULL);
+
+	if (!path || access(path, R_OK))
+		die("%s: %s", file, strerror(errno));
+	read_tables(survey, path);
+	if (survey->images == before)
+		die("%s is no ELF file of a CPU that this build unwinds, or is named twice", file);
+	free(path);
+}
+
+static void judge(struct perfring_check *check, const struct survey *survey)
+{
+	check->tried = survey->images;
+	check->ok = !survey->lacking;
+	if (!survey->images) {
+		snprintf(check->detail, sizeof(check->detail),
+			 "not tried: no file was found that this build unwinds");
+	} else if (survey->lacking) {
+		snprintf(check->detail, sizeof(check->detail), "they are missing in %u of %u: %s",
+			 survey->lacking, survey->images, survey->lacking_names);
+		snprintf(check->fix, sizeof(check->fix),
+			 "build with " UNWIND_TABLE_FLAGS
+			 ", or record with --symfs and debug files, or with --keep-dumps");
+	} else {
+		snprintf(check->detail, sizeof(check->detail),
+			 "they cover %u%% of the code of %s%s", survey->least_percent,
+			 survey->least, survey->images > 1 ? ", and no less of the others'" : "");
+	}
+}
+
+void check_unwind_tables(struct perfring_check *check, struct symbols *symbols, uint32_t pid,
+			 char *const *files)
+{
+	struct survey survey = { .symbols = symbols, .pid = pid ? pid : (uint32_t)getpid() };
+
+	symbols->no_functions = symbols->fixed_memory = true;
+	symbols->stacks.on_tables = on_tables;
+	symbols->stacks.context = &survey;
+	symbols_start(symbols, NULL);
+	perfring_machine_go_live(&symbols->machine);
+	for (; *files; files++)
+		read_named_tables(&survey, *files);
+	if (!pid)
+		read_mapped_tables(&survey, (uintptr_t)qsort);
+	else if (!read_mapped_tables(&survey, 0))
+		die("cannot read the maps of process %" PRIu32 ": %s", pid, strerror(errno));
+	judge(check, &survey);
+	symbols->stacks.context = NULL;
+}
+
+#else
+
+void check_unwind_tables(struct perfring_check *check, struct symbols *symbols, uint32_t pid,
+			 char *const *files)
+{
+	(void)symbols;
+	if (pid || *files)
+		die("looking for unwind tables needs a build with CONFIG_PERFRING_UNWINDER");
+	check->ok = true;
+	snprintf(check->detail, sizeof(check->detail),
+		 "not tried: this build has no CONFIG_PERFRING_UNWINDER");
+}
+
+#endif
