@@ -101,8 +101,7 @@ struct perfring_recorder_options {
 	uint64_t period;    /* events between samples, instead of a frequency */
 	enum perfring_call_graph call_graph;
 	uint32_t stack_dump_size; /* bytes, to unwind; by default 8192 */
-	/* With PERFRING_CALL_GRAPH_UNWIND: store the dumps that lacked tables, for the desk to
-	 * finish. */
+	/* With PERFRING_CALL_GRAPH_UNWIND: store the dumps that lacked tables, for the desk. */
 	bool keep_dumps;
 	uint64_t branches;	/* PERFRING_BRANCH_*: which branches to record [EVENTS] */
 	uint64_t sample_fields; /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
