@@ -13,6 +13,8 @@
 
 #if PERFRING_CONFIG_UNWINDER
 
+#define ENOUGH_PERCENT 50U
+
 struct survey {
 	struct symbols *symbols;
 	uint32_t pid;
@@ -29,7 +31,7 @@ static void on_tables(const struct perfring_image *image, unsigned int percent, 
 		survey->least_percent = percent;
 		snprintf(survey->least, sizeof(survey->least), "%s", image->name);
 	}
-	if (!stacks_lack_tables(image, percent))
+	if (percent >= ENOUGH_PERCENT || !stacks_matter_in(image))
 		return;
 	survey->lacking++;
 	if (used + strlen(image->name) + sizeof(", (100%) ") < sizeof(survey->lacking_names))
@@ -46,6 +48,7 @@ static void read_tables(struct survey *survey, const char *path)
 		sizeof(struct perfring_record_mmap2) + (strnlen(path, PATH_MAX - 1) / 8 + 1) * 8;
 	struct perfring_record_mmap2 *map = (void *)draft;
 	struct symbols *symbols = survey->symbols;
+	const struct perfring_sample task = { .pid = survey->pid, .tid = survey->pid };
 
 	*map = (struct perfring_record_mmap2){
 		.header = { PERFRING_RECORD_MMAP2, PERFRING_MODE_USER, (uint16_t)size },
@@ -60,6 +63,10 @@ static void read_tables(struct survey *survey, const char *path)
 	const struct perfring_record record = perfring_record_at(draft, &event);
 
 	perfring_machine_update(&symbols->machine, &record);
+	/* This notes the file's build id, by which its debug file is found. */
+	if (symbols->root_count)
+		perfring_machine_locate(&symbols->machine, &task, PERFRING_MODE_USER, map->addr,
+					&(struct perfring_location){ 0 });
 	perfring_unwinder_load(&symbols->stacks.unwinder, &symbols->machine, survey->pid,
 			       map->addr);
 }
@@ -112,8 +119,9 @@ static void judge(struct perfring_check *check, const struct survey *survey)
 		snprintf(check->detail, sizeof(check->detail),
 			 "not tried: no file was found that this build unwinds");
 	} else if (survey->lacking) {
-		snprintf(check->detail, sizeof(check->detail), "they are missing in %u of %u: %s",
-			 survey->lacking, survey->images, survey->lacking_names);
+		snprintf(check->detail, sizeof(check->detail),
+			 "they cover too little of %u of %u: %s", survey->lacking, survey->images,
+			 survey->lacking_names);
 		snprintf(check->fix, sizeof(check->fix),
 			 "build with " UNWIND_TABLE_FLAGS
 			 ", or record with --symfs and debug files, or with --keep-dumps");
@@ -129,7 +137,7 @@ void check_unwind_tables(struct perfring_check *check, struct symbols *symbols, 
 {
 	struct survey survey = { .symbols = symbols, .pid = pid ? pid : (uint32_t)getpid() };
 
-	symbols->no_functions = symbols->fixed_memory = true;
+	symbols->fixed_memory = true;
 	symbols->stacks.on_tables = on_tables;
 	symbols->stacks.context = &survey;
 	symbols_start(symbols, NULL);

@@ -17,42 +17,36 @@
 #define DESK_TABLES (256U << 20)
 #define CACHED_RULES 4096U
 
-/* C libraries have tables for a few functions at least, and so have programs' start files. */
+/* Arm's glibc has tables for a fifth of its code. Whether that will do shows only in the stacks. */
 #define FEW_TABLES_PERCENT 10U
+#define CUTS_BEFORE_WARNING 20U
 #define SAID_MAX 4U
 
-/* The dynamic linker, and the libraries that glibc keeps only for their names. */
-static bool hardly_runs(const struct perfring_image *image)
+/* The dynamic linker hardly runs once a program has started. */
+bool stacks_matter_in(const struct perfring_image *image)
 {
-	static const char *const starts[] = { "ld-linux",      "libanl.so", "libdl.so",
-					      "libpthread.so", "librt.so",  "libutil.so" };
-
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(starts); i++)
-		if (!strncmp(image->name, starts[i], strlen(starts[i])))
-			return true;
-	return false;
+	return image->path[0] == '/' && strncmp(image->name, "ld-linux", strlen("ld-linux")) != 0;
 }
 
-bool stacks_lack_tables(const struct perfring_image *image, unsigned int percent)
+/* Once for each image, whose tables may be read more often. */
+static void warn(struct stacks *stacks, const struct perfring_image *image, const char *finding)
 {
-	return percent < FEW_TABLES_PERCENT && image->path[0] == '/' && !hardly_runs(image);
-}
-
-/* An image's tables may be read more than once. */
-static void warn_of_tables(const struct perfring_image *image, unsigned int percent, void *context)
-{
-	struct stacks *stacks = context;
 	char **path = stacks->warned, **const end = path + PERFRING_ARRAY_SIZE(stacks->warned);
 
 	while (path < end && *path && strcmp(*path, image->path) != 0)
 		path++;
-	if (path == end || *path || !stacks_lack_tables(image, percent))
+	if (path == end || *path || !stacks_matter_in(image))
 		return;
 	*path = allocated(strdup(image->path));
-	say("%s has unwind tables for %u%% of its code, so stacks may end there", image->path,
-	    percent);
+	say("%s lacks unwind tables, so stacks %s there", image->path, finding);
 	if (path == stacks->warned)
 		say("build it with " UNWIND_TABLE_FLAGS ", or give its debug file with --symfs");
+}
+
+static void warn_of_tables(const struct perfring_image *image, unsigned int percent, void *stacks)
+{
+	if (percent < FEW_TABLES_PERCENT)
+		warn(stacks, image, "may end");
 }
 
 void stacks_warn_at_once(struct stacks *stacks)
@@ -86,6 +80,9 @@ static void on_cut(const struct perfring_image *image, enum perfring_stack_end e
 			stacks->blame_count++;
 		*blame = (struct blame){ allocated(strdup(image->path)), end, 0 };
 	}
+	if (stacks->on_tables == warn_of_tables && end == PERFRING_STACK_NO_TABLES &&
+	    blame->stacks == CUTS_BEFORE_WARNING)
+		warn(stacks, image, "end");
 	/* The most blamed stay in front. */
 	for (blame->stacks++; blame > stacks->blames && blame[-1].stacks < blame->stacks; blame--) {
 		const struct blame overtaken = blame[-1];

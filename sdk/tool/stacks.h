@@ -30,10 +30,10 @@ struct stacks {
 /* For perfring_machine_options.unwinder. NULL in a build with none. */
 struct perfring_unwinder *stacks_start(struct stacks *stacks);
 
-/* Whether tables for that share of the image's code are too few, and its stacks matter. */
-bool stacks_lack_tables(const struct perfring_image *image, unsigned int percent);
+/* Whether it is worth telling the user that this image lacks tables. */
+bool stacks_matter_in(const struct perfring_image *image);
 
-/* From now on, names the first few images that lack tables as they are read. */
+/* From now on, names the first few images that lack tables as they are read or cut stacks. */
 void stacks_warn_at_once(struct stacks *stacks);
 
 /* Counts stacks by cause, with images and remedies. `only_cut` is silent if all are whole. */

@@ -174,7 +174,7 @@ a_silent_pmu_is_named() {
 	assert_check json cycles '^true: samples come on CPU'
 	assert_check json instructions '^false: on CPU [0-9-]+, instructions is silent.*device tree'
 	assert_check json callchains '^true: .*-g unwinds|not tried'
-	assert_check json unwind_tables '^true: they cover'
+	assert_check json unwind_tables '^false: they cover too little .*-funwind-tables'
 }
 
 run_case root_lacks_only_a_pmu_and_frame_pointers

@@ -53,7 +53,7 @@ int perfring_unwind_sample(struct perfring_session *session, struct perfring_rec
 	sample.machine = session->machine;
 	unwinder->calls->unwind(unwinder, &sample);
 	if (!session->wants_registers)
-		sample.user_regs.abi = PERFRING_ABI_NONE;
+		sample.fields &= ~PERFRING_SAMPLE_REGS_USER;
 	*record = unwinder->calls->rewrite(unwinder, record, &sample, stored);
 	return 0;
 }
