@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The recorder lives in the caller's memory, and in no other. */
+#include <perfring/unwinder.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "support/guarded.h"
@@ -97,6 +99,46 @@ START_TEST(io_uring_costs_one_calloc_at_the_start)
 }
 END_TEST
 
+/* Nor do the machine and the unwinder, as they read this program's tables and its libraries'. */
+START_TEST(unwinding_never_allocates)
+{
+	static char memory[PERFRING_RECORDER_MEMORY(1024, 1, 2) + (1 << 20)];
+	static char maps[PERFRING_MACHINE_MEMORY(4, 200, 50)];
+	static char tables[PERFRING_UNWINDER_MEMORY(2 << 20)];
+	struct perfring_recorder_options options = live_fault_options();
+	struct perfring_unwinder unwinder;
+	const struct perfring_machine_options with_unwinder = { .unwinder = &unwinder };
+	struct perfring_machine machine;
+	struct utsname host;
+	unsigned int calls;
+	int error;
+
+	options.path = test_path("perf.data");
+	options.write_method = PERFRING_WRITE_PLAIN;
+	options.call_graph = PERFRING_CALL_GRAPH_UNWIND;
+	options.machine = &machine;
+	test_need_perf_events();
+	uname(&host);
+	if (!other_calls || !perfring_unwinder_knows(perfring_arch_from_name(host.machine)))
+		test_skip_optional("this build cannot watch its allocator, or cannot unwind");
+
+	callocs = other_calls = 0;
+	error = perfring_unwinder_init(&unwinder, NULL, tables, sizeof(tables)) ||
+		perfring_machine_init(&machine, &with_unwinder, maps, sizeof(maps)) ||
+		perfring_recorder_start(&live, &options, memory, sizeof(memory));
+	for (uint32_t i = 0; i < 100 && !error; i++) {
+		live_touch(i * 10, 10);
+		error = perfring_recorder_step(&live) < 0;
+	}
+	error = error || perfring_recorder_finish(&live);
+	calls = callocs + other_calls;
+
+	ck_assert_msg(!error, "%s", live.diagnosis.text);
+	ck_assert_uint_gt(unwinder.stacks[PERFRING_STACK_WHOLE], 100);
+	ck_assert_uint_eq(calls, 0);
+}
+END_TEST
+
 START_TEST(too_little_memory_is_refused_at_every_size)
 {
 	const size_t enough = PERFRING_RECORDER_MEMORY(perfring_cpu_count(), 1, 2);
@@ -172,7 +214,7 @@ END_TEST
 Suite *test_suite(void)
 {
 	return SUITE_OF("recorder_memory", plain_writes_never_allocate,
-			io_uring_costs_one_calloc_at_the_start,
+			io_uring_costs_one_calloc_at_the_start, unwinding_never_allocates,
 			too_little_memory_is_refused_at_every_size,
 			the_macro_gives_enough_for_its_arguments);
 }

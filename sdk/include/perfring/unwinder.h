@@ -5,7 +5,8 @@
  *
  * Give it to a machine, as options.unwinder. Samples that come through the machine then have whole
  * callchains, and a recorder with that machine can store those: PERFRING_CALL_GRAPH_UNWIND.
- * An unwinder serves one machine, on that machine's thread.
+ * An unwinder serves one machine, on that machine's thread. It takes up to 48 KiB of that thread's
+ * stack while it looks for an image's files, and otherwise 16 KiB.
  */
 #ifndef PERFRING_UNWINDER_H
 #define PERFRING_UNWINDER_H
@@ -57,8 +58,8 @@ struct perfring_unwinder {
 
 /*
  * Bytes for the default cache and for that much of tables, which take about a seventh of the size
- * of the code that is sampled. When they do not fit, those that were used longest ago are read
- * anew.
+ * of the code that is sampled. When they do not fit, those that were used longest ago give way.
+ * They are read anew, but no more than 4 KiB a sample in the long run: other stacks are cut.
  */
 #define PERFRING_UNWINDER_MEMORY(table_bytes) ((size_t)160 * 1024 + (size_t)(table_bytes))
 
@@ -79,7 +80,10 @@ void perfring_unwinder_load(struct perfring_unwinder *unwinder, struct perfring_
  * For a sample that came through the machine: makes a record with the callchain that the sample has
  * now, for an `event` like its own but with PERFRING_SAMPLE_CALLCHAIN and perhaps without user
  * registers and stack. If the event has the stack, only a sample that debug files could unwind
- * further keeps it, and then has no user frames. The copy lasts until the next sample.
+ * further keeps it, and then has no user frames. Others keep their registers, unless you clear
+ * them in sample->fields. The callchain is cut to what a record can hold; a record with no room
+ * even for an empty one is returned as it is. The copy lasts until the next sample, and is not to
+ * be rewritten itself.
  */
 struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwinder,
 						 const struct perfring_record *record,

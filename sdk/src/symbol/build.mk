@@ -5,11 +5,12 @@ symbol-$(CONFIG_MACHINE) += elf.c elf_plt.c elf_symbols.c images.c kernel.c mach
 symbol-$(CONFIG_SERIES) += replay.c
 symbol-$(CONFIG_MINI_DEBUG_INFO) += elf_debugdata.c
 symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c rules.c \
-			     tables.c unwinder.c walk.c)
+			     rewrite.c shelf.c tables.c unwinder.c walk.c)
 ifdef CONFIG_UNWINDER
 lib-$(CONFIG_DECODE_X86_32) += arch/x86_32/x86_32_unwind.c
 lib-$(CONFIG_DECODE_X86_64) += arch/x86_64/x86_64_unwind.c
-lib-$(CONFIG_DECODE_ARM) += $(addprefix arch/arm/unwind/,a32.c arm_unwind.c exidx.c model.c thumb.c)
+lib-$(CONFIG_DECODE_ARM) += $(addprefix arch/arm/unwind/,a32.c arm_unwind.c exidx.c \
+			    instruction_set.c model.c paths.c thumb.c)
 lib-$(CONFIG_DECODE_ARM64) += arch/arm64/arm64_unwind.c
 lib-$(CONFIG_DECODE_RISCV64) += arch/riscv64/riscv64_unwind.c
 endif

@@ -34,6 +34,7 @@ struct perfring_image_entry {
 	/* No image, but what the recording says of its path: a build id, or simpleperf's symbols.
 	 */
 	bool is_note;
+	bool had_tables; /* an unwinder has read them, or tried to */
 
 	struct perfring_build_id recorded_id;
 	struct perfring_inode inode; /* as recorded, or zeros */

@@ -55,12 +55,14 @@ struct program {
 	struct row remembered[REMEMBERED_MAX];
 };
 
+/* The base of a value that the table tells of, in a way that we cannot follow. */
+#define LOST PERFRING_NO_COLUMN
+
 static struct perfring_move move_by(enum perfring_how how, uint64_t base, uint64_t offset)
 {
-	const bool fits = base <= PERFRING_CFA && offset + 0x80000000U <= UINT32_MAX;
-
-	return perfring_move_of(fits ? how : PERFRING_UNDEFINED, fits ? (unsigned int)base : 0,
-				(int32_t)offset);
+	if (base > PERFRING_CFA || offset + 0x80000000U > UINT32_MAX)
+		return perfring_move_of(PERFRING_UNDEFINED, LOST, 0);
+	return perfring_move_of(how, (unsigned int)base, (int32_t)offset);
 }
 
 /* Columns of floating-point and vector registers lead to no caller. */
@@ -226,6 +228,7 @@ void perfring_cfi_rule(const struct perfring_unwinding *state, const struct perf
 		       struct perfring_fde *fde, uint64_t address, struct perfring_rule *rule)
 {
 	struct program program;
+	const struct perfring_move *caller = &program.row.columns[fde->return_column];
 	bool makes_sense;
 
 	program.frames = frames;
@@ -238,7 +241,7 @@ void perfring_cfi_rule(const struct perfring_unwinding *state, const struct perf
 	program.first = program.row;
 	makes_sense = makes_sense && run(&program, fde->steps, address);
 
-	if (makes_sense && program.row.columns[fde->return_column].how == PERFRING_UNDEFINED) {
+	if (makes_sense && caller->how == PERFRING_UNDEFINED && caller->base != LOST) {
 		perfring_rule_ends(rule, PERFRING_STACK_WHOLE);
 	} else if (!makes_sense || program.row.cfa.how <= PERFRING_UNDEFINED) {
 		perfring_rule_ends(rule, PERFRING_STACK_NO_SENSE);

@@ -33,9 +33,11 @@ struct perfring_frames {
 
 /* All that the unwinder knows of one image. */
 struct perfring_tables {
-	struct perfring_tables *older;	 /* by last use */
-	uint64_t serial;		 /* the image's */
-	enum perfring_stack_end failure; /* for code that they do not cover */
+	struct perfring_tables *next;	       /* in its bucket */
+	struct perfring_tables *older, *newer; /* by last use */
+	bool has_tied_rules;		       /* the cache may have rules that must go with them */
+	uint64_t serial;		       /* the image's */
+	enum perfring_stack_end failure;       /* for code that they do not cover */
 	const struct perfring_unwind_arch *arch;
 
 	struct perfring_segment segments[PERFRING_SEGMENTS_MAX];
@@ -60,14 +62,26 @@ struct perfring_cached_rule {
 	uint64_t rule[offsetof(struct perfring_rule, moves[PERFRING_CACHED_MOVES]) / 8];
 };
 
+#define PERFRING_BUCKET_BITS 10
+
+/*
+ * Images that do not fit together would take turns, and each sample would read files. So a second
+ * reading is paid from an allowance of bytes, to which each sample adds.
+ */
+#define PERFRING_ALLOWANCE_A_SAMPLE 4096
+#define PERFRING_ALLOWANCE_MAX (16 << 20)
+#define PERFRING_SEARCH_COST 32768U /* as long as it takes to find and open an image's files */
+
 struct perfring_unwinding {
 	struct perfring_unwinder_options options;
 	struct perfring_pool pool;
 	const uint8_t *pool_start;
 	size_t pool_size;
-	struct perfring_tables *newest;
+	struct perfring_tables *oldest, *newest;
+	int64_t allowance;
 	struct perfring_cached_rule *cache;
-	uint32_t cache_size;
+	uint32_t cache_size; /* 0 until the first sample */
+	struct perfring_tables *buckets[1U << PERFRING_BUCKET_BITS];
 
 	/* Of the last sample. */
 	enum perfring_stack_end end; /* PERFRING_STACK_ENDS if it had nothing to unwind */
@@ -81,6 +95,15 @@ enum perfring_arrival {
 	PERFRING_INTERRUPTED,
 	PERFRING_RETURNS,	     /* the address is behind a call */
 	PERFRING_RETURNS_WITHOUT_SP, /* and only frame records can lead on */
+};
+
+/* An address of a process, and how its frame got there. */
+struct perfring_place {
+	struct perfring_machine *machine;
+	const struct perfring_map_node *node;
+	uint32_t pid;
+	uint64_t address; /* with the mode bits */
+	enum perfring_arrival arrival;
 };
 
 /* A place in an image's code, for which a rule is wanted. */
@@ -126,11 +149,19 @@ static inline bool perfring_stack_word(struct perfring_frame_state *frame, uint6
 	return true;
 }
 
-/* tables.c: finds or reads them. NULL if there is no room even to note that. */
+/* shelf.c */
+
+/* Finds or reads them. NULL if there is no room even to note that, or no allowance. */
 struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
-					   struct perfring_machine *machine,
-					   const struct perfring_map_node *node, uint32_t pid,
-					   bool may_evict);
+					   const struct perfring_place *place, bool may_evict);
+/* Frees those that were used longest ago. Returns false if there are none. */
+bool perfring_tables_evict(struct perfring_unwinding *state);
+void perfring_tables_free(struct perfring_pool *pool, struct perfring_tables *tables);
+
+/* tables.c: reads them into the pool, and adds their size to `*bytes`. */
+struct perfring_tables *perfring_tables_read(struct perfring_unwinding *state,
+					     const struct perfring_place *place, bool may_evict,
+					     uint64_t *bytes);
 
 /* frames.c */
 
@@ -167,17 +198,13 @@ bool perfring_stub_rule(const struct perfring_site *site, struct perfring_rule *
 bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rule *rule);
 
 /* rules.c: the rule for an address of a process. It lasts until the next call, or is `spare`. */
-struct perfring_place {
-	struct perfring_machine *machine;
-	const struct perfring_map_node *node;
-	uint32_t pid;
-	uint64_t address; /* with the mode bits */
-	enum perfring_arrival arrival;
-};
 const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
 					     const struct perfring_unwind_arch *arch,
 					     const struct perfring_place *place,
 					     struct perfring_rule *spare);
+
+/* Drops the image's rules that hold only as long as its tables. */
+void perfring_forget_tied_rules(struct perfring_unwinding *state, uint64_t serial);
 
 /* walk.c: puts the user frames at `frames`, and returns their number. */
 uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_sample *sample,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds an image's files and copies their tables. Those used longest ago give way to new ones. */
+/* Finds an image's files and copies their tables into the pool. */
 #include <string.h>
 #include <unistd.h>
 
@@ -9,44 +9,15 @@
 
 /* With less than this share of the code in .eh_frame, a debug file is worth a search. */
 #define WELL_COVERED_PERCENT 80U
+#define START_FILES_SIZE 320U
 #define VDSO_SIZE_MAX (256U * 1024)
 
 struct loading {
 	struct perfring_unwinding *state;
 	struct perfring_tables *tables;
 	bool may_evict, lacks_room;
-	uint64_t code_size, covered;
+	uint64_t code_size, covered, bytes_taken;
 };
-
-static void free_tables(struct perfring_pool *pool, struct perfring_tables *tables)
-{
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(tables->frames); i++) {
-		perfring_pool_give(pool, tables->frames[i].section.bytes);
-		perfring_pool_give(pool, tables->frames[i].index);
-	}
-	perfring_pool_give(pool, tables->own_index.bytes);
-	perfring_pool_give(pool, tables->own_extra.bytes);
-	perfring_pool_give(pool, tables->whole.bytes);
-	perfring_pool_give(pool, tables->path);
-	perfring_pool_give(pool, tables);
-}
-
-static bool evict_oldest(struct perfring_unwinding *state)
-{
-	struct perfring_tables **link = &state->newest;
-
-	if (!*link)
-		return false;
-	while ((*link)->older)
-		link = &(*link)->older;
-	/* Their rules may point into them. */
-	for (uint32_t i = 0; i < state->cache_size; i++)
-		if (state->cache[i].serial / 2 == (*link)->serial)
-			state->cache[i].serial = 0;
-	free_tables(&state->pool, *link);
-	*link = NULL;
-	return true;
-}
 
 /* A table that would fill the pool is refused: it and the C library's would only take turns. */
 static void *take(struct loading *loading, uint64_t size)
@@ -56,9 +27,10 @@ static void *take(struct loading *loading, uint64_t size)
 
 	while (size <= state->pool_size / 4 * 3 &&
 	       !(room = perfring_pool_take(&state->pool, (size_t)size)) && loading->may_evict &&
-	       evict_oldest(state))
+	       perfring_tables_evict(state))
 		;
 	loading->lacks_room |= !room;
+	loading->bytes_taken += room ? size : 0;
 	return room;
 }
 
@@ -86,21 +58,24 @@ static void read_frames(struct loading *loading, struct perfring_elf *elf,
 	frames->is_debug = is_debug;
 	frames->word_size = tables->arch->word_size;
 	copy_section(loading, elf, section, &frames->section);
-	if (!frames->section.bytes || !perfring_frames_index(frames, tables->segments))
-		return;
-	frames->index = take(loading, (uint64_t)frames->count * sizeof(*frames->index));
-	if (frames->index)
+	if (frames->section.bytes && perfring_frames_index(frames, tables->segments))
+		frames->index = take(loading, (uint64_t)frames->count * sizeof(*frames->index));
+	if (frames->index) {
 		loading->covered += perfring_frames_index(frames, tables->segments);
+	} else {
+		perfring_pool_give(&loading->state->pool, frames->section.bytes);
+		*frames = (struct perfring_frames){ 0 };
+	}
 }
 
-/* A file with no sections has only .eh_frame_hdr to say where .eh_frame starts. */
+/* A file that has lost its sections has only .eh_frame_hdr to say where .eh_frame starts. */
 static bool find_eh_frame(struct perfring_elf *elf, struct perfring_elf_section *section)
 {
 	uint8_t bytes[12];
 	struct perfring_frames header = { .section.bytes = bytes, .word_size = elf->wide ? 8 : 4 };
 	struct perfring_bytes_left in = { bytes + 4, bytes + sizeof(bytes), false };
 
-	if (elf->section_count)
+	if (elf->section_count && !perfring_elf_is_cut_short(elf))
 		return perfring_elf_find_section(elf, ".eh_frame", section);
 	if (!perfring_elf_find_segment(elf, PT_GNU_EH_FRAME, section) ||
 	    !perfring_elf_read(elf, section->offset, bytes, sizeof(bytes)))
@@ -147,7 +122,9 @@ static bool take_layout(struct loading *loading, struct perfring_elf *elf)
 		perfring_unwind_arch_of(perfring_arch_from_elf(elf->machine));
 	struct perfring_elf_section section;
 
-	tables->failure = PERFRING_STACK_NO_TABLES;
+	/* No compiler flag would help a file that is cut short, but a whole copy would. */
+	if (!perfring_elf_is_cut_short(elf))
+		tables->failure = PERFRING_STACK_NO_TABLES;
 	if (!arch || elf->swap != PERFRING_BIG_ENDIAN || elf->wide != (arch->word_size == 8))
 		return false;
 	tables->arch = arch;
@@ -181,11 +158,31 @@ static void read_image(struct loading *loading, struct perfring_elf *elf)
 		read_frames(loading, elf, &section, true);
 }
 
+/* The bytes that .eh_frame's entry for this address covers. */
+static uint64_t covered_at(const struct perfring_tables *tables, uint64_t address)
+{
+	struct perfring_fde fde;
+
+	return perfring_frames_find(tables->frames, address, &fde) ? fde.size : 0;
+}
+
+/* Of the image's own code. In a small one, the linker's stubs and the start files outweigh that. */
 static unsigned int percent_covered(const struct loading *loading)
 {
-	return loading->covered < loading->code_size
-		       ? (unsigned int)(loading->covered / (loading->code_size / 100 + 1))
-		       : 100;
+	const struct perfring_tables *tables = loading->tables;
+	uint64_t others = START_FILES_SIZE + tables->lazy_stubs.size;
+	uint64_t covered_others =
+		covered_at(tables, tables->entry) + covered_at(tables, tables->lazy_stubs.start);
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(tables->stubs); i++) {
+		others += tables->stubs[i].size;
+		covered_others += covered_at(tables, tables->stubs[i].start);
+	}
+	const uint64_t code = loading->code_size > others ? loading->code_size - others : 0;
+	const uint64_t covered =
+		loading->covered > covered_others ? loading->covered - covered_others : 0;
+
+	return covered < code ? (unsigned int)(covered / (code / 100 + 1)) : 100;
 }
 
 /* A task of another width has another vDSO than ours, which only its memory shows. */
@@ -263,54 +260,36 @@ static void read_files(struct loading *loading, struct perfring_search *search)
 	perfring_found_close(&debug);
 }
 
-/* Not inlined, so that only a first use pays for the stack that the search takes. */
-__attribute__((noinline)) static struct perfring_tables *load(struct loading *loading,
-							      struct perfring_machine *machine,
-							      const struct perfring_map_node *node,
-							      uint32_t pid)
+struct perfring_tables *perfring_tables_read(struct perfring_unwinding *state,
+					     const struct perfring_place *place, bool may_evict,
+					     uint64_t *bytes)
 {
-	struct perfring_search search = { machine->state,	    node->image, &node->map, pid,
-					  PERFRING_IMAGE_NOT_FOUND, "" };
-	const struct perfring_unwinder_options *options = &loading->state->options;
-	struct perfring_tables *tables = loading->tables = take(loading, sizeof(*tables));
+	struct perfring_image_entry *entry = place->node->image;
+	struct perfring_search search = { .state = place->machine->state,
+					  .entry = entry,
+					  .map = &place->node->map,
+					  .pid = place->pid,
+					  .failure = PERFRING_IMAGE_NOT_FOUND };
+	struct loading loading = { .state = state, .may_evict = may_evict };
+	struct perfring_tables *tables = loading.tables = take(&loading, sizeof(*tables));
 
 	if (!tables)
 		return NULL;
-	*tables = (struct perfring_tables){ .serial = node->image->image.serial,
+	*tables = (struct perfring_tables){ .serial = entry->image.serial,
 					    .failure = PERFRING_STACK_NO_FILE };
-	perfring_take_noted_build_id(machine->state, node->image);
-	if (node->image->image.kind == PERFRING_IMAGE_ELF)
-		read_files(loading, &search);
+	perfring_take_noted_build_id(search.state, entry);
+	if (entry->image.kind == PERFRING_IMAGE_ELF)
+		read_files(&loading, &search);
+	*bytes += loading.bytes_taken;
 	/* What was read ahead of its use, and in part, gets another chance then. */
-	if (loading->lacks_room && !loading->may_evict) {
-		free_tables(&loading->state->pool, tables);
+	if (loading.lacks_room && !may_evict) {
+		perfring_tables_free(&state->pool, tables);
 		return NULL;
 	}
-	if (loading->lacks_room)
+	if (loading.lacks_room)
 		tables->failure = PERFRING_STACK_NO_ROOM;
-	else if (tables->arch && options->on_tables)
-		options->on_tables(&node->image->image, percent_covered(loading), options->context);
-	return tables;
-}
-
-struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
-					   struct perfring_machine *machine,
-					   const struct perfring_map_node *node, uint32_t pid,
-					   bool may_evict)
-{
-	struct perfring_tables **link = &state->newest, *tables;
-
-	while (*link && (*link)->serial != node->image->image.serial)
-		link = &(*link)->older;
-	tables = *link;
-	if (tables)
-		*link = tables->older;
-	else
-		tables = load(&(struct loading){ .state = state, .may_evict = may_evict }, machine,
-			      node, pid);
-	if (tables) {
-		tables->older = state->newest;
-		state->newest = tables;
-	}
+	else if (tables->arch && state->options.on_tables)
+		state->options.on_tables(&entry->image, percent_covered(&loading),
+					 state->options.context);
 	return tables;
 }

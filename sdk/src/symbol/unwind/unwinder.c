@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The unwinder's public calls: a sample's new callchain, and the record that stores it. */
+/* The unwinder's public calls, and a sample's new callchain. */
 #include <string.h>
 
 #include "base/arena.h"
-#include "file/layout.h"
 #include "symbol/unwind/calls.h"
 #include "symbol/unwind/state.h"
 
@@ -75,10 +74,13 @@ static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 		state->cache_size = state->options.cached_rules;
 		memset(state->cache, 0, state->cache_size * sizeof(*state->cache));
 	}
+	if (state->allowance < PERFRING_ALLOWANCE_MAX)
+		state->allowance += PERFRING_ALLOWANCE_A_SAMPLE;
 	state->end = PERFRING_STACK_ENDS;
 	state->last_image = NULL;
 	state->kernel_words = kernel;
-	if (sample->user_regs.abi &&
+	/* Registers may outlast a dump that was unwound before. */
+	if (sample->user_regs.abi && (sample->stack.size || kernel == sample->callchain.count) &&
 	    kernel + 1 + PERFRING_UNWIND_DEPTH <= PERFRING_ARRAY_SIZE(state->chain))
 		count = perfring_walk(state, sample, state->chain + kernel + 1);
 	if (!count || kernel + 1 + count <= sample->callchain.count)
@@ -108,88 +110,10 @@ void perfring_unwinder_load(struct perfring_unwinder *unwinder, struct perfring_
 	struct perfring_process *process = perfring_process_of(machine->state, pid);
 	const struct perfring_map_node *node =
 		process ? perfring_maps_find(&process->maps, address) : NULL;
+	const struct perfring_place place = { .machine = machine, .node = node, .pid = pid };
 
 	if (node)
-		perfring_tables_of(unwinder->state, machine, node, pid, false);
-}
-
-static uint64_t *put(uint64_t *to, const perfring_word *from, const perfring_word *end)
-{
-	return from < end ? mempcpy(to, from, (size_t)(end - from) * sizeof(*from)) : to;
-}
-
-/* Where a sample's callchain lies, or would: behind its counts, if it has any. */
-static const perfring_word *chain_place(const struct perfring_record *record,
-					const struct perfring_sample *sample)
-{
-	const struct perfring_attr *attr = &record->event->attr;
-	const uint64_t single_words =
-		(PERFRING_SAMPLE_RAW - 1) & ~PERFRING_SAMPLE_READ & ~PERFRING_SAMPLE_CALLCHAIN;
-	struct perfring_cursor cursor = { record->sample->words, record->size / 8 - 1, false };
-	struct perfring_read read;
-
-	perfring_cursor_take(
-		&cursor,
-		(uint32_t)__builtin_popcountll(attr->sample_type &
-					       (single_words | PERFRING_SAMPLE_IDENTIFIER)),
-		1);
-	if (sample->fields & PERFRING_SAMPLE_READ)
-		perfring_decode_read(&cursor, attr->read_format, &read);
-	return cursor.next;
-}
-
-static bool desk_can_finish(enum perfring_stack_end end)
-{
-	return end == PERFRING_STACK_NO_TABLES || end == PERFRING_STACK_NO_FILE ||
-	       end == PERFRING_STACK_NO_ROOM;
-}
-
-struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwinder,
-						 const struct perfring_record *record,
-						 const struct perfring_sample *sample,
-						 const struct perfring_event *event)
-{
-	struct perfring_unwinding *state = unwinder->state;
-	const uint64_t had = record->event->attr.sample_type, has = event->attr.sample_type;
-	const bool keeps_dump = has & PERFRING_SAMPLE_STACK_USER &&
-				had & PERFRING_SAMPLE_CALLCHAIN && desk_can_finish(state->end);
-	const perfring_word *const start = record->data, *const end = start + record->size / 8;
-	const perfring_word *chain = chain_place(record, sample);
-	const perfring_word *behind_chain =
-		had & PERFRING_SAMPLE_CALLCHAIN ? chain + 1 + *chain : chain;
-	const perfring_word *stack = (const perfring_word *)(const void *)sample->stack.data - 1;
-	const perfring_word *registers =
-		had & PERFRING_SAMPLE_REGS_USER ? sample->user_regs.values - 1 : stack;
-	const perfring_word *rest = stack + 1 + (sample->stack_room + 7) / 8 + !!sample->stack_room;
-	const size_t others =
-		(size_t)((end - start) - (behind_chain - chain) - (keeps_dump ? 0 : rest - stack));
-	const size_t most = PERFRING_RECORD_SIZE_LIMIT / 8,
-		     room = others + 2 < most ? most - others - 2 : 0;
-	/* Stock perf would add what it unwinds from a dump to the frames that are there. */
-	size_t count = keeps_dump ? state->kernel_words : sample->callchain.count;
-	uint64_t *to = put(state->copy, start, chain);
-
-	if (!keeps_dump && count > room)
-		count = room;
-	*to++ = count;
-	if (count)
-		to = put(to, sample->callchain.words, sample->callchain.words + count);
-	to = put(to, behind_chain, registers);
-	if (has & PERFRING_SAMPLE_REGS_USER && has & PERFRING_SAMPLE_STACK_USER && !keeps_dump)
-		*to++ = PERFRING_ABI_NONE;
-	else if (has & PERFRING_SAMPLE_REGS_USER)
-		to = put(to, registers, stack);
-	if (keeps_dump)
-		to = put(to, stack, rest);
-	else if (has & PERFRING_SAMPLE_STACK_USER)
-		*to++ = 0;
-	to = put(to, rest, end);
-	/* It is counted when the copy comes through the machine. */
-	if (keeps_dump)
-		state->end = PERFRING_STACK_ENDS;
-
-	((struct perfring_header *)(void *)state->copy)->size = (uint16_t)((to - state->copy) * 8);
-	return perfring_record_at(state->copy, event);
+		perfring_tables_of(unwinder->state, &place, false);
 }
 
 int perfring_unwinder_init(struct perfring_unwinder *unwinder,
@@ -212,6 +136,8 @@ int perfring_unwinder_init(struct perfring_unwinder *unwinder,
 		state->options = *options;
 	state->options.cached_rules = rules;
 	state->cache = cache;
+	state->allowance = PERFRING_ALLOWANCE_MAX;
+	state->end = PERFRING_STACK_ENDS;
 	state->pool_start = arena.next;
 	state->pool_size = arena.left < POOL_SIZE_MAX ? arena.left : POOL_SIZE_MAX;
 	state->pool = perfring_pool_over(arena.next, state->pool_size);

@@ -42,6 +42,17 @@ static bool take_registers(struct perfring_frame_state *frame, const struct perf
 	return true;
 }
 
+/* An epilogue's tables may still tell of a slot that it has popped into its register. */
+static bool was_popped(const struct walk *walk, unsigned int column, uint64_t slot)
+{
+	const struct perfring_frame_state *frame = &walk->frame;
+	const uint64_t sp = frame->registers[frame->arch->sp];
+
+	return slot < sp && walk->place.arrival == PERFRING_INTERRUPTED &&
+	       frame->known & bit(PERFRING_CFA) && sp <= frame->registers[PERFRING_CFA] &&
+	       frame->known & bit(column) && column != frame->arch->pc;
+}
+
 static bool value_of(struct walk *walk, const struct perfring_move *move, uint64_t *value)
 {
 	struct perfring_frame_state *frame = &walk->frame;
@@ -57,10 +68,7 @@ static bool value_of(struct walk *walk, const struct perfring_move *move, uint64
 	}
 	if (move->how == PERFRING_IS || move->how == PERFRING_IS_EXPRESSION)
 		return true;
-	/* An epilogue's tables may still tell of a slot that it has popped. */
-	if (*value < frame->stack_start && walk->place.arrival == PERFRING_INTERRUPTED &&
-	    frame->known & bit(PERFRING_CFA) && frame->known & bit(move->column) &&
-	    move->column != frame->arch->pc) {
+	if (was_popped(walk, move->column, *value)) {
 		*value = frame->registers[move->column];
 		return true;
 	}
@@ -202,11 +210,11 @@ static enum perfring_stack_end step(struct walk *walk, const struct perfring_rul
 	*pc &= frame->word_mask;
 	if (!*pc && !is_signal)
 		return PERFRING_STACK_WHOLE;
-	/* Only a leaf may share its caller's stack pointer. A handler may have a stack of its own.
-	 */
+	/* Only a leaf may share its caller's stack pointer. */
 	if (!is_signal && (*sp < old_sp || (*sp == old_sp && (!was_interrupted || *pc == old_pc))))
 		return PERFRING_STACK_NO_SENSE;
-	if (is_signal && *sp == old_sp)
+	/* A handler may have a stack of its own, but no signal leads back to where we have been. */
+	if (is_signal && *sp >= frame->stack_start && *sp <= old_sp)
 		return PERFRING_STACK_NO_SENSE;
 
 	walk->place.arrival = is_signal				 ? PERFRING_INTERRUPTED

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: MIT */
+/* Keeps the images' tables in the pool. Those used longest ago give way to new ones. */
+#include "symbol/unwind/state.h"
+
+static struct perfring_tables **bucket_of(struct perfring_unwinding *state, uint64_t serial)
+{
+	return &state->buckets[(uint32_t)serial * 0x9e3779b1U >> (32 - PERFRING_BUCKET_BITS)];
+}
+
+/* Where the image's tables are linked into their bucket, or would be. */
+static struct perfring_tables **link_to(struct perfring_unwinding *state, uint64_t serial)
+{
+	struct perfring_tables **link = bucket_of(state, serial);
+
+	while (*link && (*link)->serial != serial)
+		link = &(*link)->next;
+	return link;
+}
+
+static void leave_order(struct perfring_unwinding *state, const struct perfring_tables *tables)
+{
+	*(tables->older ? &tables->older->newer : &state->oldest) = tables->newer;
+	*(tables->newer ? &tables->newer->older : &state->newest) = tables->older;
+}
+
+static void become_newest(struct perfring_unwinding *state, struct perfring_tables *tables)
+{
+	tables->older = state->newest;
+	tables->newer = NULL;
+	*(tables->older ? &tables->older->newer : &state->oldest) = tables;
+	state->newest = tables;
+}
+
+void perfring_tables_free(struct perfring_pool *pool, struct perfring_tables *tables)
+{
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(tables->frames); i++) {
+		perfring_pool_give(pool, tables->frames[i].section.bytes);
+		perfring_pool_give(pool, tables->frames[i].index);
+	}
+	perfring_pool_give(pool, tables->own_index.bytes);
+	perfring_pool_give(pool, tables->own_extra.bytes);
+	perfring_pool_give(pool, tables->whole.bytes);
+	perfring_pool_give(pool, tables->path);
+	perfring_pool_give(pool, tables);
+}
+
+bool perfring_tables_evict(struct perfring_unwinding *state)
+{
+	struct perfring_tables *tables = state->oldest;
+
+	if (!tables)
+		return false;
+	leave_order(state, tables);
+	*link_to(state, tables->serial) = tables->next;
+	if (tables->has_tied_rules)
+		perfring_forget_tied_rules(state, tables->serial);
+	perfring_tables_free(&state->pool, tables);
+	return true;
+}
+
+struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
+					   const struct perfring_place *place, bool may_evict)
+{
+	struct perfring_image_entry *image = place->node->image;
+	struct perfring_tables *tables = *link_to(state, image->image.serial);
+	const bool again = image->had_tables;
+	uint64_t cost = PERFRING_SEARCH_COST;
+
+	if (tables) {
+		leave_order(state, tables);
+		become_newest(state, tables);
+		return tables;
+	}
+	if (again && (!may_evict || state->allowance <= 0))
+		return NULL;
+	image->had_tables = true;
+	tables = perfring_tables_read(state, place, may_evict, &cost);
+	if (again)
+		state->allowance -= (int64_t)cost;
+	if (tables) {
+		*link_to(state, tables->serial) = tables;
+		become_newest(state, tables);
+	}
+	return tables;
+}
