@@ -2,8 +2,9 @@
 /* As much of the Arm instruction set as tells what becomes of sp, lr, pc and the frame pointer. */
 #include "model.h"
 
-#define ALWAYS 14U
 #define UNCONDITIONAL 15U
+/* Instructions, from the start of a conditional epilogue to its end. */
+#define EPILOGUE_REACH 4U
 
 /* Opcodes of data processing. */
 enum {
@@ -40,6 +41,30 @@ static enum arm_flow step_extra(struct arm_model *model, uint32_t code)
 	return perfring_arm_transfer(model, pair);
 }
 
+/* The first case of a switch will do. A table of words follows the jump. */
+static enum arm_flow jump_by_words(struct arm_model *model, uint32_t table, bool are_relative)
+{
+	if (!arm_fetch(model->site, table, 4, &model->target))
+		return ARM_IS_LOST;
+	model->target += are_relative ? table : 0;
+	return model->target % 4 == 0 && arm_is_near(model->target, table) ? ARM_JUMPS
+									   : ARM_IS_LOST;
+}
+
+static enum arm_flow step_exchange(struct arm_model *model, uint32_t number)
+{
+	uint32_t before;
+
+	if (number == ARM_LR)
+		return ARM_RETURNS;
+	/* A linker's long branch: add ip with pc; ldr ip from a pool; or movt ip. */
+	if (number == ARM_IP && arm_fetch(model->site, model->pc - 8, 4, &before) &&
+	    (before == 0xe08fc00c || before == 0xe08cc00f || before == 0xe59fc000 ||
+	     (before & 0xfff0f000) == 0xe340c000))
+		return ARM_RETURNS;
+	return ARM_JUMPS_BLINDLY;
+}
+
 static enum arm_flow step_arithmetic(struct arm_model *model, uint32_t code)
 {
 	const uint32_t op = arm_bits(code, 21, 4), to = arm_bits(code, 12, 4);
@@ -48,7 +73,11 @@ static enum arm_flow step_arithmetic(struct arm_model *model, uint32_t code)
 	const bool is_immediate = arm_bits(code, 25, 1);
 
 	if ((code & 0x0fffffd0) == 0x012fff10)
-		return code & 0x20 ? ARM_CALLS : arm_jump_through(code & 15);
+		return code & 0x20 ? ARM_CALLS : step_exchange(model, code & 15);
+	if ((code & 0x0ffffff0) == 0x008ff100) /* gcc's switch: a branch for each case follows */
+		return ARM_GOES_ON;
+	if ((code & 0x0ff0fff0) == 0x0080f000 && arm_bits(code, 16, 4) < ARM_PC) /* clang's */
+		return jump_by_words(model, model->pc, true);
 	if (!is_immediate && (code & 0x90) == 0x90)
 		return step_extra(model, code);
 	if (op >> 2 == 2) /* comparisons and hints; but movw, movt and clz write */
@@ -68,22 +97,25 @@ static enum arm_flow step_single(struct arm_model *model, uint32_t code)
 
 	if ((code & 0x02000010) == 0x02000010) /* media, or udf */
 		return (code & 0x0ff000f0) == 0x07f000f0 ? ARM_IS_LOST : ARM_GOES_ON;
+	if ((code & 0x0ff0fff0) == 0x0790f100) /* ldr pc, [table, index, lsl #2] */
+		return jump_by_words(model, model->pc + (transfer.base == ARM_PC ? 4 : 0), false);
 	if (code & 0x02400000) /* a byte, or by a register */
 		return transfer.loads ? perfring_arm_forget(model, transfer.first) : ARM_GOES_ON;
 	return perfring_arm_transfer(model, transfer);
 }
 
-/*
- * Conditional instructions are taken not to run. But an interrupted run of them may have begun an
- * epilogue, so its condition is taken to hold.
- */
-static bool runs(struct arm_model *model, uint32_t condition, bool is_first)
+/* A condition or its opposite holds, until another is asked for or the flags are set. */
+static bool runs(struct arm_model *model, uint32_t code)
 {
-	if (is_first)
-		model->condition = condition;
-	else if (condition != model->condition)
-		model->condition = ALWAYS;
-	return condition == model->condition;
+	const uint32_t condition = code >> 28;
+	bool holds;
+
+	if (condition != ARM_ALWAYS && condition >> 1 != model->condition >> 1)
+		model->condition = condition ^ !arm_chooses(model);
+	holds = condition == ARM_ALWAYS || condition == model->condition;
+	if ((code & 0x0c100000) == 0x00100000 || (code & 0x0fffffff) == 0x0ef1fa10)
+		model->condition = ARM_ALWAYS;
+	return holds;
 }
 
 enum arm_flow perfring_a32_step(struct arm_model *model)
@@ -96,17 +128,9 @@ enum arm_flow perfring_a32_step(struct arm_model *model)
 	model->pc += 4;
 	if (code >> 28 == UNCONDITIONAL)
 		return arm_bits(code, 25, 3) == 5 ? ARM_CALLS : ARM_GOES_ON;
-
-	const bool does_run = runs(model, code >> 28, !model->has_begun);
-
-	model->has_begun = true;
-	if (arm_bits(code, 24, 4) == 10) {
-		model->target = here + 8 + (uint32_t)perfring_extend_sign(code << 2, 26);
-		if (does_run)
-			model->condition = ALWAYS;
-		return does_run ? ARM_JUMPS : ARM_MAY_JUMP;
-	}
-	switch (does_run ? arm_bits(code, 25, 3) : 7) {
+	if (!runs(model, code))
+		return ARM_GOES_ON;
+	switch (arm_bits(code, 25, 3)) {
 	case 0:
 	case 1:
 		return step_arithmetic(model, code);
@@ -116,10 +140,29 @@ enum arm_flow perfring_a32_step(struct arm_model *model)
 	case 4:
 		return perfring_arm_step_list(model, code);
 	case 5:
-		return ARM_CALLS;
+		model->target = here + 8 + (uint32_t)perfring_extend_sign(code << 2, 26);
+		return arm_bits(code, 24, 1) ? ARM_CALLS : ARM_JUMPS;
 	case 6:
 		return perfring_arm_step_coprocessor(model, code);
 	default:
 		return ARM_GOES_ON;
 	}
+}
+
+bool perfring_a32_is_in_doubt(struct perfring_site *site)
+{
+	struct arm_model model;
+	uint32_t code;
+
+	for (uint32_t back = 1; back <= EPILOGUE_REACH; back++) {
+		perfring_arm_start(&model, site);
+		model.pc -= 4 * back;
+		model.choices = UINT32_MAX;
+		if (!arm_fetch(site, model.pc, 4, &code) ||
+		    perfring_a32_step(&model) != ARM_GOES_ON)
+			break;
+		if (code >> 28 < ARM_ALWAYS && !arm_is_unchanged(&model, ARM_SP))
+			return true;
+	}
+	return false;
 }

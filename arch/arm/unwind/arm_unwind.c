@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "model.h"
 
-/* Bounds on the search for a call or a return. */
-#define PATHS 6U
-#define PATH_LENGTH 256U
-
 static bool make_rule(const struct arm_model *model, struct perfring_rule *rule)
 {
 	rule->kind = PERFRING_RULE_CALL;
@@ -12,106 +8,43 @@ static bool make_rule(const struct arm_model *model, struct perfring_rule *rule)
 	rule->cfa = model->registers[ARM_SP];
 	rule->count = 0;
 	/* r0 to r3 and ip do not last through a call. */
-	for (unsigned int number = 4; number < ARM_PC; number++) {
-		const struct perfring_move value = model->registers[number];
-
-		if (number != ARM_IP && number != ARM_SP &&
-		    (value.how != PERFRING_IS || value.base != number || value.offset))
-			perfring_rule_add(rule, number, value);
-	}
+	for (unsigned int number = 4; number < ARM_PC; number++)
+		if (number != ARM_IP && number != ARM_SP && !arm_is_unchanged(model, number))
+			perfring_rule_add(rule, number, model->registers[number]);
 	return rule->cfa.how != PERFRING_UNDEFINED &&
 	       model->registers[ARM_LR].how != PERFRING_UNDEFINED;
-}
-
-/* Every path keeps the stack alike. The first takes no branch; the others, some that lead forward.
- */
-static enum arm_flow follow(struct arm_model *model, bool is_thumb, uint32_t path)
-{
-	uint32_t choices = path == 1 ? UINT32_MAX : path * 0x9e3779b1U;
-
-	for (uint32_t i = 0; i < PATH_LENGTH; i++) {
-		enum arm_flow flow =
-			is_thumb ? perfring_thumb_step(model) : perfring_a32_step(model);
-
-		if (flow == ARM_MAY_JUMP && model->target > model->pc) {
-			choices = choices << 1 | choices >> 31;
-			flow = choices & 1 ? ARM_JUMPS : flow;
-		}
-		if (flow == ARM_JUMPS) {
-			is_thumb = model->target & 1;
-			model->pc = model->target & ~1U;
-		} else if (flow > ARM_JUMPS) {
-			return flow;
-		}
-	}
-	return ARM_GOES_ON;
 }
 
 static bool interrupted_rule(struct perfring_site *site, bool is_thumb, struct perfring_rule *rule)
 {
 	struct arm_model model;
-	bool stays_in_body = true;
 
-	for (uint32_t path = 0; path < PATHS; path++) {
-		enum arm_flow flow;
-
-		perfring_arm_start(&model, site);
-		flow = follow(&model, is_thumb, path);
-		if (flow == ARM_CALLS)
-			perfring_arm_forget(&model, ARM_LR);
-		if ((flow == ARM_RETURNS ||
-		     (flow == ARM_CALLS && perfring_exidx_run(&model, model.pc - 2))) &&
-		    make_rule(&model, rule))
-			return true;
-		stays_in_body &=
-			flow == ARM_GOES_ON && model.registers[ARM_SP].how == PERFRING_IS &&
-			model.registers[ARM_SP].base == ARM_SP && !model.registers[ARM_SP].offset;
-	}
-	/* A long or endless stretch that leaves sp alone is neither a prologue nor an epilogue. */
 	perfring_arm_start(&model, site);
-	return stays_in_body && perfring_exidx_run(&model, model.pc) && make_rule(&model, rule);
+	model.is_thumb = is_thumb;
+	return perfring_arm_leave_interrupted(&model) && make_rule(&model, rule);
 }
 
-/*
- * A sample does not say which instruction set ran. Most Arm instructions have the condition
- * "always" in their top bits, and few Thumb ones start so; those of coprocessors do in both.
- * Returns the share of such words nearby, in sixteenths, or 8 if too few tell.
- */
-static uint32_t likeness_to_arm(struct perfring_site *site)
+static bool is_same_move(const struct perfring_move *move, const struct perfring_move *other)
 {
-	uint32_t like = 0, told = 0, word;
-
-	if (site->address % 4)
-		return 0;
-	if (arm_fetch(site, (uint32_t)site->address, 4, &word) &&
-	    (word >> 12 == 0xe28fc || word >> 12 == 0xe28cc || word >> 12 == 0xe5bcf))
-		return 16; /* a PLT stub, among Thumb code */
-	for (uint32_t i = 0; i < 24; i++) {
-		if (!arm_fetch(site, (uint32_t)site->address + 4 * i - 32, 4, &word) ||
-		    word >> 26 == 0x3b)
-			continue;
-		told++;
-		like += word >> 28 == 0xe;
-	}
-	return told < 6 ? 8 : 16 * like / told;
+	return move->column == other->column && move->how == other->how &&
+	       move->base == other->base && move->offset == other->offset;
 }
 
-static bool are_same(const struct perfring_rule *rule, const struct perfring_rule *other)
-{
-	return rule->cfa.how == other->cfa.how && rule->cfa.base == other->cfa.base &&
-	       rule->cfa.offset == other->cfa.offset;
-}
-
+/* Where the code could be of either set, both readings must agree. */
 static bool rule_in_either_set(struct perfring_site *site, struct perfring_rule *rule)
 {
-	const uint32_t likeness = likeness_to_arm(site);
+	const enum arm_set set = perfring_arm_set_at(site);
 	struct perfring_rule other;
 
-	if (likeness < 5 || likeness > 10)
-		return interrupted_rule(site, likeness < 5, rule);
-	if (!interrupted_rule(site, true, rule))
-		return interrupted_rule(site, false, rule);
-	return !interrupted_rule(site, false, &other) || are_same(rule, &other);
+	if (set != ARM_EITHER_SET)
+		return interrupted_rule(site, set == ARM_THUMB, rule);
+	if (!interrupted_rule(site, true, rule) || !interrupted_rule(site, false, &other) ||
+	    rule->count != other.count)
+		return false;
+	for (unsigned int i = 0; i < rule->count; i++)
+		if (!is_same_move(&rule->moves[i], &other.moves[i]))
+			return false;
+	return is_same_move(&rule->cfa, &other.cfa);
 }
 
 /* Code that cannot be read is given the benefit of the doubt. */
@@ -158,8 +91,26 @@ static bool own_rule(struct perfring_site *site, struct perfring_rule *rule)
 	}
 	rule->nudge = perfring_exidx_starts_at(site->tables, address) ? -1 : 0;
 	perfring_arm_start(&model, site);
-	perfring_arm_forget(&model, ARM_LR);
-	return perfring_exidx_run(&model, address - 2) && make_rule(&model, rule);
+	return perfring_arm_leave_call(&model) && make_rule(&model, rule);
+}
+
+/* glibc's start_thread() has no table and no return, but its prologue says where to look. */
+static bool root_rule(struct perfring_site *site, struct perfring_rule *rule)
+{
+	struct arm_model model;
+	const struct perfring_move *sp = &model.registers[ARM_SP];
+
+	perfring_arm_start(&model, site);
+	if (site->arrival != PERFRING_RETURNS || !perfring_arm_run_prologue(&model) ||
+	    sp->how != PERFRING_IS || sp->base != ARM_SP)
+		return false;
+	rule->kind = PERFRING_RULE_CALL;
+	rule->return_column = ARM_LR;
+	rule->cfa = perfring_move_of(PERFRING_IS, ARM_SP, (int32_t) - (uint32_t)sp->offset);
+	rule->count = 0;
+	perfring_rule_add(rule, ARM_LR, perfring_move_of(PERFRING_AT, PERFRING_CFA, -4));
+	rule->needs_root = true;
+	return true;
 }
 
 /* The kernel marks a frame with no siginfo. r0 to r15 follow the ucontext's head and three words.
@@ -193,4 +144,5 @@ const struct perfring_unwind_arch perfring_arm_unwinding = {
 	.own_extra = perfring_exidx_extra,
 	.own_coverage = perfring_exidx_coverage,
 	.own_rule = own_rule,
+	.root_rule = root_rule,
 };

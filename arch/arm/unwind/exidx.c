@@ -72,6 +72,13 @@ static uint32_t entries_up_to(const struct perfring_tables *tables, uint32_t add
 	return after;
 }
 
+bool perfring_exidx_covers(const struct perfring_tables *tables, uint32_t address)
+{
+	const uint32_t after = entries_up_to(tables, address);
+
+	return after && word_of(tables, after - 1, 1) != CANNOT_UNWIND;
+}
+
 bool perfring_exidx_starts_at(const struct perfring_tables *tables, uint32_t address)
 {
 	const uint32_t after = entries_up_to(tables, address);

@@ -9,9 +9,10 @@ void perfring_arm_start(struct arm_model *model, struct perfring_site *site)
 	for (unsigned int number = 0; number < ARM_REGISTERS; number++)
 		model->registers[number] = perfring_move_of(PERFRING_IS, number, 0);
 	model->registers[ARM_PC] = unknown;
-	model->store_count = model->skips = model->condition = 0;
-	model->has_begun = false;
+	model->store_count = model->block = model->choices = 0;
+	model->condition = ARM_ALWAYS;
 	model->site = site;
+	model->is_thumb = site->mode;
 	model->pc = (uint32_t)site->address;
 }
 

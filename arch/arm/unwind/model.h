@@ -3,6 +3,7 @@
  * .ARM.exidx holds only at calls. In a prologue or an epilogue it gives a wrong frame, and it does
  * not say where those are. So from an interrupted pc we follow the code, on a model of the
  * registers, to the next call, where the table holds; or to a return, where none is needed.
+ * Where a function has no table, the way on to a return counts only if it undoes the prologue.
  */
 #ifndef PERFRING_ARCH_ARM_MODEL_H
 #define PERFRING_ARCH_ARM_MODEL_H
@@ -17,13 +18,15 @@ enum {
 	ARM_REGISTERS
 };
 
+#define ARM_ALWAYS 14U
+
 /* What an instruction does to the path. */
 enum arm_flow {
 	ARM_GOES_ON,
-	ARM_MAY_JUMP, /* to `target` */
-	ARM_JUMPS,
+	ARM_JUMPS, /* to `target` */
 	ARM_CALLS,
-	ARM_RETURNS, /* to what lr holds, perhaps by way of another function */
+	ARM_RETURNS,	   /* to what lr holds, perhaps by way of another function */
+	ARM_JUMPS_BLINDLY, /* to another function, or within its own */
 	ARM_IS_LOST,
 };
 
@@ -38,9 +41,10 @@ struct arm_model {
 
 	struct perfring_site *site;
 	uint32_t pc, target; /* the target has the Thumb bit */
-	uint32_t skips;	     /* instructions left in an IT block */
-	uint32_t condition;  /* that is taken to hold, in Arm code */
-	bool has_begun;
+	bool is_thumb;
+	uint32_t choices;   /* a bit for each condition to come: whether it is taken to hold */
+	uint32_t block;	    /* Thumb: the rest of an IT block, as the CPU keeps it */
+	uint32_t condition; /* the one that is taken to hold, or ARM_ALWAYS for none */
 };
 
 /* model.c */
@@ -65,6 +69,24 @@ enum arm_flow perfring_arm_step_coprocessor(struct arm_model *model, uint32_t co
 /* thumb.c and a32.c: run the instruction at model->pc, and step over it. */
 enum arm_flow perfring_thumb_step(struct arm_model *model);
 enum arm_flow perfring_a32_step(struct arm_model *model);
+/* Whether a conditional epilogue may have begun, which only the flags could tell. */
+bool perfring_thumb_is_in_doubt(struct perfring_site *site);
+bool perfring_a32_is_in_doubt(struct perfring_site *site);
+
+/* paths.c: these take the model to the function's return, and are false if nothing says how. */
+bool perfring_arm_leave_interrupted(struct arm_model *model);
+/* model->pc is just behind the call. */
+bool perfring_arm_leave_call(struct arm_model *model);
+/* From model->pc, gives the state at the function's first call in terms of that at its start. */
+bool perfring_arm_run_prologue(struct arm_model *model);
+
+/* instruction_set.c: what the code around the site looks like. */
+enum arm_set {
+	ARM_THUMB,
+	ARM_A32,
+	ARM_EITHER_SET
+};
+enum arm_set perfring_arm_set_at(struct perfring_site *site);
 
 /* exidx.c */
 struct perfring_range perfring_exidx_extra(const struct perfring_tables *tables);
@@ -72,12 +94,26 @@ uint64_t perfring_exidx_coverage(const struct perfring_tables *tables);
 /* Takes the model from a call in the function at `address` to its return. False if nothing says
  * how. */
 bool perfring_exidx_run(struct arm_model *model, uint32_t address);
+bool perfring_exidx_covers(const struct perfring_tables *tables, uint32_t address);
 bool perfring_exidx_starts_at(const struct perfring_tables *tables, uint32_t address);
 
-/* Linkers' stubs jump through ip. Any other register may as well lead to a case of a switch. */
-static inline enum arm_flow arm_jump_through(uint32_t number)
+/* Whether two addresses could be in one function. */
+static inline bool arm_is_near(uint32_t address, uint32_t other)
 {
-	return number == ARM_LR || number == ARM_IP ? ARM_RETURNS : ARM_IS_LOST;
+	return address - other + (1U << 18) < 1U << 19;
+}
+
+static inline bool arm_chooses(struct arm_model *model)
+{
+	model->choices = model->choices << 1 | model->choices >> 31;
+	return model->choices & 1;
+}
+
+static inline bool arm_is_unchanged(const struct arm_model *model, uint32_t number)
+{
+	const struct perfring_move *value = &model->registers[number];
+
+	return value->how == PERFRING_IS && value->base == number && !value->offset;
 }
 
 static inline uint32_t arm_bits(uint32_t code, unsigned int low, unsigned int count)

@@ -2,11 +2,51 @@
 /* As much of Thumb and Thumb-2 as tells what becomes of sp, lr, pc and the frame pointer. */
 #include "model.h"
 
-static enum arm_flow branch(struct arm_model *model, enum arm_flow flow, uint32_t here,
-			    uint32_t distance, unsigned int bits)
+/* From an IT to the last instruction of its block. */
+#define IT_BLOCK_REACH 14U
+
+static enum arm_flow jump(struct arm_model *model, uint32_t here, uint32_t distance,
+			  unsigned int bits)
 {
 	model->target = (here + 4 + (uint32_t)perfring_extend_sign(distance, bits)) | 1;
-	return flow;
+	return ARM_JUMPS;
+}
+
+static enum arm_flow branch(struct arm_model *model, uint32_t here, uint32_t distance,
+			    unsigned int bits)
+{
+	return arm_chooses(model) ? jump(model, here, distance, bits) : ARM_GOES_ON;
+}
+
+/* The first case of a switch will do. A table of words follows the jump, and they have the Thumb
+ * bit. */
+static enum arm_flow jump_by_words(struct arm_model *model, bool are_relative)
+{
+	const uint32_t table = (model->pc + 3) & ~3U;
+
+	if (!arm_fetch(model->site, table, 4, &model->target))
+		return ARM_IS_LOST;
+	model->target += are_relative ? table : 0;
+	return model->target & 1 && arm_is_near(model->target, table) ? ARM_JUMPS : ARM_IS_LOST;
+}
+
+static enum arm_flow step_exchange(struct arm_model *model, uint32_t number, uint32_t here)
+{
+	uint32_t before;
+
+	if (number == ARM_PC) { /* goes on in Arm code */
+		model->target = (here + 4) & ~3U;
+		return ARM_JUMPS;
+	}
+	if (!arm_fetch(model->site, here - 4, 4, &before))
+		return number == ARM_LR ? ARM_RETURNS : ARM_IS_LOST;
+	/* A linker's long branch: add ip, pc; or movt ip. */
+	if (number == ARM_IP && (before >> 16 == 0x44fc || (before & 0x8f00fbf0) == 0x0c00f2c0))
+		return ARM_RETURNS;
+	/* gcc's switch: ldr.w from the table, whose address is then added. */
+	if ((before & 0xff870ff0) == (0x44000020 | (number & 8) << 20 | (number & 7) << 16))
+		return jump_by_words(model, true);
+	return number == ARM_LR ? ARM_RETURNS : ARM_JUMPS_BLINDLY;
 }
 
 static enum arm_flow step_high_registers(struct arm_model *model, uint32_t code, uint32_t here)
@@ -21,10 +61,7 @@ static enum arm_flow step_high_registers(struct arm_model *model, uint32_t code,
 	case 2:
 		return perfring_arm_add(model, to, from, 0);
 	default:
-		model->target = (here + 4) & ~3U; /* "bx pc" goes on in Arm code */
-		return code & 0x80	? ARM_CALLS
-		       : from == ARM_PC ? ARM_JUMPS
-					: arm_jump_through(from);
+		return code & 0x80 ? ARM_CALLS : step_exchange(model, from, here);
 	}
 }
 
@@ -36,8 +73,8 @@ static enum arm_flow step_miscellaneous(struct arm_model *model, uint32_t code, 
 		return perfring_arm_add(model, ARM_SP, ARM_SP,
 					(code & 0x80 ? -4U : 4U) * (code & 0x7f));
 	if ((code & 0xf500) == 0xb100) /* cbz, cbnz */
-		return branch(model, ARM_MAY_JUMP, here,
-			      arm_bits(code, 9, 1) << 6 | arm_bits(code, 3, 5) << 1, 8);
+		return branch(model, here, arm_bits(code, 9, 1) << 6 | arm_bits(code, 3, 5) << 1,
+			      8);
 	if ((code & 0xf600) == 0xb400)
 		return perfring_arm_transfer_list(
 			model, (struct arm_transfer){
@@ -50,7 +87,8 @@ static enum arm_flow step_miscellaneous(struct arm_model *model, uint32_t code, 
 				       .writes_back = true,
 			       });
 	if ((code & 0xff00) == 0xbf00) {
-		model->skips = code & 15 ? 4 - (uint32_t)__builtin_ctz(code) : 0;
+		model->block = code & 15 ? code & 0xff : 0;
+		model->condition = arm_bits(code, 4, 4) ^ !arm_chooses(model);
 		return ARM_GOES_ON;
 	}
 	return (code & 0xff00) == 0xbe00 ? ARM_IS_LOST : perfring_arm_forget(model, code & 7);
@@ -100,15 +138,14 @@ static enum arm_flow step_narrow(struct arm_model *model, uint32_t code, uint32_
 	case 0x1b:
 		if (code >> 9 == 0x6f) /* svc, udf */
 			return code & 0x100 ? ARM_GOES_ON : ARM_IS_LOST;
-		return branch(model, ARM_MAY_JUMP, here, byte << 1, 9);
+		return branch(model, here, byte << 1, 9);
 	case 0x1c:
-		return branch(model, ARM_JUMPS, here, code << 1, 12);
+		return jump(model, here, code << 1, 12);
 	default:
 		return ARM_GOES_ON;
 	}
 }
 
-/* The first case of a switch will do. */
 static enum arm_flow step_table_branch(struct arm_model *model, uint32_t code, uint32_t here)
 {
 	uint32_t half;
@@ -116,7 +153,7 @@ static enum arm_flow step_table_branch(struct arm_model *model, uint32_t code, u
 	if (arm_bits(code, 16, 4) != ARM_PC ||
 	    !arm_fetch(model->site, here + 4, code & 0x10 ? 2 : 1, &half))
 		return ARM_IS_LOST;
-	return branch(model, ARM_JUMPS, here, 2 * half, 32);
+	return jump(model, here, 2 * half, 32);
 }
 
 static enum arm_flow step_pair(struct arm_model *model, uint32_t code, uint32_t here)
@@ -146,6 +183,8 @@ static enum arm_flow step_single(struct arm_model *model, uint32_t code)
 	const bool is_short = !arm_bits(code, 23, 1) && transfer.base != ARM_PC;
 	const bool is_word = (code & 0x01600000) == 0x00400000;
 
+	if ((code & 0xfff0fff0) == 0xf850f020) /* ldr pc, [table, index, lsl #2] */
+		return jump_by_words(model, false);
 	if (!is_word || (is_short && !(code & 0x800))) {
 		if (!transfer.loads || (!is_word && transfer.first == ARM_PC))
 			return ARM_GOES_ON;
@@ -169,14 +208,14 @@ static enum arm_flow step_wide_branch(struct arm_model *model, uint32_t code, ui
 	if (code & 0x4000)
 		return ARM_CALLS;
 	if (code & 0x1000)
-		return branch(model, ARM_JUMPS, here,
-			      sign << 24 | (uint32_t)(j1 == sign) << 23 |
-				      (uint32_t)(j2 == sign) << 22 | arm_bits(code, 16, 10) << 12 |
-				      low,
-			      25);
+		return jump(model, here,
+			    sign << 24 | (uint32_t)(j1 == sign) << 23 |
+				    (uint32_t)(j2 == sign) << 22 | arm_bits(code, 16, 10) << 12 |
+				    low,
+			    25);
 	if (arm_bits(code, 23, 3) == 7) /* hints and barriers, or udf */
 		return sign ? ARM_IS_LOST : ARM_GOES_ON;
-	return branch(model, ARM_MAY_JUMP, here,
+	return branch(model, here,
 		      sign << 20 | j2 << 19 | j1 << 18 | arm_bits(code, 16, 6) << 12 | low, 21);
 }
 
@@ -224,7 +263,15 @@ static enum arm_flow step_wide(struct arm_model *model, uint32_t code, uint32_t 
 	return code >> 25 == 0x7c ? step_single(model, code) : step_arithmetic(model, code);
 }
 
-/* The path on which no instruction of an IT block runs keeps the stack as any other does. */
+/* Steps through an IT block, if there is one. */
+static bool runs(struct arm_model *model)
+{
+	const uint32_t block = model->block;
+
+	model->block = block & 7 ? (block & 0xe0) | (block << 1 & 0x1f) : 0;
+	return !block || block >> 4 == model->condition;
+}
+
 enum arm_flow perfring_thumb_step(struct arm_model *model)
 {
 	const uint32_t here = model->pc;
@@ -237,10 +284,29 @@ enum arm_flow perfring_thumb_step(struct arm_model *model)
 	if (is_wide && !arm_fetch(model->site, here + 2, 2, &second))
 		return ARM_IS_LOST;
 	model->pc += is_wide ? 4 : 2;
-	if (model->skips) {
-		model->skips--;
+	if (!runs(model))
 		return ARM_GOES_ON;
-	}
 	return is_wide ? step_wide(model, code << 16 | second, here)
 		       : step_narrow(model, code, here);
+}
+
+/* What looks like an IT may be half of another instruction, which only makes for needless doubt. */
+bool perfring_thumb_is_in_doubt(struct perfring_site *site)
+{
+	const uint32_t address = (uint32_t)site->address;
+	struct arm_model model;
+	uint32_t code;
+
+	for (uint32_t back = 4; back <= IT_BLOCK_REACH; back += 2) {
+		if (!arm_fetch(site, address - back, 2, &code) || code >> 8 != 0xbf || !(code & 7))
+			continue;
+		perfring_arm_start(&model, site);
+		model.pc -= back;
+		model.choices = UINT32_MAX;
+		while (perfring_thumb_step(&model) == ARM_GOES_ON && model.block &&
+		       model.pc <= address)
+			if (model.pc == address && !arm_is_unchanged(&model, ARM_SP))
+				return true;
+	}
+	return false;
 }

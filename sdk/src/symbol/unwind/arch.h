@@ -64,6 +64,8 @@ struct perfring_unwind_arch {
 	struct perfring_range (*own_extra)(const struct perfring_tables *tables);
 	uint64_t (*own_coverage)(const struct perfring_tables *tables);
 	bool (*own_rule)(struct perfring_site *site, struct perfring_rule *rule);
+	/* A last resort, which sets rule->needs_root; or NULL. */
+	bool (*root_rule)(struct perfring_site *site, struct perfring_rule *rule);
 };
 
 extern const struct perfring_unwind_arch perfring_x86_32_unwinding, perfring_x86_64_unwinding,

@@ -84,18 +84,39 @@ bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy
 	return true;
 }
 
+static bool matches(const struct perfring_pattern *pattern, const uint8_t *code, size_t size)
+{
+	for (size_t i = 0; i < pattern->size; i++) {
+		const uint8_t ignored = i < sizeof(pattern->ignored) ? pattern->ignored[i] : 0;
+
+		if (i == size || (code[i] ^ pattern->bytes[i]) & ~ignored)
+			return false;
+	}
+	return true;
+}
+
 static bool matches_any(const struct perfring_pattern *pattern, const uint8_t *code, size_t size)
 {
-	for (; pattern->size; pattern++) {
-		size_t same = 0;
+	while (pattern->size && !matches(pattern, code, size))
+		pattern++;
+	return pattern->size;
+}
 
-		while (same < pattern->size && same < size &&
-		       !((code[same] ^ pattern->bytes[same]) &
-			 ~(same < sizeof(pattern->ignored) ? pattern->ignored[same] : 0)))
-			same++;
-		if (same == pattern->size)
-			return true;
-	}
+/* Within one, or just behind it, the kernel may have put back only some of the registers. */
+static bool is_leaving_handler(struct perfring_site *site)
+{
+	enum {
+		SIZE = sizeof(site->arch->trampolines->bytes)
+	};
+	uint8_t code[2 * SIZE];
+
+	if (!perfring_read_code(site, site->address - SIZE, code, sizeof(code)))
+		return false;
+	for (const struct perfring_pattern *pattern = site->arch->trampolines; pattern->size;
+	     pattern++)
+		for (size_t back = 1; back <= pattern->size; back++)
+			if (matches(pattern, code + SIZE - back, SIZE))
+				return true;
 	return false;
 }
 
@@ -103,6 +124,10 @@ bool perfring_trampoline_rule(struct perfring_site *site, struct perfring_rule *
 {
 	uint8_t code[sizeof(site->arch->trampolines->bytes)];
 
+	if (site->arrival == PERFRING_INTERRUPTED && is_leaving_handler(site)) {
+		perfring_rule_ends(rule, PERFRING_STACK_NO_SENSE);
+		return true;
+	}
 	if (!perfring_read_code(site, site->address, code, sizeof(code)) ||
 	    !matches_any(site->arch->trampolines, code, sizeof(code)))
 		return false;

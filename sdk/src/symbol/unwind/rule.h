@@ -40,6 +40,7 @@ struct perfring_rule {
 	/* Added to the frame's address, where readers would take it for another function's. */
 	int8_t nudge;
 	bool forgets_others; /* the frame may have saved more registers than the moves tell */
+	bool needs_root;     /* it holds only if the caller proves to be a thread's first frame */
 	struct perfring_move cfa;
 	struct perfring_move moves[PERFRING_COLUMNS]; /* `count` of them; none is PERFRING_SAME */
 };

@@ -56,7 +56,8 @@ static void decide(struct perfring_site *site, struct perfring_rule *rule)
 		return;
 	if (site->tables->entry && site->address - site->tables->entry < ENTRY_SIZE && !has_table)
 		perfring_rule_ends(rule, PERFRING_STACK_WHOLE);
-	else if (!perfring_frame_pointer_rule(site, rule))
+	else if (!perfring_frame_pointer_rule(site, rule) &&
+		 !(arch->root_rule && arch->root_rule(site, rule)))
 		perfring_rule_ends(rule, site->tables->failure);
 }
 

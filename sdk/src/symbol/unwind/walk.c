@@ -239,6 +239,7 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 	struct perfring_rule spare;
 	struct walk walk;
 	uint32_t count = 1;
+	bool needs_root = false;
 
 	if (!take_registers(&walk.frame, sample))
 		return 0;
@@ -251,7 +252,10 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 	for (bool is_first = true; state->end == PERFRING_STACK_ENDS; is_first = false) {
 		const struct perfring_rule *rule = rule_here(&walk, &spare);
 
-		if (rule->kind == PERFRING_RULE_NO_CALLER) {
+		if (needs_root &&
+		    (rule->kind != PERFRING_RULE_ENDS || rule->end != PERFRING_STACK_WHOLE)) {
+			state->end = PERFRING_STACK_NO_TABLES;
+		} else if (rule->kind == PERFRING_RULE_NO_CALLER) {
 			state->end = is_first ? PERFRING_STACK_NO_FILE : PERFRING_STACK_NO_SENSE;
 		} else if (count == PERFRING_UNWIND_DEPTH) {
 			state->end = PERFRING_STACK_TOO_DEEP;
@@ -260,6 +264,9 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 				frames[count++] = shown_address(&walk, rule);
 			state->last_image = &walk.place.node->image->image;
 			state->end = step(&walk, rule);
+			needs_root = rule->kind == PERFRING_RULE_CALL && rule->needs_root;
+			if (needs_root && state->end != PERFRING_STACK_ENDS)
+				state->end = PERFRING_STACK_NO_TABLES;
 		}
 	}
 	return count;

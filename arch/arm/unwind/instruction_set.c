@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* A sample does not say which instruction set ran, so the words around the pc have to. */
+#include "model.h"
+
+#define BX_PC 0x4778U
+#define LONG_JUMP 0xe51ff004U
+
+#define WORDS_EACH_WAY 12
+/* The set may change at any function, so far words together count for no more than this. */
+#define BELIEF_MAX 7
+#define BELIEF_NEEDED 3
+
+/*
+ * About the logarithm of how much more often Arm code has such a word than Thumb code. Most Arm
+ * instructions start with the condition "always", which in Thumb starts only b and some wide ones.
+ */
+static int evidence_at(struct perfring_site *site, uint32_t address)
+{
+	static const int8_t if_always[] = { 1, 4, 3, 4, 2, 4, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+	uint32_t word;
+
+	if (!arm_fetch(site, address, 4, &word))
+		return 0;
+	const uint32_t kind = arm_bits(word, 24, 4), distance = arm_bits(word, 12, 12);
+	const bool is_near = distance == 0 || distance == 0xfff;
+
+	if ((kind == 0xa || kind == 0xb) && is_near) /* b and bl */
+		return 4;
+	if (word == 0xe92d4008 || word == 0xe8bd8008) /* all of _init or _fini, among Thumb code */
+		return 9;
+	if (word >> 28 == 0xe)
+		return if_always[kind];
+	if ((word & 0x0def0000) == 0x01a00000 || (word & 0x0fffffd0) == 0x012fff10 ||
+	    (word & 0x0fff8000) == 0x08bd8000) /* a conditional mov, bx or return */
+		return 2;
+	/* Conditional too: a count or comparison, and a load or store that steps on. */
+	if (((word & 0x0f200f00) == 0x02000000 && arm_bits(word, 16, 4) == arm_bits(word, 12, 4)) ||
+	    (word & 0x0ff0ff00) == 0x03500000 || (word & 0x0fa00fe0) == 0x04800000)
+		return 3;
+	if ((word & 0x0fe00000) == 0x08a00000)
+		return 0;
+	/* A constant, or a vector instruction of either set. */
+	if (word >> 20 == 0 || word >> 20 == 0xfff || word >> 25 == 0x79 || word >> 25 == 0x7a)
+		return 0;
+	return word >> 29 == 0 ? -1 : -2;
+}
+
+static int belief_from(struct perfring_site *site, int direction)
+{
+	int belief = 0;
+
+	for (int words = WORDS_EACH_WAY; words; words--) {
+		belief += evidence_at(site,
+				      (uint32_t)site->address + (uint32_t)(4 * words * direction));
+		belief = belief > BELIEF_MAX	? BELIEF_MAX
+			 : belief < -BELIEF_MAX ? -BELIEF_MAX
+						: belief;
+	}
+	return belief;
+}
+
+enum arm_set perfring_arm_set_at(struct perfring_site *site)
+{
+	const uint32_t address = (uint32_t)site->address;
+	uint32_t word;
+	int belief;
+
+	if (site->mode || address % 4)
+		return ARM_THUMB;
+	/* A linker's stubs are too short to count on: "bx pc" leads to Arm code. */
+	if (arm_fetch(site, address, 4, &word) && (word == LONG_JUMP || (word & 0xffff) == BX_PC))
+		return word == LONG_JUMP ? ARM_A32 : ARM_THUMB;
+	if (arm_fetch(site, address - 4, 4, &word) && (word & 0xffff) == BX_PC)
+		return ARM_A32;
+	belief = belief_from(site, -1) + evidence_at(site, address) + belief_from(site, 1);
+	return belief <= -BELIEF_NEEDED	 ? ARM_THUMB
+	       : belief >= BELIEF_NEEDED ? ARM_A32
+					 : ARM_EITHER_SET;
+}
