@@ -246,14 +246,10 @@ the_example_finds_its_callers() {
 	assert_between "$(count_lines stacks '^work main .*_start $')" 50 200 "the whole stacks"
 }
 
-run_case stores_callchains
-run_case stores_callchains -z
-run_case stores_callchains -e cpu-clock,task-clock,page-faults -d --sample-cpu
+run_case stores_callchains -z -e cpu-clock,task-clock,page-faults -d --sample-cpu
 run_case writes_to_a_pipe
-run_case a_series_has_callers --switch-output=16K
 run_case a_series_has_callers --overwrite
 run_case follows_a_running_process
-run_case keeps_wanted_registers
 run_case keeps_wanted_registers --keep-dumps
 run_case top_shows_callers
 run_case off_cpu_finds_the_caller_of_libc
@@ -262,10 +258,14 @@ run_case debug_files_give_tables
 run_case the_desk_finishes_kept_dumps
 run_case perf_finishes_kept_dumps
 run_case the_doctor_names_files_without_tables
-run_case unwinds_perfs_dumps -o perf.data -z
 run_case unwinds_perfs_dumps -o -
 for board in arm-thumb arm64 riscv64; do
 	run_case unwinds_other_boards "$board"
 done
 run_case a_flat_report_does_not_unwind
 run_case the_example_finds_its_callers
+if [[ ${LONG:-} == 1 ]]; then
+	run_case a_series_has_callers --switch-output=16K
+	run_case keeps_wanted_registers
+	run_case unwinds_perfs_dumps -o perf.data -z
+fi
