@@ -136,7 +136,7 @@ static enum perfring_call_graph default_call_graph(const struct record_request *
 
 	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
 	if (PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
-	    PERFRING_TARGET_DUMP_REGISTERS &&
+	    PERFRING_TARGET_DUMP_REGISTERS != 0 &&
 	    (follows_waits || PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM))
 		return PERFRING_CALL_GRAPH_UNWIND;
 	return PERFRING_CALL_GRAPH_FP;

@@ -18,8 +18,9 @@
 
 #define CHAIN_SAMPLES 6
 #define CHAIN_FRAMES 3
-#define CAN_UNWIND \
-	(PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS && PERFRING_TARGET_DUMP_REGISTERS)
+#define CAN_UNWIND                                                  \
+	(PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS && \
+	 PERFRING_TARGET_DUMP_REGISTERS != 0)
 
 /*
  * Maps the rings of that many CPUs at once, and gives them back. The one for maps and names has a
