@@ -3,6 +3,7 @@
 #ifndef TESTS_FUZZ_FUZZ_H
 #define TESTS_FUZZ_FUZZ_H
 
+#include <perfring/arch.h>
 #include <perfring/dispatch.h>
 
 /* Each NAME_fuzz.c defines this. */
@@ -23,6 +24,21 @@ struct ring_input {
 	uint8_t size_order;
 	int8_t offset_error, size_error; /* added to what the control page says */
 	uint8_t spare[7];
+};
+
+/* The start of the target `unwind`'s input. The sections of a tiny image follow, then a stack. */
+struct unwind_input {
+	uint64_t registers;
+	uint16_t ip, sizes[5];
+	uint16_t cut, damaged_at; /* in the file */
+	uint8_t damage, arch, room;
+	uint8_t spare[5];
+};
+
+#define UNWIND_ARCHES 5U
+static const enum perfring_arch unwind_arches[UNWIND_ARCHES] = {
+	PERFRING_ARCH_X86_32, PERFRING_ARCH_X86_64,  PERFRING_ARCH_ARM,
+	PERFRING_ARCH_ARM64,  PERFRING_ARCH_RISCV64,
 };
 
 /* Parts the files of a directory in the target `perf`'s input. */

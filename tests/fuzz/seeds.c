@@ -10,6 +10,7 @@
 #include "support/file_examples.h"
 #include "support/pmclog_builder.h"
 #include "support/test.h"
+#include "support/tiny_image.h"
 
 static struct builder builder;
 static FILE *seed;
@@ -164,6 +165,64 @@ static void seed_machine(void)
 	}
 }
 
+/* Code that pushes, calls and pops: Thumb at 0, Arm at 16, and x86-64 with a frame record at 48. */
+static void add_unwind_code(struct tiny_image *image)
+{
+	uint8_t *code = image->bytes + TINY_AT(TINY_CODE);
+
+	code = TINY_PUT(image, code, "22422222", 0xb510, 0xb082, 0xf800f000, 0xd100, 0xbf00, 0xb002,
+			0xbd10, 0);
+	TINY_PUT(image, code - 2, "444444444", 0xe92d4010, 0xe24dd008, 0xeb000000, 0x1a000000,
+		 0xe1a00000, 0xe28dd008, 0xe8bd8010, 0xe12fff1e, 0xe5894855);
+	image->sizes[TINY_CODE] = 64;
+	/* "Add 8, pop r4 and lr": once in the index, and once in a longer entry. */
+	TINY_PUT(image, image->bytes + TINY_AT(TINY_EXIDX), "4444", 0x80000000U - TINY_ROOM,
+		 0x8001a8b0, 0x80000000U - TINY_ROOM + 8, TINY_ROOM - 12);
+	TINY_PUT(image, image->bytes + TINY_AT(TINY_EXTAB), "44", 0x810101a8, 0xb0b0b0b0);
+	image->sizes[TINY_EXIDX] = 16;
+	image->sizes[TINY_EXTAB] = 8;
+}
+
+/* Each arch, with no CFI, with .debug_frame, with .eh_frame and with a signal frame. */
+static void seed_unwind(void)
+{
+	for (uint8_t i = 0; i < 8 * UNWIND_ARCHES; i++) {
+		static struct tiny_image image;
+		const struct perfring_unwind_arch *arch =
+			perfring_unwind_arch_of(unwind_arches[i % UNWIND_ARCHES]);
+		const uint8_t caller = arch->link == PERFRING_NO_COLUMN ? arch->pc : arch->link;
+		const uint8_t steps[] = { 0x0c, arch->sp,
+					  16,	0x80 | caller,
+					  1,	0x44,
+					  0x0a, 0x0f,
+					  4,	0x70 + arch->sp,
+					  8,	0x38,
+					  0x22, 0x44,
+					  0x0b, 0x10,
+					  3,	2,
+					  0x38, 0x1c };
+		const int tables = i / UNWIND_ARCHES % 4;
+		struct unwind_input input = { TINY_STACK + 16, i % 2 ? 20 : 2, .arch = i,
+					      .room = i };
+		uint8_t word[8];
+
+		image = (struct tiny_image){ .arch = unwind_arches[i % UNWIND_ARCHES] };
+		add_unwind_code(&image);
+		if (tables)
+			tiny_add_cfi(&image, tables == 1 ? TINY_DEBUG_FRAME : TINY_EH_FRAME, 0, 48,
+				     tables == 3, steps, sizeof(steps));
+		for (int section = TINY_CODE; section < TINY_NAMES; section++)
+			input.sizes[section - TINY_CODE] = (uint16_t)image.sizes[section];
+		start_seed();
+		add(&input, sizeof(input));
+		for (int section = TINY_CODE; section < TINY_NAMES; section++)
+			add(image.bytes + TINY_AT(section), image.sizes[section]);
+		tiny_put(word, TINY_AT(TINY_CODE) + (i % 2 ? 28 : 9), 8);
+		for (int words = 0; words < 24; words++)
+			add(word, arch->word_size);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -172,6 +231,7 @@ int main(int argc, char **argv)
 	} targets[] = {
 		{ "sample", seed_sample }, { "ring", seed_ring }, { "perf", seed_perf },
 		{ "pmclog", seed_pmclog }, { "elf", seed_elf },	  { "machine", seed_machine },
+		{ "unwind", seed_unwind },
 	};
 
 	for (size_t i = 0; argc == 2 && i < PERFRING_ARRAY_SIZE(targets); i++)
