@@ -4,16 +4,20 @@
 # examples and makes the recordings; the cases judge them here, with perfring and with stock perf.
 . tests/support/guest.sh
 . tests/support/judge.sh
+. tests/support/unwind_shapes.sh
 
 use_board "$1"
 unit_tests=$(cd tests/unit && basename -s .c -- *_test.c)
 # These run for long under emulation: they fill large tables, or fault and fork thousands of times.
 slow='doctor|event_syntax|machine|order|pmclog|reader_(damage|limit|simpleperf)|sink_threads'
-slow+='|compressor|power_cut|recorder_(attach|guest|memory|open|ring|write)'
+slow+='|compressor|power_cut|unwinder|recorder_(attach|guest|memory|open|ring|write)'
 if [[ ${LONG:-} != 1 ]]; then
 	echo "skipped: $(grep -cE "^($slow)_test" <<<"$unit_tests") slow unit test files: LONG=1 runs them"
 	unit_tests=$(grep -vE "^($slow)_test" <<<"$unit_tests")
 fi
+
+# unwind_test.sh has many more.
+unwound=$arch+dynamic+tables+strip all_shapes='plain qsort'
 
 # An archive of either width of time_t, under a program of either.
 build_programs_of_each_width() {
@@ -38,6 +42,7 @@ boot() {
 	variant=${variant:+$BUILD/boards/$arch-$variant}
 	[[ -z $variant ]] || flags+=(--with "$variant/perfring" --with "$variant/examples")
 	[[ $variant != *-time64 ]] || build_programs_of_each_width
+	[[ $arch == generic ]] || build_shapes "$unwound"
 	declare -p board variant unit_tests | sed 's/^declare -. //' >settings
 
 	in_guest "${flags[@]}" <<-'END'
@@ -58,6 +63,8 @@ boot() {
 		record split -- "$PROGRAMS/split" 1000
 		attempt report "$PERFRING" report --json --sort symbol -i split.data
 		record faults -e page-faults -c 1 -d -- "$PROGRAMS/faults" 500
+
+		[ ! -d shapes ] || (cd shapes && sh record)
 
 		attempt minimal "$EXAMPLES/minimal" minimal.data
 		attempt event_loop "$EXAMPLES/event_loop" event_loop.data
@@ -191,6 +198,11 @@ types_may_differ() {
 	assert_equal "$("$PERFRING" info --json -i "$name.data" | jq .samples)" "$written"
 }
 
+stacks_are_unwound() {
+	outcome split
+	unwinds_whole "$unwound"
+}
+
 # Counts the unit tests in place of their programs, and gives each reason for a skip once.
 count_unit_tests() {
 	local logs=("$SHARED"/*_test.out) programs passed skipped
@@ -206,6 +218,7 @@ count_unit_tests() {
 run_case has_the_split split
 run_case the_boards_own_report_is_the_hosts
 run_case page_faults_are_exact
+[[ $arch == generic ]] || run_case stacks_are_unwound
 [[ $machine != arm64 && $machine != riscv64 ]] || run_case has_the_split cycles
 
 run_case an_example_profiles_itself minimal work

@@ -4,6 +4,7 @@
 #ifndef TESTS_SUPPORT_TINY_IMAGE_H
 #define TESTS_SUPPORT_TINY_IMAGE_H
 
+#include <assert.h>
 #include <elf.h>
 #include <perfring/unwinder.h>
 
@@ -146,6 +147,7 @@ static inline struct perfring_callchain tiny_unwind(struct perfring_machine *mac
 	uint64_t values[33];
 	struct perfring_sample sample = { .pid = TINY_PID, .tid = TINY_PID, .stack = stack };
 
+	assert(table);
 	for (uint32_t i = 0; i < PERFRING_ARRAY_SIZE(values); i++)
 		values[i] = i == table->ip ? ip : i == table->sp ? TINY_STACK : others;
 	sample.user_regs.abi = wide ? PERFRING_ABI_64 : PERFRING_ABI_32;

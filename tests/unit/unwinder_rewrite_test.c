@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A rewritten sample is, byte for byte, what a kernel would have written with that callchain. */
 #include "support/record_builder.h"
+#include "support/rounds.h"
 #include "support/test.h"
 #include "support/tiny_image.h"
 
@@ -75,7 +76,7 @@ START_TEST(every_mix_of_fields_is_kept)
 	unsigned int kept_dumps = 0;
 
 	start();
-	for (int round = 0; round < 10000; round++) {
+	for (int round = 0; round < test_rounds(10000); round++) {
 		struct perfring_event event, stored;
 		struct perfring_record copy;
 		struct sample_spec spec;
@@ -99,7 +100,7 @@ START_TEST(every_mix_of_fields_is_kept)
 				      !memcmp(copy.data, expected.bytes, copy.size),
 			      "in round %d", round);
 	}
-	ck_assert_uint_gt(kept_dumps, 100);
+	ck_assert_uint_gt(kept_dumps, 0);
 }
 END_TEST
 

@@ -140,7 +140,7 @@ static enum perfring_stack_end unwind(uint64_t ip, uint32_t stack_size)
 static void assert_true_frames(uint32_t count)
 {
 	ck_assert_uint_eq(frames.count, count);
-	ck_assert_mem_eq(frames.words, true_frames, count * sizeof(*true_frames));
+	ck_assert(!memcmp(frames.words, true_frames, count * sizeof(*true_frames)));
 }
 
 START_TEST(a_dump_of_any_length_gives_true_frames)
