@@ -10,7 +10,7 @@ use_board "$1"
 unit_tests=$(cd tests/unit && basename -s .c -- *_test.c)
 # These run for long under emulation: they fill large tables, or fault and fork thousands of times.
 slow='doctor|event_syntax|machine|order|pmclog|reader_(damage|limit|simpleperf)|sink_threads'
-slow+='|compressor|power_cut|unwinder|recorder_(attach|guest|memory|open|ring|write)'
+slow+='|compressor|power_cut|unwinder(_memory)?|recorder_(attach|guest|memory|open|ring|write)'
 if [[ ${LONG:-} != 1 ]]; then
 	echo "skipped: $(grep -cE "^($slow)_test" <<<"$unit_tests") slow unit test files: LONG=1 runs them"
 	unit_tests=$(grep -vE "^($slow)_test" <<<"$unit_tests")
