@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* No frame pointers: the instruction that sets one up also takes the address of a local. */
-#include "symbol/unwind/arch.h"
+#include "unwind/returns.h"
 
 /* Behind the siginfo and the ucontext's head: pc, x1 to x31. */
 static const struct perfring_signal_layout signal_layout = {
@@ -13,13 +13,14 @@ static const struct perfring_signal_layout signal_layout = {
 
 const struct perfring_unwind_arch perfring_riscv64_unwinding = {
 	.word_size = 8,
-	.sp = 2,
-	.pc = 32,
-	.link = 1,
+	.sp = RISCV_SP,
+	.pc = RISCV_PC,
+	.link = RISCV_RA,
 	/* li a7, 139; ecall */
 	.trampolines =
 		(const struct perfring_pattern[]){
 			{ 8, { 0x93, 0x08, 0xb0, 0x08, 0x73, 0, 0, 0 }, { 0 } }, { 0 } },
 	.signal_layouts = &signal_layout,
 	.signal_layout_count = 1,
+	.own_rule = perfring_riscv64_return_rule,
 };

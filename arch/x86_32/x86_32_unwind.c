@@ -6,7 +6,8 @@
 static const struct perfring_frame_pointers frame_pointers = {
 	/* push %ebp; mov %esp,%ebp */
 	.opens = (const struct perfring_pattern[]){ { 3, { 0x55, 0x89, 0xe5 }, { 0 } }, { 0 } },
-	.closes = perfring_x86_function_ends,
+	.closes = perfring_x86_frame_closes,
+	.ends = perfring_x86_function_ends,
 	.may_close = perfring_x86_frame_pops,
 	.column = 5,
 	.alignment = 1,
@@ -44,5 +45,6 @@ const struct perfring_unwind_arch perfring_x86_32_unwinding = {
 	.signal_layouts = signal_layouts,
 	.signal_layout_count = PERFRING_ARRAY_SIZE(signal_layouts),
 	.plt_push_offset = 9,
+	.stub_jumps = perfring_x86_stub_jumps,
 	.frame_pointers = &frame_pointers,
 };

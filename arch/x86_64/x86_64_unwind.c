@@ -5,7 +5,8 @@ static const struct perfring_frame_pointers frame_pointers = {
 	/* push %rbp; mov %rsp,%rbp */
 	.opens = (const struct perfring_pattern[]){ { 4, { 0x55, 0x48, 0x89, 0xe5 }, { 0 } },
 						    { 0 } },
-	.closes = perfring_x86_function_ends,
+	.closes = perfring_x86_frame_closes,
+	.ends = perfring_x86_function_ends,
 	.may_close = perfring_x86_frame_pops,
 	.column = 6,
 	.alignment = 1,
@@ -32,5 +33,6 @@ const struct perfring_unwind_arch perfring_x86_64_unwinding = {
 	.signal_layouts = &signal_layout,
 	.signal_layout_count = 1,
 	.plt_push_offset = 9,
+	.stub_jumps = perfring_x86_stub_jumps,
 	.frame_pointers = &frame_pointers,
 };

@@ -12,6 +12,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* A guest's clock leaps while a busy host keeps it waiting, and no samples come of that. */
+#define ROUND_MS_MAX 5
+
 #ifdef __clang__
 #define KEPT __attribute__((noinline))
 #else
@@ -25,9 +28,15 @@ extern "C" {
 static volatile unsigned int sum;
 static long duration_ms;
 
+/* It sets up a frame and never takes it down, which the next function must not be judged by. */
+static KEPT void give_up(void)
+{
+	exit(1);
+}
+
 static KEPT void spin(void)
 {
-	for (unsigned int i = 0; i < 500000; i++)
+	for (unsigned int i = 0; i < 100000; i++)
 		sum = sum * 31 + i;
 }
 
@@ -56,14 +65,14 @@ __attribute__((always_inline)) static inline void work(const char *shape)
 	if (!strcmp(shape, "qsort")) {
 		for (int i = 0; i < 200; i++)
 			numbers[i] = i * 7919 % 200;
-		for (int i = 0; i < 10; i++)
+		for (int i = 0; i < 3; i++)
 			qsort(numbers, 200, sizeof(*numbers), compare);
 	} else if (!strcmp(shape, "plt")) {
 		for (int i = 0; i < 10000; i++)
 			sum += (unsigned int)pthread_attr_destroy(
 				(pthread_attr_t *)memset(numbers, 0, sizeof(pthread_attr_t)));
 	} else if (!strcmp(shape, "vdso")) {
-		for (int i = 0; i < 1000; i++)
+		for (int i = 0; i < 500; i++)
 			clock_gettime(CLOCK_MONOTONIC, &now);
 	} else if (!strcmp(shape, "syscall")) {
 		for (int i = 0; i < 1000; i++)
@@ -102,9 +111,11 @@ static KEPT long aside(const char *name)
 static KEPT void outer(const char *shape)
 {
 	light(shape); /* binds the symbols and touches the pages */
-	for (const long end = aside(shape) + duration_ms; aside(NULL) < end;) {
+	for (long done = 0, last = aside(shape), now; done < duration_ms; last = now) {
 		heavy(shape);
 		light(shape);
+		now = aside(NULL);
+		done += now - last < ROUND_MS_MAX ? now - last : ROUND_MS_MAX;
 	}
 	sum += (unsigned int)aside("between");
 }
@@ -128,7 +139,7 @@ int main(int argc, char **argv)
 	with_info.sa_sigaction = on_siginfo;
 	with_info.sa_flags = SA_SIGINFO;
 	if (argc < 2 || sigaction(SIGUSR1, &plain, NULL) || sigaction(SIGUSR2, &with_info, NULL))
-		return 1;
+		give_up();
 	duration_ms = strtol(argv[1], NULL, 10);
 	for (int i = 2; i < argc; i++)
 		if (strcmp(argv[i], "thread") != 0)

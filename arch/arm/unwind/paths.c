@@ -152,6 +152,8 @@ static bool is_tail_call(const struct arm_model *model)
 	const struct perfring_move *sp = &model->registers[ARM_SP];
 	struct arm_model body;
 
+	if (model->registers[ARM_IP].how == PERFRING_AT && model->registers[ARM_IP].base == ARM_SP)
+		return false; /* mcount returns through ip, with its caller's lr */
 	for (unsigned int number = 4; number < ARM_PC && sp->how == PERFRING_IS; number++) {
 		const struct perfring_move *value = &model->registers[number];
 

@@ -6,13 +6,19 @@
 
 #include "symbol/unwind/arch.h"
 
+static const struct perfring_pattern perfring_x86_frame_closes[] = {
+	{ 2, { 0x5d, 0xc3 }, { 0 } },			/* pop bp; ret */
+	{ 2, { 0xc9, 0xc3 }, { 0 } },			/* leave; ret */
+	{ 2, { 0x5d, 0xe9 }, { 0, 0x02 } },		/* pop bp; jmp */
+	{ 2, { 0xc9, 0xe9 }, { 0, 0x02 } },		/* leave; jmp */
+	{ 2, { 0x5d, 0xff }, { 0 } },			/* pop bp; jmp * */
+	{ 5, { 0x5d, 0x8d, 0x61, 0xfc, 0xc3 }, { 0 } }, /* main's: pop bp; lea -4(cx),sp; ret */
+	{ 5, { 0xc9, 0x8d, 0x61, 0xfc, 0xc3 }, { 0 } },
+	{ 0 },
+};
+
 static const struct perfring_pattern perfring_x86_function_ends[] = {
-	{ 2, { 0x5d, 0xc3 }, { 0 } },	    /* pop bp; ret */
-	{ 2, { 0xc9, 0xc3 }, { 0 } },	    /* leave; ret */
-	{ 2, { 0x5d, 0xe9 }, { 0, 0x02 } }, /* pop bp; jmp */
-	{ 2, { 0xc9, 0xe9 }, { 0, 0x02 } }, /* leave; jmp */
-	{ 2, { 0x5d, 0xff }, { 0 } },	    /* pop bp; jmp * */
-	{ 2, { 0xc3, 0x90 }, { 0 } },	    /* ret, and each kind of padding */
+	{ 2, { 0xc3, 0x90 }, { 0 } }, /* ret, and each kind of padding */
 	{ 2, { 0xc3, 0x66 }, { 0 } },
 	{ 2, { 0xc3, 0x8d }, { 0 } },
 	{ 2, { 0xc3, 0xcc }, { 0 } },
@@ -25,6 +31,12 @@ static const struct perfring_pattern perfring_x86_frame_pops[] = {
 	{ 1, { 0x5d }, { 0 } },
 	{ 1, { 0xc9 }, { 0 } },
 	{ 1, { 0xc3 }, { 0 } },
+	{ 0 },
+};
+
+/* jmp through a fixed slot */
+static const struct perfring_pattern perfring_x86_stub_jumps[] = {
+	{ 2, { 0xff, 0x25 }, { 0 } },
 	{ 0 },
 };
 

@@ -29,6 +29,7 @@ struct perfring_signal_layout {
 /* The signs, in its code, that a function with no tables has its frame record linked in. */
 struct perfring_frame_pointers {
 	const struct perfring_pattern *opens, *closes;
+	const struct perfring_pattern *ends; /* a function, or a way through one, with no record */
 	const struct perfring_pattern *may_close; /* within the 8 bytes before an interrupted pc */
 	uint8_t column, alignment;
 	bool gives_sp; /* the caller's stack starts right behind the record */
@@ -56,13 +57,15 @@ struct perfring_unwind_arch {
 	uint8_t signal_layout_count;
 
 	uint8_t plt_push_offset; /* from here on, a lazy stub of 16 bytes has pushed; or 0 */
+	const struct perfring_pattern *stub_jumps; /* where no section tells of stubs; or NULL */
 	const struct perfring_frame_pointers *frame_pointers; /* or NULL */
 
-	/* For an arch with tables of its own: the index's segment, what else it needs, the code
-	 * that it covers, its rule. */
+	/* For an arch with tables of its own: their segment, what else they need, what they cover.
+	 */
 	uint32_t own_segment_type;
 	struct perfring_range (*own_extra)(const struct perfring_tables *tables);
 	uint64_t (*own_coverage)(const struct perfring_tables *tables);
+	/* From those tables, or from the code; or NULL. */
 	bool (*own_rule)(struct perfring_site *site, struct perfring_rule *rule);
 	/* A last resort, which sets rule->needs_root; or NULL. */
 	bool (*root_rule)(struct perfring_site *site, struct perfring_rule *rule);

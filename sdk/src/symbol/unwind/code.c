@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* What an image's code tells where its tables are silent: trampolines, stubs and frame records. */
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/procfs.h"
 #include "symbol/unwind/state.h"
 
-/* How far back a function's start is looked for. */
+/* How far a function's start and end are looked for. */
 #define FUNCTION_SIZE_MAX 1024U
 #define EPILOGUE_SIZE 8U
 
@@ -147,13 +148,22 @@ static bool is_in_stub(const struct perfring_site *site)
 	       (!site->arch->plt_push_offset || in_lazy % 16 < site->arch->plt_push_offset);
 }
 
+static bool looks_like_stub(struct perfring_site *site)
+{
+	uint8_t code[2];
+
+	return site->arch->stub_jumps &&
+	       perfring_read_code(site, site->address, code, sizeof(code)) &&
+	       matches_any(site->arch->stub_jumps, code, sizeof(code));
+}
+
 /* A stub only jumps on, so all is as the call left it. */
-bool perfring_stub_rule(const struct perfring_site *site, struct perfring_rule *rule)
+bool perfring_stub_rule(struct perfring_site *site, struct perfring_rule *rule)
 {
 	const struct perfring_unwind_arch *arch = site->arch;
 	const bool was_pushed = arch->link == PERFRING_NO_COLUMN;
 
-	if (site->arrival != PERFRING_INTERRUPTED || !is_in_stub(site))
+	if (site->arrival != PERFRING_INTERRUPTED || !(is_in_stub(site) || looks_like_stub(site)))
 		return false;
 	rule->kind = PERFRING_RULE_CALL;
 	rule->return_column = was_pushed ? arch->pc : arch->link;
@@ -163,26 +173,18 @@ bool perfring_stub_rule(const struct perfring_site *site, struct perfring_rule *
 	return true;
 }
 
-/*
- * A frame pointer that another function has set up would skip callers. So it counts only if the
- * code just before the address sets it up, and nothing in between takes it down or ends a function.
- */
-static bool has_frame_record(struct perfring_site *site,
-			     const struct perfring_frame_pointers *signs)
+/* Whether the code before the address sets up a frame record, and has not taken it down since. */
+static bool was_opened(const struct perfring_site *site, const uint8_t *code, size_t size)
 {
-	const struct perfring_segment *segment = segment_at(site->tables, site->address);
-	const uint64_t before = segment ? site->address - segment->address : 0;
-	const size_t size = before < FUNCTION_SIZE_MAX ? (size_t)before : FUNCTION_SIZE_MAX;
-	uint8_t code[FUNCTION_SIZE_MAX];
+	const struct perfring_frame_pointers *signs = site->arch->frame_pointers;
 
-	if (!perfring_read_code(site, site->address - size, code, size))
-		return false;
 	for (size_t back = signs->alignment; back <= size; back += signs->alignment) {
 		const uint8_t *place = code + size - back;
 
 		if (matches_any(signs->opens, place, back))
 			return true;
 		if (matches_any(signs->closes, place, back) ||
+		    matches_any(signs->ends, place, back) ||
 		    (site->arrival == PERFRING_INTERRUPTED && back <= EPILOGUE_SIZE &&
 		     matches_any(signs->may_close, place, back)))
 			break;
@@ -190,12 +192,49 @@ static bool has_frame_record(struct perfring_site *site,
 	return false;
 }
 
+static bool will_close(const struct perfring_frame_pointers *signs, const uint8_t *code,
+		       size_t size)
+{
+	for (size_t at = 0; at < size; at += signs->alignment) {
+		if (matches_any(signs->closes, code + at, size - at))
+			return true;
+		if (matches_any(signs->opens, code + at, size - at) ||
+		    matches_any(signs->ends, code + at, size - at))
+			break;
+	}
+	return false;
+}
+
+/*
+ * A frame pointer that another function has set up would skip callers. The code before the address
+ * may be that of a function with no return, so the code behind it must take the record down too.
+ */
+static bool has_frame_record(struct perfring_site *site)
+{
+	const struct perfring_frame_pointers *signs = site->arch->frame_pointers;
+	const struct perfring_segment *segment = segment_at(site->tables, site->address);
+	uint8_t code[FUNCTION_SIZE_MAX];
+
+	if (!segment)
+		return false;
+	const uint64_t offset = site->address - segment->address;
+	const size_t before = (size_t)MIN(offset, sizeof(code));
+	/* The pc may be amid the instructions that open one. */
+	const size_t overlap = MIN(before, (size_t)signs->opens->size - signs->alignment);
+	const size_t behind = (size_t)MIN(segment->size - offset + overlap, sizeof(code));
+
+	return perfring_read_code(site, site->address - before, code, before) &&
+	       was_opened(site, code, before) &&
+	       perfring_read_code(site, site->address - overlap, code, behind) &&
+	       will_close(signs, code, behind);
+}
+
 bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rule *rule)
 {
 	const struct perfring_unwind_arch *arch = site->arch;
 	const struct perfring_frame_pointers *signs = arch->frame_pointers;
 
-	if (!signs || !has_frame_record(site, signs))
+	if (!signs || !has_frame_record(site))
 		return false;
 	rule->kind = signs->gives_sp ? PERFRING_RULE_CALL : PERFRING_RULE_CALL_WITHOUT_SP;
 	rule->return_column = arch->pc;

@@ -194,7 +194,7 @@ bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy
 void perfring_site_close(struct perfring_site *site);
 /* Rules from what the code shows. Each returns false where it has none. */
 bool perfring_trampoline_rule(struct perfring_site *site, struct perfring_rule *rule);
-bool perfring_stub_rule(const struct perfring_site *site, struct perfring_rule *rule);
+bool perfring_stub_rule(struct perfring_site *site, struct perfring_rule *rule);
 bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rule *rule);
 
 /* rules.c: the rule for an address of a process. It lasts until the next call, or is `spare`. */
