@@ -41,6 +41,8 @@ enum perfring_write_method {
 #define PERFRING_MAX_SIZE_MIN (10U * 1024)
 
 struct perfring_compressor;
+struct perfring_emitter;
+struct perfring_layout;
 struct perfring_series;
 
 /*
@@ -107,6 +109,13 @@ struct perfring_recorder_options {
 	uint64_t sample_fields; /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
 	bool switch_events;	/* a SWITCH record each time a task gets or leaves a CPU */
 	uint64_t user_registers, intr_registers; /* masks: see perfring_arch_register_mask() */
+
+	/*
+	 * The program's own records: see <perfring/layout.h>. The recorder is the ring's one
+	 * reader. It and the layouts, which end in NULL, are in use until the finish. [EMITTER]
+	 */
+	const struct perfring_emitter *emitter;
+	const struct perfring_layout *const *layouts;
 
 	/* How. */
 

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The firmware's own records. Each is declared once, and stored as a tracepoint whose fields any
+ * perf prints by name. Freestanding.
+ *
+ *	#define FRAME_FIELDS(FIELD, ARRAY) FIELD(uint32_t, number) ARRAY(char, scene, 16)
+ *	PERFRING_LAYOUT(camera, frame, 1, FRAME_FIELDS)
+ *
+ * That gives the event "camera:frame", with
+ *
+ *	struct camera_frame { uint32_t number; char scene[16]; };
+ *	bool camera_frame_emit(const struct perfring_emitter *, const struct camera_frame *);
+ *	const struct perfring_layout *camera_frame_layout(void);
+ *
+ * Fields are integers, or arrays of them; an array of char is text. The emit returns false if the
+ * record was dropped, and may be called wherever the emitter may.
+ */
+#ifndef PERFRING_LAYOUT_H
+#define PERFRING_LAYOUT_H
+
+#include <perfring/emitter.h>
+
+PERFRING_BEGIN_DECLS
+
+/* The layouts of a recording have different numbers, below this. */
+#define PERFRING_LAYOUT_NUMBERS 4096U
+
+/* Added to the number, these give the tracepoint's and the event's. The kernel reaches neither. */
+#define PERFRING_LAYOUT_FIRST_CONFIG 0xf000U
+#define PERFRING_LAYOUT_FIRST_ID (1ULL << 53)
+
+struct perfring_field {
+	const char *type, *name;
+	uint16_t offset, size; /* in the struct; the size is one element's */
+	uint16_t count;	       /* 0 unless it is an array */
+	bool is_signed;
+};
+
+struct perfring_layout {
+	const char *system, *name;
+	uint16_t number, size, field_count;
+	const struct perfring_field *fields;
+};
+
+/* What an emitted sample starts with. The struct follows, padded to 8 bytes. */
+struct perfring_layout_sample {
+	struct perfring_header header;
+	uint64_t id, ip;
+	struct perfring_stamp stamp;
+	uint32_t raw_size;
+	/* The raw data starts here, as every tracepoint's does. */
+	uint16_t common_type;
+	uint8_t common_flags, common_preempt_count;
+	uint32_t common_pid, padding;
+} PERFRING_WIRE;
+PERFRING_ASSERT_SIZE(perfring_layout_sample, 56);
+
+#define PERFRING_LAYOUT_SAMPLE_TYPE                                              \
+	(PERFRING_SAMPLE_IDENTIFIER | PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | \
+	 PERFRING_SAMPLE_TIME | PERFRING_SAMPLE_RAW)
+/* Where the struct lies in the raw data. */
+#define PERFRING_LAYOUT_RAW_OFFSET 12U
+/* The bytes of a record whose struct has `size`. */
+#define PERFRING_LAYOUT_RECORD_SIZE(size) \
+	(sizeof(struct perfring_layout_sample) + ((size) + 7U) / 8 * 8)
+
+/* Not inlined: its return address says who emitted. The time comes after the reservation. */
+__attribute__((noinline, unused)) static bool
+perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, const void *fields,
+		     uint32_t size)
+{
+	const uint32_t record_size = (uint32_t)PERFRING_LAYOUT_RECORD_SIZE(size);
+	struct perfring_layout_sample *sample =
+		(struct perfring_layout_sample *)perfring_emitter_reserve(
+			emitter, PERFRING_RECORD_SAMPLE, record_size);
+	struct perfring_stamp stamp = { 0, 0, 0 };
+
+	if (!sample)
+		return false;
+	if (emitter->stamp)
+		emitter->stamp(&stamp);
+	((perfring_word *)sample)[record_size / 8 - 1] = 0;
+	sample->id = PERFRING_LAYOUT_FIRST_ID + number;
+	sample->ip = (uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)) - 2;
+	sample->stamp = stamp;
+	sample->raw_size =
+		record_size - (uint32_t)offsetof(struct perfring_layout_sample, common_type);
+	sample->common_type = (uint16_t)(PERFRING_LAYOUT_FIRST_CONFIG + number);
+	sample->common_flags = sample->common_preempt_count = 0;
+	sample->common_pid = stamp.tid;
+	sample->padding = 0;
+	__builtin_memcpy(sample + 1, fields, size);
+	perfring_emitter_commit(emitter, sample, record_size);
+	return true;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): types and names. */
+#define PERFRING_DECLARE_FIELD(type, name) type name;
+#define PERFRING_DECLARE_ARRAY(type, name, count) type name[count];
+#define PERFRING_CHECK_FIELD(type, name) PERFRING_CHECK_ARRAY(type, name, 1)
+#define PERFRING_CHECK_ARRAY(type, name, count) \
+	PERFRING_STATIC_ASSERT((type)1 / 2 == 0 && sizeof(type) <= 8); /* an integer */
+#define PERFRING_DESCRIBE_FIELD(type, name) PERFRING_DESCRIBE_ARRAY(type, name, 0)
+#define PERFRING_DESCRIBE_ARRAY(type, name, count) \
+	{ #type, #name, offsetof(described, name), sizeof(type), count, (type)-1 < (type)1 },
+
+#define PERFRING_LAYOUT(system, name, number, FIELDS)                                              \
+	struct system##_##name {                                                                   \
+		FIELDS(PERFRING_DECLARE_FIELD, PERFRING_DECLARE_ARRAY)                             \
+	};                                                                                         \
+	FIELDS(PERFRING_CHECK_FIELD, PERFRING_CHECK_ARRAY)                                         \
+	PERFRING_STATIC_ASSERT((number) < PERFRING_LAYOUT_NUMBERS &&                               \
+			       PERFRING_LAYOUT_RECORD_SIZE(sizeof(struct system##_##name)) <       \
+				       PERFRING_RECORD_MAX);                                       \
+	__attribute__((always_inline, unused)) static inline bool system##_##name##_emit(          \
+		const struct perfring_emitter *emitter, const struct system##_##name *fields)      \
+	{                                                                                          \
+		return perfring_layout_emit(emitter, number, fields, sizeof(*fields));             \
+	}                                                                                          \
+	__attribute__((unused)) static inline const struct perfring_layout                         \
+		*system##_##name##_layout(void)                                                    \
+	{                                                                                          \
+		typedef struct system##_##name described;                                          \
+		static const struct perfring_field fields[] = { FIELDS(PERFRING_DESCRIBE_FIELD,    \
+								       PERFRING_DESCRIBE_ARRAY) }; \
+		static const struct perfring_layout layout = {                                     \
+			#system, #name, number, sizeof(described), PERFRING_ARRAY_SIZE(fields),    \
+			fields                                                                     \
+		};                                                                                 \
+		return &layout;                                                                    \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The attr of a layout's event. */
+static inline void perfring_layout_attr(const struct perfring_layout *layout,
+					struct perfring_attr *attr)
+{
+	__builtin_memset(attr, 0, sizeof(*attr));
+	attr->type = PERFRING_TYPE_TRACEPOINT;
+	attr->config = PERFRING_LAYOUT_FIRST_CONFIG + layout->number;
+	attr->sample_period = 1;
+	attr->sample_type = PERFRING_LAYOUT_SAMPLE_TYPE;
+	attr->sample_id_all = true;
+}
+
+PERFRING_END_DECLS
+
+#endif

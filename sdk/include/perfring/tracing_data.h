@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writes perf's tracing data, which tells readers the fields of tracepoints. Freestanding.
+ *
+ *	perfring_tracing_begin(&out, systems);
+ *	perfring_tracing_system(&out, "name", 1), then a size of 8 bytes and a format; or
+ *	perfring_tracing_layout(&out, layout); once for each of the systems
+ *	perfring_tracing_end(&out);
+ */
+#ifndef PERFRING_TRACING_DATA_H
+#define PERFRING_TRACING_DATA_H
+
+#include <perfring/layout.h>
+
+PERFRING_BEGIN_DECLS
+
+/* Bytes go to `write`, in order. With none, they are only counted. */
+struct perfring_output {
+	void (*write)(const void *bytes, size_t size, void *context);
+	void *context;
+	uint32_t size; /* so far */
+};
+
+static inline void perfring_put(struct perfring_output *out, const void *bytes, size_t size)
+{
+	if (out->write)
+		out->write(bytes, size, out->context);
+	out->size += (uint32_t)size;
+}
+
+static inline void perfring_put_u32(struct perfring_output *out, uint32_t value)
+{
+	perfring_put(out, &value, sizeof(value));
+}
+
+static inline void perfring_put_u64(struct perfring_output *out, uint64_t value)
+{
+	perfring_put(out, &value, sizeof(value));
+}
+
+/* Without its NUL. */
+static inline void perfring_put_text(struct perfring_output *out, const char *text)
+{
+	for (; *text; text++)
+		perfring_put(out, text, 1);
+}
+
+static inline void perfring_put_decimal(struct perfring_output *out, const char *before,
+					uint32_t value)
+{
+	char digits[11], *first = digits + sizeof(digits) - 1;
+
+	*first = '\0';
+	do
+		*--first = (char)('0' + value % 10);
+	while (value /= 10);
+	perfring_put_text(out, before);
+	perfring_put_text(out, first);
+}
+
+static inline void perfring_tracing_begin(struct perfring_output *out, uint32_t systems)
+{
+	static const char start[] = "\x17\x08\x44tracing0.6";
+	static const char page[] = "field: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+				   "field: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+				   "field: char data;\toffset:16;\tsize:4080;\tsigned:1;\n";
+	const uint8_t machine[] = { PERFRING_BIG_ENDIAN, sizeof(long) };
+
+	perfring_put(out, start, sizeof(start));
+	perfring_put(out, machine, sizeof(machine));
+	perfring_put_u32(out, 4096);
+	/* These two describe ftrace's own buffers, which a recording does not have. */
+	perfring_put(out, "header_page", sizeof("header_page"));
+	perfring_put_u64(out, sizeof(page) - 1);
+	perfring_put_text(out, page);
+	perfring_put(out, "header_event", sizeof("header_event"));
+	perfring_put_u64(out, 0);
+	perfring_put_u32(out, 0); /* ftrace's own formats */
+	perfring_put_u32(out, systems);
+}
+
+static inline void perfring_tracing_system(struct perfring_output *out, const char *name,
+					   uint32_t formats)
+{
+	perfring_put_text(out, name);
+	perfring_put(out, "", 1);
+	perfring_put_u32(out, formats);
+}
+
+/* No kallsyms, printk formats or command lines. */
+static inline void perfring_tracing_end(struct perfring_output *out)
+{
+	perfring_put_u64(out, 0);
+	perfring_put_u64(out, 0);
+}
+
+static inline void perfring_put_field(struct perfring_output *out,
+				      const struct perfring_field *field, uint32_t base)
+{
+	perfring_put_text(out, "\tfield:");
+	perfring_put_text(out, field->type);
+	perfring_put_text(out, " ");
+	perfring_put_text(out, field->name);
+	if (field->count) {
+		perfring_put_decimal(out, "[", field->count);
+		perfring_put_text(out, "]");
+	}
+	perfring_put_decimal(out, ";\toffset:", base + field->offset);
+	perfring_put_decimal(out,
+			     ";\tsize:", (uint32_t)field->size * (field->count ? field->count : 1));
+	perfring_put_decimal(out, ";\tsigned:", field->is_signed);
+	perfring_put_text(out, ";\n");
+}
+
+static inline bool perfring_field_is_text(const struct perfring_field *field)
+{
+	return field->count && !__builtin_memcmp(field->type, "char", 4) && !field->type[4];
+}
+
+static inline void perfring_put_print_format(struct perfring_output *out,
+					     const struct perfring_layout *layout)
+{
+	static const char widths[][3] = { "hh", "h", "", "", "ll" };
+	const struct perfring_field *const end = layout->fields + layout->field_count;
+
+	perfring_put_text(out, "\nprint fmt: \"");
+	for (const struct perfring_field *field = layout->fields; field < end; field++) {
+		perfring_put_text(out, field->name);
+		perfring_put_text(out, "=%");
+		perfring_put_text(out, field->count ? "" : widths[field->size / 2]);
+		perfring_put_text(out, field->count ? "s" : field->is_signed ? "d" : "u");
+		perfring_put_text(out, field + 1 < end ? " " : "\"");
+	}
+	for (const struct perfring_field *field = layout->fields; field < end; field++) {
+		const bool is_list = field->count && !perfring_field_is_text(field);
+
+		perfring_put_text(out, is_list ? ", __print_array(REC->" : ", REC->");
+		perfring_put_text(out, field->name);
+		if (is_list) {
+			perfring_put_decimal(out, ", ", field->count);
+			perfring_put_decimal(out, ", ", field->size);
+			perfring_put_text(out, ")");
+		}
+	}
+	perfring_put_text(out, "\n");
+}
+
+/* The text of a format file, as tracefs would have it. */
+static inline void perfring_put_format(struct perfring_output *out,
+				       const struct perfring_layout *layout)
+{
+	static const struct perfring_field common[] = {
+		{ "unsigned short", "common_type", 0, 2, 0, false },
+		{ "int", "common_pid", 4, 4, 0, true },
+	};
+
+	perfring_put_text(out, "name: ");
+	perfring_put_text(out, layout->name);
+	perfring_put_decimal(out, "\nID: ", PERFRING_LAYOUT_FIRST_CONFIG + layout->number);
+	perfring_put_text(out, "\nformat:\n");
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(common); i++)
+		perfring_put_field(out, &common[i], 0);
+	perfring_put_text(out, "\n");
+	for (size_t i = 0; i < layout->field_count; i++)
+		perfring_put_field(out, &layout->fields[i], PERFRING_LAYOUT_RAW_OFFSET);
+	perfring_put_print_format(out, layout);
+}
+
+/* A system with this one format. Several may have the same name. */
+static inline void perfring_tracing_layout(struct perfring_output *out,
+					   const struct perfring_layout *layout)
+{
+	struct perfring_output measure = { NULL, NULL, 0 };
+
+	perfring_put_format(&measure, layout);
+	perfring_tracing_system(out, layout->system, 1);
+	perfring_put_u64(out, measure.size);
+	perfring_put_format(out, layout);
+}
+
+PERFRING_END_DECLS
+
+#endif
