@@ -80,7 +80,8 @@ function verdict(ours, i, answer) {
 		return "stopped"
 	if (base_of(ours[2]) == base_of(cfa) && ours[2] != cfa)
 		return "wrong"
-	for (i = 4; i <= 12; i++) {
+	# A slot that this push is yet to fill lies below sp, where the walk takes the register.
+	for (i = base_of(cfa) != "r13" && $0 ~ /push|stmdb|stmfd|\[sp, #-/ ? 12 : 4; i <= 12; i++) {
 		answer = ours[i - 1]
 		if (answer ~ /^[cu]/ && answer != place[i < 12 ? i : 14] &&
 		    (answer != "u" || base_of(cfa) == "r13") && place[i < 12 ? i : 14] ~ /^[cu]/)

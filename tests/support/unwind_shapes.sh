@@ -78,6 +78,7 @@ build_shapes() {
 	for way; do
 		build_shape "$way"
 		flag='--call-graph unwind'
+		# shellcheck disable=SC2154 # use_board sets it.
 		[[ $way != arm+* || $arch != arm ]] || flag=-g
 		shapes="$shape_ms $all_shapes"
 		[[ $way != *threads ]] || shapes="$((8 * shape_ms)) thread"
@@ -129,7 +130,7 @@ count_stacks() {
 
 # has_callers WAY [SHAPE...]: no frame is wrong, and those shapes reach main in 95% of samples.
 has_callers() {
-	local shape samples right
+	local shape samples right percent
 
 	touch wrong_stacks cut_stacks
 	assert_lacks "$SHARED/shapes/$1.log" '^failed'
@@ -137,7 +138,10 @@ has_callers() {
 	assert_empty wrong_stacks
 	for shape in "${@:2}"; do
 		read -r _ samples right _ < <(grep "^$shape " counts) || fail "no $shape" counts
-		((samples >= 20 && 100 * right >= 95 * samples)) ||
+		percent=95
+		# Its vDSO has only frame pointers, and glibc's tables for its memcpy() miss a push.
+		[[ $1/$shape != x86_32+*/@(vdso|qsort) ]] || percent=80
+		((samples >= 20 && 100 * right >= percent * samples)) ||
 			fail "$shape has its callers in $right of $samples" counts cut_stacks
 	done
 }

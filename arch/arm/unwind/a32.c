@@ -71,11 +71,17 @@ static enum arm_flow step_arithmetic(struct arm_model *model, uint32_t code)
 	const uint32_t turn = 2 * arm_bits(code, 8, 4), byte = code & 0xff;
 	const uint32_t amount = byte >> turn | byte << (-turn & 31);
 	const bool is_immediate = arm_bits(code, 25, 1);
+	uint32_t before;
 
 	if ((code & 0x0fffffd0) == 0x012fff10)
 		return code & 0x20 ? ARM_CALLS : step_exchange(model, code & 15);
-	if ((code & 0x0ffffff0) == 0x008ff100) /* gcc's switch: a branch for each case follows */
-		return ARM_GOES_ON;
+	if (code == 0xe08ff00c && arm_fetch(model->site, model->pc - 8, 4, &before) &&
+	    before == 0xe59fc000) /* a linker's long branch: ldr ip, [pc]; add pc, pc, ip */
+		return ARM_RETURNS;
+	if ((code & 0x0ffff010) == 0x008ff000) { /* into gcc's switch, or an unrolled loop */
+		model->target = model->pc + 4;
+		return ARM_JUMPS;
+	}
 	if ((code & 0x0ff0fff0) == 0x0080f000 && arm_bits(code, 16, 4) < ARM_PC) /* clang's */
 		return jump_by_words(model, model->pc, true);
 	if (!is_immediate && (code & 0x90) == 0x90)

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* A sample does not say which instruction set ran, so the words around the pc have to. */
+#include <sys/param.h>
+
 #include "model.h"
 
 #define BX_PC 0x4778U
 #define LONG_JUMP 0xe51ff004U
+#define INIT_PUSH 0xe92d4008U
+#define INIT_POP 0xe8bd8008U
 
 #define WORDS_EACH_WAY 12
 /* The set may change at any function, so far words together count for no more than this. */
@@ -14,20 +18,16 @@
  * About the logarithm of how much more often Arm code has such a word than Thumb code. Most Arm
  * instructions start with the condition "always", which in Thumb starts only b and some wide ones.
  */
-static int evidence_at(struct perfring_site *site, uint32_t address)
+static int evidence_of(uint32_t word)
 {
 	static const int8_t if_always[] = { 1, 4, 3, 4, 2, 4, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
-	uint32_t word;
-
-	if (!arm_fetch(site, address, 4, &word))
-		return 0;
 	const uint32_t kind = arm_bits(word, 24, 4), distance = arm_bits(word, 12, 12);
 	const bool is_near = distance == 0 || distance == 0xfff;
 
 	if ((kind == 0xa || kind == 0xb) && is_near) /* b and bl */
 		return 4;
-	if (word == 0xe92d4008 || word == 0xe8bd8008) /* all of _init or _fini, among Thumb code */
-		return 9;
+	if ((word & 0xff000ff0) == 0xe0000000 || (word & 0x0ff0fff0) == 0x01500000)
+		return 4; /* a sum or a comparison of two registers */
 	if (word >> 28 == 0xe)
 		return if_always[kind];
 	if ((word & 0x0def0000) == 0x01a00000 || (word & 0x0fffffd0) == 0x012fff10 ||
@@ -45,35 +45,47 @@ static int evidence_at(struct perfring_site *site, uint32_t address)
 	return word >> 29 == 0 ? -1 : -2;
 }
 
+static uint32_t word_at(struct perfring_site *site, int words)
+{
+	uint32_t word;
+
+	return arm_fetch(site, (uint32_t)site->address + (uint32_t)(4 * words), 4, &word) ? word
+											  : 0;
+}
+
 static int belief_from(struct perfring_site *site, int direction)
 {
 	int belief = 0;
 
 	for (int words = WORDS_EACH_WAY; words; words--) {
-		belief += evidence_at(site,
-				      (uint32_t)site->address + (uint32_t)(4 * words * direction));
-		belief = belief > BELIEF_MAX	? BELIEF_MAX
-			 : belief < -BELIEF_MAX ? -BELIEF_MAX
-						: belief;
+		belief += evidence_of(word_at(site, words * direction));
+		belief = MAX(MIN(belief, BELIEF_MAX), -BELIEF_MAX);
 	}
 	return belief;
 }
 
+/* These lie among Thumb code, and are too short to count on: linkers' stubs, _init and _fini. */
+static bool is_known_arm_code(struct perfring_site *site)
+{
+	if (word_at(site, 0) == LONG_JUMP || (word_at(site, -1) & 0xffff) == BX_PC)
+		return true;
+	for (int first = -2; first <= 0; first++)
+		for (int last = MAX(first + 1, 0); last <= first + 2; last++)
+			if (word_at(site, first) == INIT_PUSH && word_at(site, last) == INIT_POP)
+				return true;
+	return false;
+}
+
 enum arm_set perfring_arm_set_at(struct perfring_site *site)
 {
-	const uint32_t address = (uint32_t)site->address;
-	uint32_t word;
 	int belief;
 
-	if (site->mode || address % 4)
+	if (site->mode || site->address % 4 || (word_at(site, 0) & 0xffff) == BX_PC)
 		return ARM_THUMB;
-	/* A linker's stubs are too short to count on: "bx pc" leads to Arm code. */
-	if (arm_fetch(site, address, 4, &word) && (word == LONG_JUMP || (word & 0xffff) == BX_PC))
-		return word == LONG_JUMP ? ARM_A32 : ARM_THUMB;
-	if (arm_fetch(site, address - 4, 4, &word) && (word & 0xffff) == BX_PC)
+	if (is_known_arm_code(site))
 		return ARM_A32;
-	belief = belief_from(site, -1) + evidence_at(site, address) + belief_from(site, 1);
-	return belief <= -BELIEF_NEEDED	 ? ARM_THUMB
-	       : belief >= BELIEF_NEEDED ? ARM_A32
-					 : ARM_EITHER_SET;
+	belief = belief_from(site, -1) + evidence_of(word_at(site, 0)) + belief_from(site, 1);
+	if (belief <= -BELIEF_NEEDED)
+		return ARM_THUMB;
+	return belief >= BELIEF_NEEDED ? ARM_A32 : ARM_EITHER_SET;
 }

@@ -4,6 +4,7 @@
 
 /* From an IT to the last instruction of its block. */
 #define IT_BLOCK_REACH 14U
+#define NOP 0xbf00U
 
 static enum arm_flow jump(struct arm_model *model, uint32_t here, uint32_t distance,
 			  unsigned int bits)
@@ -52,6 +53,7 @@ static enum arm_flow step_exchange(struct arm_model *model, uint32_t number, uin
 static enum arm_flow step_high_registers(struct arm_model *model, uint32_t code, uint32_t here)
 {
 	const uint32_t to = (code & 7) | arm_bits(code, 7, 1) << 3, from = arm_bits(code, 3, 4);
+	uint32_t next;
 
 	switch (arm_bits(code, 8, 2)) {
 	case 0:
@@ -59,6 +61,10 @@ static enum arm_flow step_high_registers(struct arm_model *model, uint32_t code,
 	case 1:
 		return ARM_GOES_ON;
 	case 2:
+		/* libgcc's division jumps into an unrolled loop, which follows behind a nop. */
+		if (to == ARM_PC && from < 8 && arm_fetch(model->site, model->pc, 2, &next) &&
+		    next == NOP)
+			return ARM_GOES_ON;
 		return perfring_arm_add(model, to, from, 0);
 	default:
 		return code & 0x80 ? ARM_CALLS : step_exchange(model, from, here);

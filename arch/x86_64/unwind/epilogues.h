@@ -34,9 +34,11 @@ static const struct perfring_pattern perfring_x86_frame_pops[] = {
 	{ 0 },
 };
 
-/* jmp through a fixed slot */
+/* Where the return address is on top of the stack. */
 static const struct perfring_pattern perfring_x86_stub_jumps[] = {
-	{ 2, { 0xff, 0x25 }, { 0 } },
+	{ 2, { 0xff, 0x25 }, { 0 } },			/* jmp through a fixed slot */
+	{ 1, { 0xc3 }, { 0 } },				/* ret */
+	{ 4, { 0x8b, 0x04, 0x24, 0xc3 }, { 0, 0x38 } }, /* a thunk that gets the pc */
 	{ 0 },
 };
 

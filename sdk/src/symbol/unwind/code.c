@@ -150,7 +150,7 @@ static bool is_in_stub(const struct perfring_site *site)
 
 static bool looks_like_stub(struct perfring_site *site)
 {
-	uint8_t code[2];
+	uint8_t code[4];
 
 	return site->arch->stub_jumps &&
 	       perfring_read_code(site, site->address, code, sizeof(code)) &&
@@ -236,7 +236,9 @@ bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rul
 
 	if (!signs || !has_frame_record(site))
 		return false;
-	rule->kind = signs->gives_sp ? PERFRING_RULE_CALL : PERFRING_RULE_CALL_WITHOUT_SP;
+	/* A vDSO never realigns its stack. */
+	rule->kind = signs->gives_sp || site->tables->whole.bytes ? PERFRING_RULE_CALL
+								  : PERFRING_RULE_CALL_WITHOUT_SP;
 	rule->return_column = arch->pc;
 	rule->cfa = perfring_move_of(PERFRING_IS, signs->column, 2 * arch->word_size);
 	rule->count = 0;
