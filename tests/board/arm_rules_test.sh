@@ -56,8 +56,9 @@ if [[ ${LONG:-} == 1 ]]; then
 			# shellcheck disable=SC2086 # Flags.
 			run_case agrees_with_the_compiler gcc $set $level
 		done
+		run_case agrees_with_the_compiler clang $set -O2
 		for level in -O0 -Os -O2; do
-			run_case agrees_with_the_compiler clang $set $level
+			run_case agrees_with_the_compiler clang $set $level -fomit-frame-pointer
 		done
 	done
 fi

@@ -132,8 +132,10 @@ enum arm_flow perfring_a32_step(struct arm_model *model)
 	if (here % 4 || !arm_fetch(model->site, here, 4, &code))
 		return ARM_IS_LOST;
 	model->pc += 4;
-	if (code >> 28 == UNCONDITIONAL)
-		return arm_bits(code, 25, 3) == 5 ? ARM_CALLS : ARM_GOES_ON;
+	if (code >> 28 == UNCONDITIONAL) /* blx; vectors, hints and barriers; or no Arm code */
+		return arm_bits(code, 25, 3) == 5	     ? ARM_CALLS
+		       : 0x40fc >> arm_bits(code, 24, 4) & 1 ? ARM_GOES_ON
+							     : ARM_IS_LOST;
 	if (!runs(model, code))
 		return ARM_GOES_ON;
 	switch (arm_bits(code, 25, 3)) {

@@ -24,10 +24,14 @@ static int evidence_of(uint32_t word)
 	const uint32_t kind = arm_bits(word, 24, 4), distance = arm_bits(word, 12, 12);
 	const bool is_near = distance == 0 || distance == 0xfff;
 
+	if (word >> 27 == 0x1c && (arm_bits(word, 12, 4) == 2 || arm_bits(word, 8, 8) == 0x46))
+		return 0; /* or Thumb's mov and b, as in a row of a switch's cases */
 	if ((kind == 0xa || kind == 0xb) && is_near) /* b and bl */
 		return 4;
-	if ((word & 0xff000ff0) == 0xe0000000 || (word & 0x0ff0fff0) == 0x01500000)
-		return 4; /* a sum or a comparison of two registers */
+	if ((word & 0x0ff0fff0) == 0x01500000 || (word & 0xfff00ff0) == 0xe0500000) /* cmp, subs */
+		return 4;
+	if ((word & 0xf800f800) == 0xf800f000) /* Thumb's bl */
+		return -4;
 	if (word >> 28 == 0xe)
 		return if_always[kind];
 	if ((word & 0x0def0000) == 0x01a00000 || (word & 0x0fffffd0) == 0x012fff10 ||
@@ -35,7 +39,8 @@ static int evidence_of(uint32_t word)
 		return 2;
 	/* Conditional too: a count or comparison, and a load or store that steps on. */
 	if (((word & 0x0f200f00) == 0x02000000 && arm_bits(word, 16, 4) == arm_bits(word, 12, 4)) ||
-	    (word & 0x0ff0ff00) == 0x03500000 || (word & 0x0fa00fe0) == 0x04800000)
+	    (word & 0x0ff0ff00) == 0x03500000 || (word & 0x0fa00fe0) == 0x04800000 ||
+	    (word & 0x0f600ffe) == 0x05600000)
 		return 3;
 	if ((word & 0x0fe00000) == 0x08a00000)
 		return 0;
