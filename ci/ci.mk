@@ -14,7 +14,8 @@ lint:
 	$(Q)ci/lint $(O)/lint
 
 # ci/lint makes these two, in builds of its own. A file is tidied again when its object changes.
-every-source := $(shell find sdk arch examples tests -name '*.c')
+every-source := $(shell find sdk arch examples tests -name '*.c' \
+			$(if $(CONFIG_ARCH_CORTEX_M),,!) -path '*/cortex_m/*')
 every-object: $(call objects-of,$(every-source))
 tidy: $(every-source:%.c=$(O)/obj/%.tidy)
 
@@ -24,4 +25,5 @@ $(O)/obj/tests/%.tidy: private tidy-flags := -Xclang -analyzer-config -Xclang ma
 
 $(O)/obj/%.tidy: %.c $(O)/obj/%.o .clang-tidy
 	$(call say,TIDY,$<) clang-tidy --quiet $< -- $(cppflags) -Isdk/src -Itests -std=c11 \
+		$(filter --target=% -mcpu=%,$(CC)) $(target-cflags) \
 		-fno-caret-diagnostics $(tidy-flags) && touch $@

@@ -7,6 +7,16 @@ libs-y :=
 tool-libs-y :=
 include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk
 
+# What the target needs of every compile, and of every link.
+ifdef CONFIG_ARCH_CORTEX_M
+target-cflags := -ffreestanding -mthumb \
+		 $(if $(filter -mcpu=% -march=%,$(CC) $(CFLAGS)),,-mcpu=cortex-m3)
+target-ldflags := -nostdlib
+LDLIBS ?= -lgcc
+else
+target-cflags := -fPIC -fno-semantic-interposition
+endif
+
 # The compiler would take the folder's name from PWD, with the links that the prefix map lacks.
 export PWD := $(CURDIR)
 
@@ -14,10 +24,10 @@ warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wforma
 	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
 cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-Os -fno-asynchronous-unwind-tables,-O2) -g \
-	  -fPIC -fno-semantic-interposition -fno-strict-aliasing -ffunction-sections \
+	  $(target-cflags) -fno-strict-aliasing -ffunction-sections \
 	  -fdata-sections $(call quote,-ffile-prefix-map=$(CURDIR)=.) \
 	  $(call quote,-ffile-prefix-map=$(O)/=build/) $(warnings) $(CFLAGS)
-ldflags := -Wl,--gc-sections,--as-needed,--build-id $(LDFLAGS)
+ldflags := $(target-ldflags) -Wl,--gc-sections,--as-needed,--build-id $(LDFLAGS)
 # What libdw's own archive needs depends on how it was built.
 static-libs = $(if $(CONFIG_LINES),$(shell $(PKG_CONFIG) --static --libs-only-l libdw 2>/dev/null))
 PKG_CONFIG ?= pkg-config
@@ -48,7 +58,7 @@ $(O)/obj/linker: FORCE
 	$(Q)mkdir -p $(@D)
 	$(Q)printf '%s\n' $(CONFIG_ARCH) $(link-command) | cmp -s - $@ || { \
 		sdk/build/check-toolchain $(CONFIG_ARCH) '$(libs-y) $(tool-libs-y)' $(@D) \
-			$(CC) $(cppflags) $(CFLAGS) $(LDFLAGS) && \
+			$(CC) $(cppflags) $(target-cflags) $(CFLAGS) $(target-ldflags) $(LDFLAGS) && \
 		printf '%s\n' $(CONFIG_ARCH) $(link-command) >$@; }
 
 # Library sources reach each other's private headers as "layer/name.h".
@@ -64,7 +74,14 @@ $(archive): $(call objects-of,$(lib-y)) $(O)/obj/toolchain $(O)/config.mk \
 $(O)/perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker sdk/tool/build.mk sdk/tool
 	$(link)
 
-$(examples): $(O)/examples/%: $(O)/obj/examples/%.o $(archive) $(O)/obj/linker
+firmware := $(O)/examples/cortex_m
+$(filter-out $(firmware),$(examples)): $(O)/examples/%: $(O)/obj/examples/%.o $(archive) \
+						     $(O)/obj/linker
+	$(link)
+
+$(firmware): private ldflags += -T examples/cortex_m/mps2.ld
+$(firmware): $(call objects-of,$(wildcard examples/cortex_m/*.c)) examples/cortex_m/mps2.ld \
+	     $(O)/obj/linker
 	$(link)
 
 -include $(if $(wildcard $(O)/obj),$(shell find $(O)/obj -name '*.d'))

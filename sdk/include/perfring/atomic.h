@@ -15,10 +15,10 @@ PERFRING_BEGIN_DECLS
 static inline bool perfring_compare_swap(uint32_t *word, uint32_t expected, uint32_t desired)
 {
 	const uint32_t mask = perfring_mask_interrupts();
-	const bool is_expected = __atomic_load_n(word, __ATOMIC_ACQUIRE) == expected;
+	const bool is_expected = PERFRING_ATOMIC_LOAD(word, __ATOMIC_ACQUIRE) == expected;
 
 	if (is_expected)
-		__atomic_store_n(word, desired, __ATOMIC_RELEASE);
+		PERFRING_ATOMIC_STORE(word, desired, __ATOMIC_RELEASE);
 	perfring_restore_interrupts(mask);
 	return is_expected;
 }
@@ -28,7 +28,7 @@ static inline uint32_t perfring_add_fetch(uint32_t *word, uint32_t amount)
 	uint32_t value;
 
 	do
-		value = __atomic_load_n(word, __ATOMIC_RELAXED);
+		value = PERFRING_ATOMIC_LOAD(word, __ATOMIC_RELAXED);
 	while (!perfring_compare_swap(word, value, value + amount));
 	return value + amount;
 }

@@ -46,6 +46,24 @@
 
 #define PERFRING_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
+/*
+ * For a uint32_t that another side uses. Where a CPU has no atomic updates, clang would call a
+ * library even for these.
+ */
+#if __GCC_ATOMIC_INT_LOCK_FREE < 2 && defined(__clang__)
+#define PERFRING_ATOMIC_LOAD(word, order)                                            \
+	__extension__({                                                              \
+		const uint32_t perfring_loaded = *(const volatile uint32_t *)(word); \
+		__atomic_thread_fence(order);                                        \
+		perfring_loaded;                                                     \
+	})
+#define PERFRING_ATOMIC_STORE(word, value, order) \
+	(__atomic_thread_fence(order), (void)(*(volatile uint32_t *)(word) = (value)))
+#else
+#define PERFRING_ATOMIC_LOAD(word, order) __atomic_load_n(word, order)
+#define PERFRING_ATOMIC_STORE(word, value, order) __atomic_store_n(word, value, order)
+#endif
+
 /* A 64-bit word inside a record. */
 typedef uint64_t PERFRING_WIRE perfring_word;
 

@@ -14,6 +14,10 @@
 #include <perfring/ring.h>
 #include <perfring/tally.h>
 
+#if PERFRING_CONFIG_ARCH_CORTEX_M
+#include <perfring/arch/cortex_m/sampler.h>
+#endif
+
 #if PERFRING_CONFIG_READER
 #include <perfring/order.h>
 #include <perfring/reader.h>

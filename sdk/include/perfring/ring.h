@@ -97,7 +97,7 @@ PERFRING_MUST_CHECK static inline int perfring_ring_init(struct perfring_ring *r
 	ring->tail = (perfring_ring_position *)&control->data_tail + PERFRING_BIG_ENDIAN;
 	ring->data = (uint8_t *)mapping + offset;
 	ring->size = (uint32_t)size;
-	ring->position = __atomic_load_n(ring->tail, __ATOMIC_RELAXED);
+	ring->position = PERFRING_ATOMIC_LOAD(ring->tail, __ATOMIC_RELAXED);
 	ring->end = ring->position;
 	ring->scratch = (uint8_t *)scratch;
 	ring->scratch_size =
@@ -111,7 +111,7 @@ PERFRING_MUST_CHECK static inline int perfring_ring_init(struct perfring_ring *r
 static inline uint32_t perfring_ring_acquire(struct perfring_ring *ring)
 {
 	/* Orders the reads of records after the producer's writes of them. */
-	ring->end = __atomic_load_n(ring->head, __ATOMIC_ACQUIRE);
+	ring->end = PERFRING_ATOMIC_LOAD(ring->head, __ATOMIC_ACQUIRE);
 	return ring->end - ring->position;
 }
 
@@ -180,7 +180,7 @@ PERFRING_MUST_CHECK static inline int perfring_ring_next(struct perfring_ring *r
 static inline void perfring_ring_release(struct perfring_ring *ring)
 {
 	/* Orders our reads of those records before the producer's next writes there. */
-	__atomic_store_n(ring->tail, ring->position, __ATOMIC_RELEASE);
+	PERFRING_ATOMIC_STORE(ring->tail, ring->position, __ATOMIC_RELEASE);
 }
 
 PERFRING_END_DECLS

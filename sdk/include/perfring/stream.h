@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Sends an emitter's records as perf.data in pipe form, over any byte output. Freestanding, for
+ * firmware with no operating system under it.
+ *
+ *	perfring_stream_start(&stream, &emitter, &options);
+ *	for (;;) { ...work...; perfring_stream_step(&stream); }
+ *
+ * The firmware is described as a kernel. Only a kernel's map goes by addresses as linked: any
+ * other needs offsets in the ELF file, which a running image does not know.
+ */
+#ifndef PERFRING_STREAM_H
+#define PERFRING_STREAM_H
+
+#include <perfring/line_test.h>
+#include <perfring/tracing_data.h>
+
+PERFRING_BEGIN_DECLS
+
+/* The pid of a stamp, and the tid of the thread that has the firmware's name. */
+#define PERFRING_FIRMWARE_PID 1U
+
+#define PERFRING_TIMER_ID 1U
+
+struct perfring_timer_sample {
+	struct perfring_header header;
+	uint64_t id, ip;
+	struct perfring_stamp stamp;
+} PERFRING_WIRE;
+PERFRING_ASSERT_SIZE(perfring_timer_sample, 40);
+
+/* For a timer's interrupt. It takes a stamp even when the sample is dropped, so a clock can tick.
+ */
+static inline void perfring_emit_sample(const struct perfring_emitter *emitter, uintptr_t pc)
+{
+	struct perfring_stamp stamp = { PERFRING_FIRMWARE_PID, PERFRING_FIRMWARE_PID, 0 };
+	struct perfring_timer_sample *sample;
+
+	if (emitter->stamp)
+		emitter->stamp(&stamp);
+	sample = (struct perfring_timer_sample *)perfring_emitter_reserve(
+		emitter, PERFRING_RECORD_SAMPLE, sizeof(*sample));
+	if (!sample)
+		return;
+	sample->id = PERFRING_TIMER_ID;
+	sample->ip = pc;
+	sample->stamp = stamp;
+	perfring_emitter_commit(emitter, sample, sizeof(*sample));
+}
+
+struct perfring_stream_options {
+	/* Takes every byte unchanged, waiting if it must. They last only until it returns. */
+	void (*write)(const void *bytes, size_t size, void *context);
+	void *context;
+	uint32_t period_ns;	   /* between samples */
+	const char *name;	   /* shown as the command, up to 15 bytes */
+	const void *build_id_note; /* the image's .note.gnu.build-id, or NULL */
+};
+
+/* One thread of execution uses a stream, and is its ring's one reader. The fields are private. */
+struct perfring_stream {
+	struct perfring_output out;
+	const struct perfring_emitter *emitter;
+	uint32_t dropped; /* as last sent */
+};
+
+/* What the kernel's records end with here, all zero: pid and tid, time, id. */
+#define PERFRING_STREAM_TRAILER 24U
+/* The size in perf 6.1, which refuses a larger one. */
+#define PERFRING_STREAM_ATTR_SIZE 128U
+
+/* Sends a record of `size` bytes, of which the first `filled` are given and the rest are zero. */
+__attribute__((noinline, unused)) static void
+perfring_stream_put(struct perfring_stream *stream, const void *start, size_t filled, size_t size)
+{
+	perfring_put(&stream->out, start, filled);
+	for (; filled < size; filled++)
+		perfring_put(&stream->out, "", 1);
+}
+
+static inline void perfring_stream_put_attr(struct perfring_stream *stream,
+					    struct perfring_attr *attr, uint64_t id)
+{
+	static const struct perfring_header header = {
+		PERFRING_RECORD_ATTR, 0, sizeof(header) + PERFRING_STREAM_ATTR_SIZE + sizeof(id)
+	};
+
+	attr->size = PERFRING_STREAM_ATTR_SIZE;
+	perfring_put(&stream->out, &header, sizeof(header));
+	perfring_put(&stream->out, attr, PERFRING_STREAM_ATTR_SIZE);
+	perfring_put(&stream->out, &id, sizeof(id));
+}
+
+/* All 4 GiB, so that code in RAM and in other banks is named too. */
+static inline void perfring_stream_put_map(struct perfring_stream *stream, const void *note)
+{
+	static const char name[] = "[kernel.kallsyms]";
+	const size_t name_room = 24 + PERFRING_STREAM_TRAILER;
+	uint64_t room[sizeof(struct perfring_record_mmap2) / 8] = { 0 };
+	struct perfring_record_mmap2 *map = (struct perfring_record_mmap2 *)room;
+
+	map->header.type = PERFRING_RECORD_MMAP2;
+	map->header.misc = PERFRING_MODE_KERNEL;
+	map->header.size = (uint16_t)(sizeof(room) + name_room);
+	map->pid = PERFRING_KERNEL_PID;
+	map->len = UINT32_MAX;
+	map->prot = 5; /* read and execute */
+	if (note) {
+		/* Its words: the owner's size, the id's size, the type, "GNU", the id. */
+		const uint32_t *words = (const uint32_t *)note;
+
+		map->header.misc |= PERFRING_MISC_MMAP_BUILD_ID;
+		map->build_id.size =
+			(uint8_t)(words[1] < PERFRING_BUILD_ID_MAX ? words[1]
+								   : PERFRING_BUILD_ID_MAX);
+		__builtin_memcpy(map->build_id.bytes, words + 4, map->build_id.size);
+	}
+	perfring_put(&stream->out, room, sizeof(room));
+	perfring_stream_put(stream, name, sizeof(name), name_room);
+}
+
+static inline void perfring_stream_put_name(struct perfring_stream *stream, const char *name)
+{
+	static const struct {
+		struct perfring_header header;
+		uint32_t pid, tid;
+	} comm = { { PERFRING_RECORD_COMM, 0, sizeof(comm) + 16 + PERFRING_STREAM_TRAILER },
+		   PERFRING_FIRMWARE_PID,
+		   PERFRING_FIRMWARE_PID };
+	size_t length = 0;
+
+	while (length < 15 && name[length])
+		length++;
+	perfring_put(&stream->out, &comm, sizeof(comm));
+	perfring_stream_put(stream, name, length, comm.header.size - sizeof(comm));
+}
+
+/*
+ * Sends what describes the recording. From here on nothing else may use the output. The emitter
+ * must outlast the stream, and may hold records already.
+ */
+static inline void perfring_stream_start(struct perfring_stream *stream,
+					 const struct perfring_emitter *emitter,
+					 const struct perfring_stream_options *options)
+{
+	static const uint64_t pipe_header[] = { 0x32454c4946524550 /* PERFILE2 */, 16 };
+	struct perfring_attr attr;
+
+	stream->out.write = options->write;
+	stream->out.context = options->context;
+	stream->out.size = 0;
+	stream->emitter = emitter;
+	stream->dropped = 0;
+	perfring_put(&stream->out, pipe_header, sizeof(pipe_header));
+	perfring_put(&stream->out, perfring_line_test_record(), sizeof(struct perfring_line_test));
+
+	__builtin_memset(&attr, 0, sizeof(attr));
+	attr.type = PERFRING_TYPE_SOFTWARE; /* config 0 is cpu-clock */
+	attr.sample_period = options->period_ns;
+	attr.sample_type = PERFRING_LAYOUT_SAMPLE_TYPE & ~PERFRING_SAMPLE_RAW;
+	attr.sample_id_all = true;
+	perfring_stream_put_attr(stream, &attr, PERFRING_TIMER_ID);
+	perfring_stream_put_map(stream, options->build_id_note);
+	perfring_stream_put_name(stream, options->name ? options->name : "firmware");
+}
+
+static inline void perfring_stream_put_formats(struct perfring_output *out,
+					       const struct perfring_layout *const *layouts,
+					       uint32_t count)
+{
+	perfring_tracing_begin(out, count);
+	for (uint32_t i = 0; i < count; i++)
+		perfring_tracing_layout(out, layouts[i]);
+	perfring_tracing_end(out);
+}
+
+/*
+ * Firmware with records of its own calls this once, before the first step, with all their layouts.
+ * It is apart from the start so that other firmware does not link it.
+ */
+static inline void perfring_stream_describe(struct perfring_stream *stream,
+					    const struct perfring_layout *const *layouts,
+					    uint32_t count)
+{
+	struct perfring_output measure = { NULL, NULL, 0 };
+	struct perfring_record_tracing_data record = { { PERFRING_RECORD_TRACING_DATA, 0, 16 }, 0 };
+	struct perfring_attr attr;
+
+	for (uint32_t i = 0; i < count; i++) {
+		perfring_layout_attr(layouts[i], &attr);
+		perfring_stream_put_attr(stream, &attr,
+					 PERFRING_LAYOUT_FIRST_ID + layouts[i]->number);
+	}
+	perfring_stream_put_formats(&measure, layouts, count);
+	record.size = (measure.size + 7) & ~7U;
+	perfring_stream_put(stream, &record, sizeof(record), record.header.size);
+	perfring_stream_put_formats(&stream->out, layouts, count);
+	for (; measure.size < record.size; measure.size++)
+		perfring_put(&stream->out, "", 1);
+}
+
+/* Sends the record at `position`, of the `unread` bytes there. Returns its size, or 0 for damage.
+ */
+static inline uint32_t perfring_stream_put_record(struct perfring_stream *stream, uint32_t position,
+						  uint32_t unread)
+{
+	const uint32_t ring_size = stream->emitter->size;
+	const uint8_t *const data = perfring_emitter_data(stream->emitter);
+	struct perfring_header header = *(
+		const struct perfring_header *)(const void *)(data + (position & (ring_size - 8)));
+	const uint32_t body = (position + 8) & (ring_size - 8), body_size = header.size - 8U;
+	const uint32_t before_wrap = body_size < ring_size - body ? body_size : ring_size - body;
+
+	if (!header.size || header.size % 8 || header.size > unread || unread > ring_size)
+		return 0;
+	if (header.type == PERFRING_RECORD_SAMPLE)
+		header.misc = PERFRING_MODE_KERNEL;
+	perfring_put(&stream->out, &header, sizeof(header));
+	if (before_wrap)
+		perfring_put(&stream->out, data + body, before_wrap);
+	if (before_wrap < body_size)
+		perfring_put(&stream->out, data, body_size - before_wrap);
+	return header.size;
+}
+
+/*
+ * Sends the records that the ring holds now, and the count of those dropped. The output is a whole
+ * recording after each step. If the ring was overwritten, its records go and count as one lost.
+ */
+static inline void perfring_stream_step(struct perfring_stream *stream)
+{
+	static const struct perfring_header round = { PERFRING_RECORD_FINISHED_ROUND, 0, 8 };
+	struct perfring_ring_control *const ring = &stream->emitter->control->ring;
+	uint32_t *const tail = perfring_low_half(&ring->data_tail);
+	const uint32_t end =
+		PERFRING_ATOMIC_LOAD(perfring_low_half(&ring->data_head), __ATOMIC_ACQUIRE);
+	const uint32_t sent = stream->out.size;
+	uint32_t lost = perfring_emitter_dropped(stream->emitter) - stream->dropped;
+
+	stream->dropped += lost;
+	for (uint32_t position = *tail; position != end;) {
+		const uint32_t size = perfring_stream_put_record(stream, position, end - position);
+
+		lost += !size;
+		position = size ? position + size : end;
+		PERFRING_ATOMIC_STORE(tail, position, __ATOMIC_RELEASE);
+	}
+	if (lost) {
+		const struct perfring_record_lost record = {
+			{ PERFRING_RECORD_LOST, 0, sizeof(record) + PERFRING_STREAM_TRAILER },
+			PERFRING_TIMER_ID,
+			lost
+		};
+
+		perfring_stream_put(stream, &record, sizeof(record), record.header.size);
+	}
+	if (stream->out.size != sent)
+		perfring_put(&stream->out, &round, sizeof(round));
+}
+
+PERFRING_END_DECLS
+
+#endif
