@@ -137,7 +137,8 @@ has_callers() {
 	count_stacks "$1" >counts
 	assert_empty wrong_stacks
 	for shape in "${@:2}"; do
-		read -r _ samples right _ < <(grep "^$shape " counts) || fail "no $shape" counts
+		read -r _ samples right _ < <(grep "^$shape " counts) ||
+			fail "no $shape" counts "$SHARED/shapes/$1.log"
 		percent=95
 		# Its vDSO has only frame pointers, and glibc's tables for its memcpy() miss a push.
 		[[ $1/$shape != x86_32+*/@(vdso|qsort) ]] || percent=80
