@@ -5,8 +5,10 @@
  * what does not fit is dropped and counted.
  *
  *	void *record = perfring_emitter_reserve(&emitter, type, size);
- *	if (record) { ...fill in what follows its header...; perfring_emitter_commit(&emitter,
- *record, size); }
+ *	if (record) {
+ *		...fill in what follows its header...
+ *		perfring_emitter_commit(&emitter, record, size);
+ *	}
  *
  * Any number of threads, processes and cores may emit at once, and so may signal handlers and
  * interrupts, nested to any depth. On a core with no atomic instructions, only that core may, from
@@ -115,21 +117,26 @@ static inline void *perfring_emitter_reserve(const struct perfring_emitter *emit
 					     uint32_t size)
 {
 	union perfring_emitter_control *control = emitter->control;
+	uint32_t *const tail = perfring_low_half(&control->ring.data_tail);
+	uint32_t *const reserved = &control->counts.reserved;
 	struct perfring_header *header;
-	uint32_t position;
+	uint32_t position, used;
 
-	do {
+	for (;;) {
+		position = PERFRING_ATOMIC_LOAD(reserved, __ATOMIC_ACQUIRE);
 		/* Orders our writes after the reader's use of what was there. */
-		const uint32_t tail = __atomic_load_n(perfring_low_half(&control->ring.data_tail),
-						      __ATOMIC_ACQUIRE);
-
-		position = __atomic_load_n(&control->counts.reserved, __ATOMIC_RELAXED);
-		if (!size || (size | position) % 8 || size > emitter->record_max ||
-		    position - tail >= emitter->size || size >= emitter->size - (position - tail)) {
+		used = position - PERFRING_ATOMIC_LOAD(tail, __ATOMIC_ACQUIRE);
+		if (size && (size | position) % 8 == 0 && size <= emitter->record_max &&
+		    used < emitter->size && size < emitter->size - used) {
+			if (perfring_compare_swap(reserved, position, position + size))
+				break;
+		} else if (position == PERFRING_ATOMIC_LOAD(reserved, __ATOMIC_RELAXED)) {
+			/* It is full, and does not just seem so because the reader has passed us.
+			 */
 			perfring_add_fetch(&control->counts.dropped, 1);
 			return NULL;
 		}
-	} while (!perfring_compare_swap(&control->counts.reserved, position, position + size));
+	}
 
 	header = (struct perfring_header *)(void *)(perfring_emitter_data(emitter) +
 						    (position & (emitter->size - 1)));
@@ -153,14 +160,13 @@ static inline void perfring_emitter_commit(const struct perfring_emitter *emitte
 	if (end > emitter->size)
 		__builtin_memcpy(data, data + emitter->size, end - emitter->size);
 
-	/* This takes in the writes of all who committed before. If that is all who reserved, show
-	 * them. */
+	/* This takes in the writes of all who committed before, who may be all who reserved. */
 	committed = perfring_add_fetch(&control->counts.committed, size);
-	if (committed != __atomic_load_n(&control->counts.reserved, __ATOMIC_RELAXED))
+	if (committed != PERFRING_ATOMIC_LOAD(&control->counts.reserved, __ATOMIC_RELAXED))
 		return;
 	/* A later commit may have got there first. */
 	do
-		shown = __atomic_load_n(head, __ATOMIC_RELAXED);
+		shown = PERFRING_ATOMIC_LOAD(head, __ATOMIC_RELAXED);
 	while (committed - shown - 1 < emitter->size &&
 	       !perfring_compare_swap(head, shown, committed));
 }
@@ -168,28 +174,25 @@ static inline void perfring_emitter_commit(const struct perfring_emitter *emitte
 /* For the reader: the records dropped so far, modulo 2^32. */
 static inline uint32_t perfring_emitter_dropped(const struct perfring_emitter *emitter)
 {
-	return __atomic_load_n(&emitter->control->counts.dropped, __ATOMIC_RELAXED);
+	return PERFRING_ATOMIC_LOAD(&emitter->control->counts.dropped, __ATOMIC_RELAXED);
 }
 
 /*
- * For the reader, at the end: how many records are not shown because one of them was never
- * committed. It counts at least that one.
+ * For the reader, once it has released all that it was shown: how many records are left, because
+ * one was never committed. A header that makes no sense counts as one, and ends the count.
  */
 static inline uint32_t perfring_emitter_stranded(const struct perfring_emitter *emitter)
 {
-	uint32_t position = __atomic_load_n(perfring_low_half(&emitter->control->ring.data_head),
-					    __ATOMIC_ACQUIRE);
-	uint32_t left =
-		__atomic_load_n(&emitter->control->counts.reserved, __ATOMIC_ACQUIRE) - position;
+	const uint8_t *const data = perfring_emitter_data(emitter);
+	uint32_t position = PERFRING_ATOMIC_LOAD(
+		perfring_low_half(&emitter->control->ring.data_tail), __ATOMIC_RELAXED);
+	uint32_t left = PERFRING_ATOMIC_LOAD(&emitter->control->counts.reserved, __ATOMIC_ACQUIRE) -
+			position;
 	uint32_t count = 0;
 
 	while (left) {
-		const volatile struct perfring_header *header =
-			(const struct perfring_header *)(const void *)(perfring_emitter_data(
-									       emitter) +
-								       (position &
-									(emitter->size - 8)));
-		const uint32_t size = header->size;
+		const void *header = data + (position & (emitter->size - 8));
+		const uint32_t size = ((const volatile struct perfring_header *)header)->size;
 
 		count++;
 		if (!size || size % 8 || size > left || left > emitter->size)

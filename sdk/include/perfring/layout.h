@@ -64,21 +64,24 @@ PERFRING_ASSERT_SIZE(perfring_layout_sample, 56);
 #define PERFRING_LAYOUT_RECORD_SIZE(size) \
 	(sizeof(struct perfring_layout_sample) + ((size) + 7U) / 8 * 8)
 
-/* Not inlined: its return address says who emitted. The time comes after the reservation. */
+/*
+ * Not inlined: its return address says who emitted. The stamp comes first, which keeps the
+ * reservation short, and lets a reader put times in the ring's order by raising them.
+ */
 __attribute__((noinline, unused)) static bool
 perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, const void *fields,
 		     uint32_t size)
 {
 	const uint32_t record_size = (uint32_t)PERFRING_LAYOUT_RECORD_SIZE(size);
-	struct perfring_layout_sample *sample =
-		(struct perfring_layout_sample *)perfring_emitter_reserve(
-			emitter, PERFRING_RECORD_SAMPLE, record_size);
+	struct perfring_layout_sample *sample;
 	struct perfring_stamp stamp = { 0, 0, 0 };
 
-	if (!sample)
-		return false;
 	if (emitter->stamp)
 		emitter->stamp(&stamp);
+	sample = (struct perfring_layout_sample *)perfring_emitter_reserve(
+		emitter, PERFRING_RECORD_SAMPLE, record_size);
+	if (!sample)
+		return false;
 	((perfring_word *)sample)[record_size / 8 - 1] = 0;
 	sample->id = PERFRING_LAYOUT_FIRST_ID + number;
 	sample->ip = (uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)) - 2;
@@ -115,7 +118,10 @@ perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, co
 	__attribute__((always_inline, unused)) static inline bool system##_##name##_emit(          \
 		const struct perfring_emitter *emitter, const struct system##_##name *fields)      \
 	{                                                                                          \
-		return perfring_layout_emit(emitter, number, fields, sizeof(*fields));             \
+		const bool fit = perfring_layout_emit(emitter, number, fields, sizeof(*fields));   \
+                                                                                                   \
+		__asm__ volatile(""); /* after a tail call, the caller's caller would be named */  \
+		return fit;                                                                        \
 	}                                                                                          \
 	__attribute__((unused)) static inline const struct perfring_layout                         \
 		*system##_##name##_layout(void)                                                    \

@@ -23,8 +23,7 @@ static inline void perfring_linux_stamp(struct perfring_stamp *stamp)
 	struct timespec now;
 	clockid_t clock = 0;
 
-	/* The C library keeps the thread's id, and the kernel's name for its clock is made of that.
-	 */
+	/* The C library keeps the thread's id, and makes the name of its clock from that. */
 	pthread_getcpuclockid(pthread_self(), &clock);
 	stamp->tid = ~(uint32_t)clock >> 3;
 	if (known[0] != stamp->tid) {

@@ -57,6 +57,19 @@
 #include <perfring/doctor.h>
 #endif
 
+#if PERFRING_CONFIG_BPF_RING
+#include <perfring/bpf_ring.h>
+#endif
+
+#if PERFRING_CONFIG_AUX_RING
+#include <perfring/aux_ring.h>
+#endif
+
+#if PERFRING_CONFIG_EMITTER
+#include <perfring/layout.h>
+#include <perfring/linux_stamp.h>
+#endif
+
 #if PERFRING_CONFIG_RECORDER
 #include <perfring/fd_sink.h>
 #include <perfring/recorder.h>

@@ -124,11 +124,16 @@ struct perfring_recorder_options {
 	 * 128 KiB, or 512 with stack dumps. Maps and names get 64 KiB more, or a quarter if larger.
 	 */
 	size_t ring_size;
-	uint32_t duration_ms;	    /* the first step after this long ends it */
-	uint32_t flush_interval_ms; /* the longest that a record waits in a ring; by default 500 */
+	uint32_t duration_ms; /* the first step after this long ends it */
+	/* The longest that a record waits in a ring; by default 500, or 50 with an emitter. */
+	uint32_t flush_interval_ms;
 	/* For a process that only records: it may raise its soft limit on descriptors. [ATTACH] */
 	bool raise_fd_limit;
 	const char *const *command_line; /* stored in the file; ends in NULL */
+
+	/* For each of `events` in turn, NULL or the kernel's filter for it. [TRACEPOINTS] */
+	const char *const *filters;
+	uint32_t filter_count;
 };
 
 /* What a recording lacks, or does otherwise than asked. */
@@ -148,7 +153,8 @@ enum perfring_note {
 	PERFRING_NOTE_NAMES_DROPPED = 1 << 12,
 	PERFRING_NOTE_NAMES_LOST = 1 << 13,
 	PERFRING_NOTE_WINDOW_CUT = 1 << 14,
-	PERFRING_NOTES_END = 1 << 15,
+	PERFRING_NOTE_EMITTER_DAMAGED = 1 << 15,
+	PERFRING_NOTES_END = 1 << 16,
 };
 
 /* One line that gives the note's cause and remedy. The text is static. */
@@ -156,7 +162,7 @@ const char *perfring_note_text(enum perfring_note note);
 
 /* Up to date after each call. */
 struct perfring_summary {
-	uint64_t samples;
+	uint64_t samples;    /* the program's own records too */
 	uint64_t lost;	     /* records that were dropped, each counted once */
 	uint64_t throttles;  /* times that the kernel paused an event for firing too often */
 	uint64_t bytes;	     /* of output */
@@ -192,13 +198,22 @@ uint32_t perfring_cpu_count(void);
 /*
  * Bytes of memory that are enough for that many CPUs, threads and events. Offline CPUs count too.
  * Only threads that run during the start count, however briefly: a command, or the whole system, is
- * one. Add options.buffer_size if you set it. Pages that a recording does not need are never
+ * one. Add options.buffer_size if you set it. With an emitter, each layout is an event, and the
+ * emitter is two more, and its largest record. Pages that a recording does not need are never
  * touched.
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                          \
 	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 82) * 1024 + (size_t)(cpus)*224 + \
 	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*66) +                   \
 	 (size_t)(threads) * (4 + ((size_t)(events) + 1) * (size_t)(cpus)*16))
+
+/*
+ * Add this for kernel tracepoints and layouts, whose formats stay in memory. `fields` is the sum
+ * over the layouts. It allows for names of 32 bytes, and kernel formats of 16 KiB on average; most
+ * take 1 KiB. Add the length of each filter.
+ */
+#define PERFRING_TRACING_MEMORY(tracepoints, layouts, fields) \
+	(5 * 1024 + (size_t)(tracepoints)*16 * 1024 + (size_t)(layouts)*256 + (size_t)(fields)*224)
 
 #define PERFRING_RECORDER_DEFAULT_MEMORY                                                        \
 	PERFRING_RECORDER_MEMORY(PERFRING_CONFIG_DEFAULT_CPUS, PERFRING_CONFIG_DEFAULT_THREADS, \

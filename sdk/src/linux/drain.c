@@ -83,7 +83,7 @@ static void remember(struct perfring_session *session, struct perfring_cpu_ring 
 		cpu->fired |= 1ULL << (record->event - session->sampler.list.events) % 64;
 	if (PERFRING_CONFIG_EVENTS && record->type == PERFRING_RECORD_FORK)
 		session->forks++;
-	if (PERFRING_CONFIG_ATTACH && session->stand_ins &&
+	if (((PERFRING_CONFIG_ATTACH && session->stand_ins) || perfring_has_emitter(session)) &&
 	    perfring_origin_of(record)[1] > session->newest_time)
 		session->newest_time = perfring_origin_of(record)[1];
 }
@@ -134,12 +134,17 @@ static int drain_in_turn(struct perfring_session *session, bool wait)
 	int error = 0;
 
 	/* Finish a batch before the next, or a busy CPU would keep a slow output to itself. */
+	if (perfring_has_emitter(session) && !session->round_has_records)
+		perfring_own_look(session->own);
 	for (uint32_t i = session->round_has_records ? sampler->cpu_count : 0;
 	     i < sampler->ring_count; i++)
 		acquire(session, &sampler->rings[i]);
 	for (uint32_t i = sampler->ring_count; !error && i--;)
 		error = move_batch(session, &sampler->rings[i], wait);
-	return error;
+	while (perfring_has_emitter(session) && error >= 0 &&
+	       perfring_own_next_time(session->own) != UINT64_MAX)
+		error = perfring_own_move(session, false, wait);
+	return PERFRING_CONFIG_EMITTER && error > 0 ? 0 : error;
 }
 
 static void note_next_time(const struct perfring_session *session, struct perfring_cpu_ring *cpu)
@@ -154,11 +159,10 @@ static void note_next_time(const struct perfring_session *session, struct perfri
 		cpu->next_time = result ? 0 : UINT64_MAX;
 }
 
-/* The ring with the oldest record, or NULL once the round is done. */
-static struct perfring_cpu_ring *choose_oldest(const struct perfring_sampler *sampler)
+/* The ring with the oldest record, or NULL once the round is done. More may be `due` elsewhere. */
+static struct perfring_cpu_ring *choose_oldest(const struct perfring_sampler *sampler, bool due)
 {
 	struct perfring_cpu_ring *oldest = sampler->rings;
-	bool due = false;
 
 	for (struct perfring_cpu_ring *cpu = oldest; cpu < sampler->rings + sampler->ring_count;
 	     cpu++) {
@@ -168,6 +172,41 @@ static struct perfring_cpu_ring *choose_oldest(const struct perfring_sampler *sa
 		       (int32_t)(cpu->round_end - cpu->ring.position) > 0;
 	}
 	return due ? oldest : NULL;
+}
+
+bool perfring_rings_hold_at_most(const struct perfring_sampler *sampler, uint32_t share)
+{
+	for (uint32_t i = 0; i < sampler->ring_count; i++) {
+		const struct perfring_ring *ring = &sampler->rings[i].ring;
+
+		if (!perfring_is_backward(sampler, &sampler->rings[i]) &&
+		    ring->end - ring->position > ring->size / share)
+			return false;
+	}
+	return true;
+}
+
+/* Returns 1, 0 at the round's end, or an error. */
+static int move_oldest(struct perfring_session *session, bool names_are_pressed, bool wait)
+{
+	const bool has_emitter = perfring_has_emitter(session);
+	const uint64_t own_time = has_emitter ? perfring_own_next_time(session->own) : UINT64_MAX;
+	struct perfring_cpu_ring *cpu = choose_oldest(&session->sampler, own_time != UINT64_MAX);
+	int result;
+
+	if (!cpu)
+		return 0;
+	if (has_emitter && own_time < cpu->next_time)
+		return perfring_own_move(session, names_are_pressed, wait);
+	/* An older record may be half written. The kernel's wait for it while they have room. */
+	if (has_emitter && perfring_own_is_behind(session->own, cpu->next_time) &&
+	    perfring_rings_hold_at_most(&session->sampler, 4))
+		return 0;
+	/* A handler that reads symbols takes a while, so give each record's room back. */
+	result = move_record(session, cpu, names_are_pressed && !cpu->is_sideband, wait);
+	perfring_ring_release(&cpu->ring);
+	note_next_time(session, cpu);
+	return result;
 }
 
 /*
@@ -180,11 +219,13 @@ static int drain_by_time(struct perfring_session *session, bool wait)
 	struct perfring_cpu_ring *const end = rings + session->sampler.ring_count;
 	struct perfring_cpu_ring *cpu;
 	bool names_are_pressed = false;
-	int result = 1;
+	int result;
 
 	/* A round that a stall broke off keeps its end, or a slow output would never see one. */
 	for (cpu = rings; cpu < end && !session->round_has_records; cpu++)
 		cpu->round_end = cpu->ring.position + acquire(session, cpu);
+	if (perfring_has_emitter(session) && !session->round_has_records)
+		perfring_own_look(session->own);
 	for (cpu = rings; cpu < end; cpu++) {
 		const uint32_t waiting = acquire(session, cpu);
 
@@ -193,13 +234,22 @@ static int drain_by_time(struct perfring_session *session, bool wait)
 				     waiting > cpu->ring.size / 4 * 3;
 		note_next_time(session, cpu);
 	}
-	while (result > 0 && (cpu = choose_oldest(&session->sampler))) {
-		/* A handler that reads symbols takes a while, so give each record's room back. */
-		result = move_record(session, cpu, names_are_pressed && !cpu->is_sideband, wait);
-		perfring_ring_release(&cpu->ring);
-		note_next_time(session, cpu);
-	}
-	return result < 0 ? result : 0;
+	while ((result = move_oldest(session, names_are_pressed, wait)) > 0)
+		;
+	return result;
+}
+
+/* At a round's end, readers pass all that came before the last one's. None of that may follow. */
+static int end_round_with_own(struct perfring_session *session, bool wait)
+{
+	int error = perfring_own_tell_loss(session, wait);
+
+	if (error || perfring_own_is_behind(session->own, session->own->last_round_end))
+		return error;
+	error = perfring_end_round(session, wait);
+	if (!error)
+		perfring_own_end_round(session->own);
+	return error;
 }
 
 /* Readers sort by time up to the last round's end, so a round takes in every ring. */
@@ -214,7 +264,8 @@ static int drain_round(struct perfring_session *session, bool wait)
 			session->shed = 0;
 	}
 	if (!error)
-		error = perfring_end_round(session, wait);
+		error = perfring_has_emitter(session) ? end_round_with_own(session, wait)
+						      : perfring_end_round(session, wait);
 	if (!error)
 		session->round_has_records = false;
 	return error;
@@ -254,6 +305,20 @@ static bool reads_give_all_drops(const struct perfring_event_list *list)
 	return list->events->attr.read_format & PERFRING_FORMAT_LOST;
 }
 
+/* What lies behind a record that was never committed is lost with it. */
+static int drain_last_with_own(struct perfring_session *session)
+{
+	struct perfring_own_ring *ring = &session->own->ring;
+	const bool is_whole = perfring_own_await_writers(session->own);
+	const int error = perfring_drain(session, true);
+
+	if (error || is_whole)
+		return error;
+	ring->lost += perfring_emitter_stranded(&ring->emitter);
+	ring->met_damage |= ring->lost > 0;
+	return perfring_own_tell_loss(session, true);
+}
+
 /* The kernel tells of drops only ahead of the next record that fits. At the end there is none. */
 int perfring_drain_last(struct perfring_session *session)
 {
@@ -266,7 +331,8 @@ int perfring_drain_last(struct perfring_session *session)
 	perfring_sampler_disable(sampler);
 	if (counts_drops && !reads_give_all_drops(&sampler->list) && has_full_ring(sampler))
 		session->summary->notes |= PERFRING_NOTE_LAST_LOSS_UNCOUNTED;
-	error = perfring_drain(session, true);
+	error = perfring_has_emitter(session) ? drain_last_with_own(session)
+					      : perfring_drain(session, true);
 	lost = counts_drops ? perfring_sampler_lost(sampler) : 0;
 	if (error || lost <= session->lost_in_rings)
 		return error;

@@ -89,8 +89,10 @@ static bool lacks_build_id(const struct perfring_record *record)
 
 int perfring_emit(struct perfring_session *session, struct perfring_record record, bool wait)
 {
-	const bool unwinds = PERFRING_CONFIG_UNWINDER && session->unwinder &&
-			     record.type == PERFRING_RECORD_SAMPLE;
+	const bool unwinds =
+		PERFRING_CONFIG_UNWINDER && session->unwinder &&
+		record.type == PERFRING_RECORD_SAMPLE &&
+		!(perfring_has_emitter(session) && record.event >= session->own->events);
 	int error = unwinds ? perfring_unwind_sample(session, &record) : 0;
 
 	if (error)
@@ -112,6 +114,8 @@ int perfring_emit(struct perfring_session *session, struct perfring_record recor
 		return error;
 	if (unwinds && !session->storage.is_full)
 		session->unwinder->calls->count(session->unwinder);
+	if (perfring_has_emitter(session))
+		perfring_own_follow(session->own, &record);
 	call_handler(session, &record);
 	if (PERFRING_CONFIG_UNWINDER && session->unwinder)
 		perfring_load_tables_of(session, &record);
@@ -159,8 +163,12 @@ int perfring_emit_loss(struct perfring_session *session, uint64_t lost, bool wai
 /* It repeats the idle task's name, which changes nothing for any reader. */
 int perfring_mark_time(struct perfring_session *session, uint64_t time)
 {
-	if (!session->sampler.list.events->attr.use_clockid || session->error)
+	if (!session->sampler.list.events->attr.context_switch || session->error)
 		return 0;
+	/* The program's own records go on after a stop, and readers may be past that time. */
+	if (perfring_has_emitter(session) && !session->sampler.overwrites &&
+	    time < session->newest_time)
+		time = session->newest_time;
 	*(struct perfring_record_comm *)(void *)session->draft =
 		(struct perfring_record_comm){ .header.type = PERFRING_RECORD_COMM };
 	return emit_draft(session, sizeof(struct perfring_record_comm), "swapper", time, true);

@@ -118,12 +118,28 @@ static int take(struct perfring_series_state *series, const struct perfring_reco
 	return 0;
 }
 
+/* No trigger can pause the emitter. What it has from later would push the window on. */
+static uint64_t end_of_the_past(const struct perfring_flight *flight)
+{
+	const uint64_t rounding_ns = 1000000;
+
+	return flight->series.session->sampler.overwrites &&
+			       __atomic_load_n(&flight->has_frozen_time, __ATOMIC_ACQUIRE)
+		       ? flight->frozen_time + rounding_ns
+		       : UINT64_MAX;
+}
+
 /* The history never stalls. */
-static int drain(struct perfring_flight *flight)
+static int drain(struct perfring_flight *flight, bool for_dump)
 {
 	struct perfring_session *session = flight->series.session;
-	const int error = perfring_drain(session, true);
+	int error;
 
+	if (perfring_has_emitter(session)) {
+		session->own->is_flushing = for_dump;
+		session->own->until = end_of_the_past(flight);
+	}
+	error = perfring_drain(session, true);
 	/* Samples that do not pass through the drain get their repair in a dump. */
 	if (session->lacks_names && session->sampler.overwrites) {
 		flight->gap_time = flight->newest_time;
@@ -176,7 +192,7 @@ static int begin_dump(struct perfring_flight *flight, bool wait)
 		return error;
 	__atomic_store_n(&series->triggered, false, __ATOMIC_SEQ_CST);
 	pause_rings(&session->sampler, true);
-	error = drain(flight);
+	error = drain(flight, true);
 	if (!error)
 		error = perfring_mark_time(session, take_end_time(flight));
 	if (error)
@@ -240,7 +256,7 @@ static int step(struct perfring_series_state *series, uint64_t elapsed_ms)
 		return error;
 	if (!error)
 		error = perfring_series_settle(series, false);
-	drain_error = drain(flight);
+	drain_error = drain(flight, false);
 	return drain_error ? drain_error : error;
 }
 

@@ -113,8 +113,10 @@ static uint64_t size_of_dump(struct perfring_flight *flight)
 	struct perfring_record record;
 	uint64_t size = HEAD_SIZE;
 
-	for (uint32_t i = 0; i < sampler->list.count; i++)
+	for (uint32_t i = 0; i < series->recording.event_count; i++)
 		size += 512 + 16ULL * sampler->list.events[i].id_count;
+	if (series->recording.features)
+		size += series->recording.features[PERFRING_FEATURE_TRACING_DATA].size;
 	memset(&series->replay, 0, offsetof(struct perfring_replay, words));
 	while (perfring_replay_next(&series->replay, &series->ledger, sampler->list.events,
 				    &record))

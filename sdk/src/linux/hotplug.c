@@ -157,7 +157,7 @@ static bool is_drained(const struct perfring_sampler *sampler, struct perfring_c
 	if (!perfring_is_backward(sampler, ring))
 		return false;
 	/* Nothing drains this kind. Its past goes, unless no reader needs those ids. */
-	if (sampler->list.count > 1)
+	if (sampler->list.events->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER)
 		ring->ring.position = look.end;
 	return true;
 }

@@ -9,6 +9,7 @@
 #include "base/procfs.h"
 #include "linux/cpus.h"
 #include "linux/session.h"
+#include "linux/tracepoint.h"
 
 /* A sample with a stack dump is two hundred times as large. */
 #define DEFAULT_DUMP_FREQUENCY 199U
@@ -65,10 +66,14 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "COMPRESSOR";
 	if (!PERFRING_CONFIG_SERIES && options->series)
 		return "SERIES";
+	if (!PERFRING_CONFIG_EMITTER && (options->emitter || options->layouts))
+		return "EMITTER";
 	if (!PERFRING_CONFIG_COMMAND && options->command)
 		return "COMMAND";
 	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches))
 		return "EVENTS";
+	if (!PERFRING_CONFIG_TRACEPOINTS && options->filter_count)
+		return "TRACEPOINTS";
 	if (!PERFRING_CONFIG_STACK_DUMPS && options->call_graph >= PERFRING_CALL_GRAPH_DWARF)
 		return "STACK_DUMPS";
 	if (!PERFRING_CONFIG_UNWINDER && options->call_graph == PERFRING_CALL_GRAPH_UNWIND)
@@ -101,6 +106,11 @@ static const char *contradiction(const struct perfring_recorder_options *options
 		return "a file's head takes more than that size: allow at least 10 KiB";
 	if (options->ring_size > PERFRING_RING_SIZE_MAX)
 		return "a ring holds at most 1 GiB";
+	if (PERFRING_CONFIG_EMITTER &&
+	    !options->emitter != !(options->layouts && *options->layouts))
+		return "give an emitter and its layouts, or neither";
+	if (PERFRING_CONFIG_EMITTER && options->emitter && !options->emitter->control)
+		return "the emitter has no ring: call perfring_emitter_init() first";
 	if (options->frequency && options->period)
 		return "give a frequency or a period, not both";
 	if (PERFRING_CONFIG_COMMAND && options->command && !options->command[0])
@@ -225,6 +235,9 @@ static int list_events(struct perfring_session *session, const char *text,
 
 static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_options *options)
 {
+	if (perfring_is_tracepoint(attr) && !attr->sample_period && !options->period &&
+	    !options->frequency)
+		attr->sample_period = 1;
 	if (!attr->sample_period) {
 		attr->freq = !options->period;
 		attr->sample_period = options->period ? options->period : options->frequency;
@@ -234,7 +247,8 @@ static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_
 			dumps_stacks(options) ? DEFAULT_DUMP_FREQUENCY : PERFRING_DEFAULT_FREQUENCY;
 	/* With a PERIOD field, a software event ignores a fixed period and samples each time. */
 	attr->sample_type &= ~PERFRING_SAMPLE_PERIOD;
-	if (attr->freq)
+	/* That suits a tracepoint: one that counts nanoseconds would give a sample for each. */
+	if (attr->freq || (perfring_is_tracepoint(attr) && attr->sample_period == 1))
 		attr->sample_type |= PERFRING_SAMPLE_PERIOD;
 }
 
@@ -242,6 +256,8 @@ static void set_sample_fields(struct perfring_attr *attr,
 			      const struct perfring_recorder_options *options)
 {
 	attr->sample_type |= options->sample_fields;
+	if (perfring_is_tracepoint(attr))
+		attr->sample_type |= PERFRING_SAMPLE_RAW;
 	attr->sample_regs_user = options->user_registers;
 	attr->sample_regs_intr = options->intr_registers;
 	attr->branch_sample_type = options->branches;
@@ -307,19 +323,11 @@ static void plan_sideband(struct perfring_attr *first,
 	first->task = true;
 }
 
-/*
- * Switches come as fast as samples, and go to their ring. Each CPU's must come just once.
- * With a clock that we can read too, the recording can say until when its last waits went on.
- */
+/* Switches come as fast as samples, and go to their ring. Each CPU's must come just once. */
 static void plan_switches(struct perfring_event_list *list)
 {
-	for (uint32_t i = 0; i < list->count; i++) {
-		struct perfring_attr *attr = &list->events[i].attr;
-
-		attr->context_switch = list->written_as[i] == list->written_as[0];
-		attr->use_clockid = true;
-		attr->clockid = CLOCK_MONOTONIC;
-	}
+	for (uint32_t i = 0; i < list->count; i++)
+		list->events[i].attr.context_switch = list->written_as[i] == list->written_as[0];
 }
 
 /* They show that a CPU's events have died, and how long a PMU's event has run in vain. */
@@ -343,11 +351,14 @@ static void plan_events(struct perfring_session *session,
 	plan_sideband(&list->events->attr, options);
 	if (options->switch_events)
 		plan_switches(list);
-	if (list->count > 1)
+	if (perfring_event_count(session) > 1)
 		fields |= PERFRING_SAMPLE_IDENTIFIER;
 	/* Among switches, the CPU shows from when on a lost record may be missing. */
 	if (session->target == PERFRING_TARGET_CPUS || options->cpus || options->switch_events)
 		fields |= PERFRING_SAMPLE_CPU;
+	for (uint32_t i = 0; PERFRING_CONFIG_TRACEPOINTS && i < list->count; i++)
+		if (perfring_tracepoint_of(list, i))
+			fields |= PERFRING_SAMPLE_CPU;
 	if (needs_times(session))
 		read_format |=
 			PERFRING_FORMAT_TOTAL_TIME_ENABLED | PERFRING_FORMAT_TOTAL_TIME_RUNNING;
@@ -359,6 +370,12 @@ static void plan_events(struct perfring_session *session,
 		attr->sample_type |= fields;
 		attr->read_format = read_format;
 		attr->sample_id_all = true;
+		/* A clock that we can read too: for stamps, and to say when the last waits ended.
+		 */
+		if (options->switch_events || perfring_has_emitter(session)) {
+			attr->use_clockid = true;
+			attr->clockid = CLOCK_MONOTONIC;
+		}
 		attr->inherit = session->target != PERFRING_TARGET_CPUS;
 		attr->inherit_thread =
 			session->target == PERFRING_TARGET_SELF && !options->follow_forks;
@@ -427,6 +444,12 @@ int perfring_plan(struct perfring_session *session, const struct perfring_record
 
 	if (!error)
 		error = list_events(session, options->events, &chosen, arena);
+	if (PERFRING_CONFIG_TRACEPOINTS && !error)
+		error = perfring_tracepoints_keep_filters(&session->sampler.list, options->filters,
+							  options->filter_count, arena,
+							  session->diagnosis);
+	if (PERFRING_CONFIG_EMITTER && !error && options->emitter)
+		error = perfring_own_plan(session, options, arena);
 	if (PERFRING_CONFIG_ATTACH && !error && options->cgroup)
 		error = open_cgroup(session, options->cgroup);
 	if (error)

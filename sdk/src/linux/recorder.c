@@ -60,6 +60,8 @@ int perfring_move_records(struct perfring_session *session, bool ticked)
 
 	if (error || !session->sink || session->file_is_closed)
 		return error;
+	if (ticked && perfring_has_emitter(session) && session->own->ticks_a_flush)
+		ticked = ++session->own->ticks % session->own->ticks_a_flush == 0;
 	return ticked || session->writer.filled >= EAGER_FLUSH_SIZE
 		       ? perfring_writer_flush(&session->writer)
 		       : 0;

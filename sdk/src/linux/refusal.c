@@ -5,6 +5,7 @@
 #include "base/diagnose.h"
 #include "linux/denial.h"
 #include "linux/session.h"
+#include "linux/tracepoint.h"
 
 int perfring_explain_fd_limit(struct perfring_diagnosis *diagnosis)
 {
@@ -71,6 +72,9 @@ int perfring_explain_refusal(const struct perfring_session *session, int thread,
 	if (PERFRING_CONFIG_ATTACH && session->sampler.cgroup_fd >= 0 && error == -EBADF)
 		return perfring_fail(diagnosis, error,
 				     "that folder is no cgroup of the perf_event controller");
+	if (PERFRING_CONFIG_TRACEPOINTS &&
+	    perfring_tracepoint_explain(&session->sampler.list, event, error, diagnosis))
+		return error == PERFRING_BAD_FILTER ? -EINVAL : error;
 	if (thread > 0 && session->target != PERFRING_TARGET_TASKS)
 		thread = 0;
 	if (perfring_explain_denial(diagnosis, event, thread, error))
@@ -122,6 +126,10 @@ const char *perfring_note_text(enum perfring_note note)
 		return PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND
 			       ? "the ring of maps and names was full, so short processes may have no "
 				 "names; it grows with the ring of samples"
+			       : "";
+	case PERFRING_NOTE_EMITTER_DAMAGED:
+		return PERFRING_CONFIG_EMITTER
+			       ? "the emitter's ring had records that were damaged, never committed or of no listed layout: they count as lost"
 			       : "";
 	case PERFRING_NOTE_WINDOW_CUT:
 		return PERFRING_CONFIG_FLIGHT

@@ -59,17 +59,12 @@ static int rotate(struct perfring_series_state *series, bool has_sample, bool wa
 }
 
 /* With less than this in each ring, the next wake-up comes in time to change our mind. */
-static bool rings_can_wait(const struct perfring_sampler *sampler)
+static bool rings_can_wait(const struct perfring_session *session)
 {
-	const uint32_t share = sampler->list.events->attr.watermark ? 2 : 4;
+	const struct perfring_sampler *sampler = &session->sampler;
 
-	for (uint32_t i = 0; i < sampler->ring_count; i++) {
-		const struct perfring_ring *ring = &sampler->rings[i].ring;
-
-		if (ring->end - ring->position > ring->size / share)
-			return false;
-	}
-	return true;
+	return perfring_rings_hold_at_most(sampler, sampler->list.events->attr.watermark ? 2 : 4) &&
+	       (!perfring_has_emitter(session) || perfring_own_ring_can_wait(&session->own->ring));
 }
 
 static int take(struct perfring_series_state *series, const struct perfring_record *record,
@@ -82,7 +77,7 @@ static int take(struct perfring_series_state *series, const struct perfring_reco
 	int error = may_rotate ? rotate(series, is_sample, wait) : 0;
 
 	if (error == -EBUSY)
-		error = rings_can_wait(&session->sampler) ? -EAGAIN : 0;
+		error = rings_can_wait(session) ? -EAGAIN : 0;
 	if (!error)
 		error = perfring_series_store(series, record, wait);
 	if (!error && !is_sample)

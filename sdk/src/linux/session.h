@@ -10,6 +10,7 @@
 #include <perfring/writer.h>
 
 #include "linux/command.h"
+#include "linux/own_records.h"
 #include "linux/sampler.h"
 #include "linux/storage.h"
 #include "linux/twins.h"
@@ -44,6 +45,8 @@ struct perfring_session {
 	struct perfring_sampler sampler;
 	uint32_t cpus_available, cpus_online;
 	uint32_t group_retries;
+	const struct perfring_bytes *features; /* NULL without tracepoints and layouts */
+	struct perfring_own_records *own; /* NULL without an emitter */
 
 	bool runs_command;
 	struct perfring_command command;
@@ -98,6 +101,18 @@ struct perfring_session {
 	uint64_t draft[(sizeof(struct perfring_record_mmap2) + PATH_MAX + 64) / 8];
 };
 
+static inline bool perfring_has_emitter(const struct perfring_session *session)
+{
+	return PERFRING_CONFIG_EMITTER && session->own;
+}
+
+/* Of the recording: the sampler's, and then the layouts'. */
+static inline uint32_t perfring_event_count(const struct perfring_session *session)
+{
+	return session->sampler.list.count +
+	       (perfring_has_emitter(session) ? session->own->ring.layout_count : 0);
+}
+
 /* plan.c: checks the options, and lays out the events, the CPUs and the memory. */
 extern const char perfring_default_event[];
 enum perfring_target perfring_target_of(const struct perfring_recorder_options *options);
@@ -105,6 +120,12 @@ int perfring_check_options(const struct perfring_recorder_options *options,
 			   struct perfring_diagnosis *diagnosis);
 int perfring_plan(struct perfring_session *session, const struct perfring_recorder_options *options,
 		  struct perfring_arena *arena);
+
+/* tracing.c: makes session->features, with the formats of the tracepoints and the layouts. */
+#define PERFRING_HAS_TRACING (PERFRING_CONFIG_TRACEPOINTS || PERFRING_CONFIG_EMITTER)
+int perfring_plan_tracing(struct perfring_session *session,
+			  const struct perfring_layout *const *layouts,
+			  struct perfring_arena *arena);
 
 /* attach.c: opens the events on the target, asking less of a kernel that refuses. */
 int perfring_attach(struct perfring_session *session,
@@ -121,6 +142,7 @@ int perfring_snapshot(struct perfring_session *session,
 		      const struct perfring_recorder_options *options);
 int perfring_snapshot_processes(struct perfring_session *session);
 int perfring_snapshot_process(struct perfring_session *session, int pid);
+int perfring_snapshot_name(struct perfring_session *session, int pid, int thread);
 
 /* unwinding.c */
 /* Before the events are open: reads the tables of all that the target has mapped. */
@@ -148,6 +170,8 @@ int perfring_judge_silence(struct perfring_session *session);
 /* drain.c: empties the rings into the output. */
 int perfring_drain(struct perfring_session *session, bool wait);
 int perfring_drain_last(struct perfring_session *session);
+/* Whether what the last look left in each of the kernel's rings is at most 1 / `share` of it. */
+bool perfring_rings_hold_at_most(const struct perfring_sampler *sampler, uint32_t share);
 bool perfring_may_lack_names(struct perfring_session *session,
 			     const struct perfring_record *sample);
 /* Emits what /proc says, if the process is still as sampled. Uses the scratch, and returns 1. */

@@ -231,6 +231,13 @@ int perfring_snapshot_process(struct perfring_session *session, int pid)
 	return error;
 }
 
+#if PERFRING_CONFIG_EMITTER
+int perfring_snapshot_name(struct perfring_session *session, int pid, int thread)
+{
+	return emit_thread(session, pid, thread, &(bool){ true });
+}
+#endif
+
 static int process_of(struct perfring_session *session, int thread)
 {
 	char status[256];

@@ -86,6 +86,8 @@ static int lay_out_memory(struct start *start)
 	struct perfring_session *session = start->session;
 	int error = perfring_plan(session, start->options, &start->arena);
 
+	if (PERFRING_HAS_TRACING && !error)
+		error = perfring_plan_tracing(session, start->options->layouts, &start->arena);
 	if (PERFRING_CONFIG_SERIES && !error && session->series)
 		error = session->series->kind->plan(session->series, session, start->options);
 	if (has_output(start->options))
@@ -211,11 +213,16 @@ failed:
 
 static int open_events(struct start *start)
 {
-	const int error = PERFRING_CONFIG_UNWINDER && start->session->unwinder
-				  ? perfring_load_tables(start->session, start->options)
-				  : 0;
+	struct perfring_session *session = start->session;
+	int error = PERFRING_CONFIG_UNWINDER && session->unwinder
+			    ? perfring_load_tables(session, start->options)
+			    : 0;
 
-	return error ? error : perfring_attach(start->session, start->options);
+	if (!error)
+		error = perfring_attach(session, start->options);
+	if (!error && perfring_has_emitter(session))
+		perfring_own_start(session);
+	return error;
 }
 
 static uint32_t branch_counter_cap(const struct start *start, const char *name)
@@ -231,7 +238,7 @@ static int write_preamble(struct start *start)
 	struct utsname machine;
 	const struct perfring_recording recording = {
 		.events = session->sampler.list.events,
-		.event_count = session->sampler.list.count,
+		.event_count = perfring_event_count(session),
 		.hostname = machine.nodename,
 		.os_release = machine.release,
 		.arch = machine.machine,
@@ -239,6 +246,7 @@ static int write_preamble(struct start *start)
 		.cpus_available = session->cpus_available,
 		.cpus_online = session->cpus_online,
 		.command_line = start->options->command_line,
+		.features = PERFRING_HAS_TRACING ? session->features : NULL,
 		.branch_counter_width = branch_counter_cap(start, "branch_counter_width"),
 		.branch_counter_count = branch_counter_cap(start, "branch_counter_nr"),
 		.compressor = start->options->compressor,
@@ -297,6 +305,11 @@ static void start_timer(struct perfring_session *session,
 	const uint32_t duration = options->duration_ms;
 	uint32_t tick = options->flush_interval_ms ? options->flush_interval_ms : session->tick_ms;
 
+	/* Only the drain is more frequent: storage gets no more writes than without. */
+	if (perfring_has_emitter(session) && !options->flush_interval_ms) {
+		tick = PERFRING_OWN_TICK_MS;
+		session->own->ticks_a_flush = DEFAULT_FLUSH_INTERVAL_MS / PERFRING_OWN_TICK_MS;
+	}
 	if (session->writer.durable)
 		tick = tick_for(session->checkpoint_interval_ms, tick);
 	if (PERFRING_CONFIG_SERIES && session->series && session->series->options.interval_ms)
