@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -71,24 +72,30 @@ static void read_tables(struct survey *survey, const char *path)
 			       map->addr);
 }
 
-/* Those of the code at `address`, or with 0 of all code. Returns false if the maps are hidden. */
-static bool read_mapped_tables(struct survey *survey, uintptr_t address)
+static bool is_c_library(const char *path)
+{
+	const char *name = strrchr(path, '/');
+
+	return !strncmp(name, "/libc.", 6) || !strncmp(name, "/libc-", 6) ||
+	       !strncmp(name, "/ld-musl", 8) || !strncmp(name, "/libuClibc", 10);
+}
+
+/* Returns false if the maps are hidden. */
+static bool read_mapped_tables(struct survey *survey, uint32_t pid, bool only_c_library)
 {
 	char name[32], *line = NULL;
 	size_t room = 0;
 	FILE *maps;
 
-	snprintf(name, sizeof(name), "/proc/%" PRIu32 "/maps", survey->pid);
+	snprintf(name, sizeof(name), "/proc/%" PRIu32 "/maps", pid);
 	maps = fopen(name, "re");
 	if (!maps)
 		return false;
 	/* "start-end rwxp offset major:minor inode   path" */
 	while (getline(&line, &room, maps) > 0) {
-		char *rest, *path = strchr(line, '/');
-		const uint64_t start = strtoull(line, &rest, 16);
-		const uint64_t end = strtoull(rest + 1, &rest, 16);
+		char *path = strchr(line, '/');
 
-		if (!path || rest[3] != 'x' || (address && (address < start || address >= end)))
+		if (!path || strchr(line, ' ')[3] != 'x' || (only_c_library && !is_c_library(path)))
 			continue;
 		path[strcspn(path, "\n")] = '\0';
 		read_tables(survey, path);
@@ -144,9 +151,11 @@ void check_unwind_tables(struct perfring_check *check, struct symbols *symbols, 
 	perfring_machine_go_live(&symbols->machine);
 	for (; *files; files++)
 		read_named_tables(&survey, *files);
+	/* A static perfring has no C library of the board's, but the shell that runs it may. */
 	if (!pid)
-		read_mapped_tables(&survey, (uintptr_t)qsort);
-	else if (!read_mapped_tables(&survey, 0))
+		read_mapped_tables(&survey, (uint32_t)(getauxval(AT_BASE) ? getpid() : getppid()),
+				   true);
+	else if (!read_mapped_tables(&survey, pid, false))
 		die("cannot read the maps of process %" PRIu32 ": %s", pid, strerror(errno));
 	judge(check, &survey);
 	symbols->stacks.context = NULL;

@@ -120,7 +120,6 @@ static uint64_t fields_value(const struct arguments *arguments, uint64_t fields)
 
 static void parse_flags(struct arguments *arguments, struct script *script)
 {
-	bool has_fields = false;
 	int flag;
 
 	script->fields = DEFAULT_FIELDS;
@@ -131,7 +130,7 @@ static void parse_flags(struct arguments *arguments, struct script *script)
 		case 'F':
 			script->fields = fields_value(arguments, script->fields);
 			script->kernel_types |= TYPE_BIT(SAMPLE);
-			has_fields = true;
+			script->has_fields = true;
 			break;
 		case 'G':
 			script->hide_callchains = true;
@@ -146,7 +145,7 @@ static void parse_flags(struct arguments *arguments, struct script *script)
 			script->kernel_types |= (uint64_t)(flag & ~SHOW) | TYPE_BIT(SAMPLE);
 		}
 	}
-	if (script->json && has_fields)
+	if (script->json && script->has_fields)
 		usage_error(arguments, "--json prints every field: leave out -F");
 	if (!PERFRING_CONFIG_LINES && script->fields & FIELD_SRCLINE)
 		die("srcline needs a build with CONFIG_PERFRING_LINES");

@@ -22,7 +22,7 @@ struct script {
 	struct perfring_lines *lines; /* with FIELD_SRCLINE */
 	uint64_t fields;
 	uint64_t kernel_types; /* a bit for each type to print; 0 prints every record */
-	bool json, nanoseconds, hide_callchains;
+	bool json, nanoseconds, has_fields, hide_callchains;
 	int event_width; /* of that column; 0 before the first sample */
 };
 

@@ -38,15 +38,16 @@ static void warn(struct stacks *stacks, const struct perfring_image *image, cons
 	if (path == end || *path || !stacks_matter_in(image))
 		return;
 	*path = allocated(strdup(image->path));
-	say("%s lacks unwind tables, so stacks %s there", image->path, finding);
+	say("%s lacks unwind tables for %s", image->path, finding);
 	if (path == stacks->warned)
-		say("build it with " UNWIND_TABLE_FLAGS ", or give its debug file with --symfs");
+		say("if that is C or C++, build it with " UNWIND_TABLE_FLAGS
+		    ", or give its debug file with --symfs");
 }
 
 static void warn_of_tables(const struct perfring_image *image, unsigned int percent, void *stacks)
 {
 	if (percent < FEW_TABLES_PERCENT)
-		warn(stacks, image, "may end");
+		warn(stacks, image, "nearly all its code, so stacks may end there");
 }
 
 void stacks_warn_at_once(struct stacks *stacks)
@@ -82,7 +83,7 @@ static void on_cut(const struct perfring_image *image, enum perfring_stack_end e
 	}
 	if (stacks->on_tables == warn_of_tables && end == PERFRING_STACK_NO_TABLES &&
 	    blame->stacks == CUTS_BEFORE_WARNING)
-		warn(stacks, image, "end");
+		warn(stacks, image, "some code, in which stacks end");
 	/* The most blamed stay in front. */
 	for (blame->stacks++; blame > stacks->blames && blame[-1].stacks < blame->stacks; blame--) {
 		const struct blame overtaken = blame[-1];
@@ -121,7 +122,7 @@ static void say_remedies(const struct stacks *stacks)
 	const uint64_t *counts = stacks->unwinder.stacks;
 
 	if (counts[PERFRING_STACK_NO_TABLES])
-		say("for the missing tables, build with " UNWIND_TABLE_FLAGS
+		say("'report -g' shows in which functions; build those in C or C++ with " UNWIND_TABLE_FLAGS
 		    ", or give debug files with --symfs%s",
 		    stacks->can_keep_dumps ? "; or --keep-dumps leaves those stacks to the desk"
 					   : "");

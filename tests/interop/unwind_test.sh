@@ -213,7 +213,7 @@ perf_counts_whole_stacks() {
 }
 
 unwinds_other_boards() {
-	local board=$PERFRING_CORPUS/boards/$1
+	local board=${PERFRING_CORPUS:-}/boards/$1
 	local from=(-i "$board/dwarf.data" --symfs "$board")
 
 	need_corpus

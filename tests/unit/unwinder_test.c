@@ -88,6 +88,20 @@ START_TEST(a_handlers_own_stack_tells_nothing_of_the_other)
 }
 END_TEST
 
+/* As in getcontext(), whose link register is saved in a global and then clobbered. */
+START_TEST(a_slot_far_below_the_stack_was_not_popped)
+{
+	begin_image(PERFRING_ARCH_ARM64);
+	add(LEAF, false, STEPS("\x0c\x1f\x10\x9e\x80\x10")); /* lr at the CFA - 16 KiB */
+	add(FIRST, false, STEPS("\x0c\x1f\x10\x07\x1e"));
+	tiny_finish(&image);
+	other_registers = IN(FIRST);
+	start_with_image();
+	ck_assert_int_ne(unwind(IN(LEAF), 64), PERFRING_STACK_WHOLE);
+	ck_assert_uint_eq(frames.count, 1);
+}
+END_TEST
+
 START_TEST(endless_recursion_is_cut)
 {
 	build(STEPS(PLAIN));
@@ -187,7 +201,8 @@ Suite *test_suite(void)
 {
 	return SUITE_OF("unwinder", a_dump_of_any_length_gives_true_frames,
 			senseless_rules_end_the_stack, signal_frames_do_not_lead_in_a_circle,
-			a_handlers_own_stack_tells_nothing_of_the_other, endless_recursion_is_cut,
+			a_handlers_own_stack_tells_nothing_of_the_other,
+			a_slot_far_below_the_stack_was_not_popped, endless_recursion_is_cut,
 			a_random_stack_has_no_callers, damaged_tables_make_up_no_frame,
 			a_file_that_changes_after_it_was_read_still_serves,
 			a_file_that_is_cut_short_is_no_file, a_file_that_was_replaced_is_not_used);

@@ -74,13 +74,33 @@ static bool ends_thread(struct perfring_site *site)
 			   : first == 0xe3a07001 && second == 0xef000000);
 }
 
+/*
+ * Nothing says where functions start, so an interrupted address is moved on, unless it is a narrow
+ * instruction that may be its function's last: a pop of the pc, bx or b.
+ */
+static int8_t interrupted_nudge(struct perfring_site *site)
+{
+	uint32_t code;
+
+	if (!arm_fetch(site, (uint32_t)site->address, 4, &code) ||
+	    (site->address % 4 == 0 && code >> 24 == 0xe5))
+		return PERFRING_INTO_CALL;
+	return (code & 0xff00) == 0xbd00 || (code & 0xff87) == 0x4700 || (code & 0xf800) == 0xe000
+		       ? 0
+		       : PERFRING_INTO_CALL;
+}
+
 static bool own_rule(struct perfring_site *site, struct perfring_rule *rule)
 {
 	const uint32_t address = (uint32_t)site->address;
 	struct arm_model model;
 
-	if (site->arrival == PERFRING_INTERRUPTED)
-		return rule_in_either_set(site, rule);
+	if (site->arrival == PERFRING_INTERRUPTED) {
+		const bool has_rule = rule_in_either_set(site, rule);
+
+		rule->nudge = interrupted_nudge(site);
+		return has_rule;
+	}
 	if (!follows_call(site)) {
 		rule->kind = PERFRING_RULE_NO_CALLER;
 		return true;

@@ -27,7 +27,7 @@ struct perfring_flight {
 	struct perfring_flight_cpu *cpus;
 
 	/* The first trigger takes is_frozen, notes the time, and says so. The flags are atomic. */
-	bool is_frozen, has_frozen_time;
+	uint32_t is_frozen, has_frozen_time;
 	uint64_t frozen_time;
 
 	bool is_dumping, fills_storage;

@@ -43,7 +43,7 @@ struct perfring_series_state {
 	struct perfring_series_options options;
 	struct perfring_session *session;
 	struct perfring_arena spare; /* until the plan gives it to the ledger */
-	bool triggered;		     /* atomic */
+	uint32_t triggered;	     /* atomic; RISC-V exchanges no byte */
 
 	struct perfring_machine ledger;
 	uint64_t dropped_at_last_look;

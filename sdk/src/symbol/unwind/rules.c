@@ -50,6 +50,9 @@ static void decide(struct perfring_site *site, struct perfring_rule *rule)
 	    (rule->kind == PERFRING_RULE_ENDS || site->arrival != PERFRING_RETURNS_WITHOUT_SP))
 		return;
 	rule->count = 0;
+	/* With no table, this may be a function's first instruction. */
+	if (site->arrival == PERFRING_INTERRUPTED && !has_table)
+		rule->nudge = PERFRING_INTO_CALL;
 	if (site->arrival != PERFRING_RETURNS_WITHOUT_SP && perfring_trampoline_rule(site, rule))
 		return;
 	if (perfring_stub_rule(site, rule) || (arch->own_rule && arch->own_rule(site, rule)))

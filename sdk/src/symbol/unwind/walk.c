@@ -6,6 +6,9 @@
 
 #include "symbol/unwind/state.h"
 
+/* No epilogue pops more. What lies further down, such as a saved context, is no slot of a frame. */
+#define POPPED_MAX 256U
+
 struct walk {
 	struct perfring_unwinding *state;
 	struct perfring_process *process;
@@ -48,9 +51,10 @@ static bool was_popped(const struct walk *walk, unsigned int column, uint64_t sl
 	const struct perfring_frame_state *frame = &walk->frame;
 	const uint64_t sp = frame->registers[frame->arch->sp];
 
-	return slot < sp && walk->place.arrival == PERFRING_INTERRUPTED &&
-	       frame->known & bit(PERFRING_CFA) && sp <= frame->registers[PERFRING_CFA] &&
-	       frame->known & bit(column) && column != frame->arch->pc;
+	return slot < sp && sp - slot <= POPPED_MAX &&
+	       walk->place.arrival == PERFRING_INTERRUPTED && frame->known & bit(PERFRING_CFA) &&
+	       sp <= frame->registers[PERFRING_CFA] && frame->known & bit(column) &&
+	       column != frame->arch->pc;
 }
 
 static bool value_of(struct walk *walk, const struct perfring_move *move, uint64_t *value)
