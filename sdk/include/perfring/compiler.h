@@ -35,6 +35,13 @@
 
 #define PERFRING_MUST_CHECK __attribute__((warn_unused_result))
 
+/* Fails the build of a call to what is configured out. Else the link would, and say less. */
+#if __has_attribute(error)
+#define PERFRING_UNAVAILABLE(reason) __attribute__((error(reason)))
+#else
+#define PERFRING_UNAVAILABLE(reason)
+#endif
+
 /* Marks a type that is laid over bytes from the kernel or a file. */
 #define PERFRING_WIRE __attribute__((may_alias))
 

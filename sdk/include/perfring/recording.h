@@ -58,6 +58,15 @@ struct perfring_property {
 	const char *name, *value;
 };
 
+/* What a decoder needs to know of a hardware trace: the body of AUXTRACE_INFO. */
+struct perfring_aux_info {
+	uint32_t type;	     /* perf's: 1 Intel PT, 2 Intel BTS, 3 CoreSight, 4 Arm SPE, ... */
+	uint32_t word_count; /* at most PERFRING_AUX_INFO_WORDS_MAX */
+	const uint64_t *words;
+};
+
+#define PERFRING_AUX_INFO_WORDS_MAX 8189U
+
 struct perfring_compressor;
 
 /* Only the events are needed. What is NULL or 0 is left out of the file. */
@@ -96,6 +105,7 @@ struct perfring_recording {
 	uint32_t cpu_count, thread_count, id_index_count;
 	uint64_t first_sample_time, last_sample_time; /* ns, where they are known beforehand */
 	struct perfring_compressor *compressor;	      /* the writer's until the close */
+	const struct perfring_aux_info *aux_info;     /* needs CONFIG_PERFRING_AUX_RING */
 	bool without_checkpoints;		      /* and without syncs, whatever the sink */
 
 	/* Only the reader fills in these. */

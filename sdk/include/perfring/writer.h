@@ -26,6 +26,7 @@ struct perfring_writer {
 	struct perfring_sink *sink;
 	int error;
 	bool in_trace; /* the slots hold no records, but a trace */
+	bool has_aux_info;
 
 	/* The buffer is a circle of slots. Each goes out as one write, and holds whole records. */
 	uint8_t *buffer;
@@ -61,8 +62,9 @@ struct perfring_writer {
  * Starts a recording, and writes what comes before its records; `recording` is not needed after.
  * `buffer` is aligned to 8, and is the writer's until the close. May wait for the sink.
  *
- * Returns 0; -EINVAL for a small buffer or no events; -E2BIG if the pipe form cannot hold the ids;
- * -ESPIPE if that form is configured out; or the sink's error. After an error, do not close.
+ * Returns 0; -EINVAL for a small buffer or no events; -E2BIG for too much `aux_info`, or if the
+ * pipe form cannot hold the ids; -ESPIPE if that form is configured out; or the sink's error. After
+ * an error, do not close.
  */
 PERFRING_MUST_CHECK int
 perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,

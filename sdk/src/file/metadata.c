@@ -2,6 +2,7 @@
 #include "file/metadata.h"
 
 #include <limits.h>
+#include <perfring/config.h>
 #include <stdio.h>
 
 #include "base/arena.h"
@@ -101,6 +102,11 @@ static bool put_cpu_caps(struct encoder *out)
 	return true;
 }
 
+static const struct perfring_aux_info *aux_info(const struct encoder *out)
+{
+	return PERFRING_CONFIG_AUX_RING ? out->recording->aux_info : NULL;
+}
+
 bool perfring_put_other_feature(struct encoder *out, uint32_t feature)
 {
 	const struct perfring_recording *recording = out->recording;
@@ -123,7 +129,7 @@ bool perfring_put_other_feature(struct encoder *out, uint32_t feature)
 		return recording->cpus_available && put_given(out, feature);
 	case PERFRING_FEATURE_AUXTRACE:
 		/* With an empty index, perf takes each trace as it comes. A pipe must have none. */
-		if (out->pipe || !given(out, feature).data)
+		if (out->pipe || !(given(out, feature).data || aux_info(out)))
 			return false;
 		put_u64(out, 0);
 		return true;
@@ -250,6 +256,18 @@ static void put_maps(struct encoder *out)
 	}
 }
 
+static void put_aux_info(struct encoder *out)
+{
+	const struct perfring_aux_info *info = aux_info(out);
+
+	if (!info)
+		return;
+	start_record(out, PERFRING_RECORD_AUXTRACE_INFO, (1 + info->word_count) * sizeof(uint64_t));
+	put_u32(out, info->type);
+	put_u32(out, 0);
+	put(out, info->words, info->word_count * sizeof(uint64_t));
+}
+
 void perfring_put_first_records(struct encoder *out)
 {
 	if (out->pipe) {
@@ -260,6 +278,7 @@ void perfring_put_first_records(struct encoder *out)
 		if (!i || out->recording->events[i].id_count)
 			put_updates(out, &out->recording->events[i]);
 	put_maps(out);
+	put_aux_info(out);
 	/* A feature may have been left unpadded, and records are stored aligned. */
 	if (out->writer->filled % 8)
 		perfring_slots_submit(out->writer);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The writer's public calls, and the way of a record into its buffer. */
+#include <perfring/aux_ring.h>
 #include <perfring/config.h>
 #include <perfring/sample.h>
 #include <perfring/writer.h>
@@ -45,6 +46,11 @@ int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *s
 {
 	if (perfring_writer_init(writer, sink, buffer, buffer_size) || !recording->event_count)
 		return -EINVAL;
+	if (PERFRING_CONFIG_AUX_RING && recording->aux_info) {
+		if (recording->aux_info->word_count > PERFRING_AUX_INFO_WORDS_MAX)
+			return -E2BIG;
+		writer->has_aux_info = true;
+	}
 	if (!sink->seekable)
 		return open_pipe_form(writer, recording);
 	perfring_writer_begin(writer, recording);
@@ -137,29 +143,59 @@ int perfring_writer_add(struct perfring_writer *writer, const struct perfring_re
 }
 
 #if PERFRING_CONFIG_METADATA
-int perfring_writer_add_trace(struct perfring_writer *writer,
-			      const struct perfring_record_auxtrace *record, const void *trace,
-			      size_t size)
+/* The trace is `first`, and then as much of `rest` as makes the record's size. */
+static int add_trace(struct perfring_writer *writer, struct perfring_record_auxtrace record,
+		     const void *first, size_t first_size, const void *rest)
 {
-	struct perfring_record_auxtrace copy = *record;
+	const size_t size = (size_t)record.size;
 
-	if (record->header.type != PERFRING_RECORD_AUXTRACE || record->size != size ||
-	    (size && !trace))
-		return -EINVAL;
-	copy.header.size = sizeof(copy);
-	copy.size += -size % 8;
+	record.header.size = sizeof(record);
+	record.size += -size % 8;
 
 	/* It goes out alone, as other writes are taken to start with a record. */
 	if (perfring_unstage(writer, true) || write_out(writer))
 		return writer->error;
 	writer->in_trace = true;
-	perfring_slots_append(writer, &copy, sizeof(copy));
-	perfring_slots_append(writer, trace, size);
+	perfring_slots_append(writer, &record, sizeof(record));
+	perfring_slots_append(writer, first, first_size);
+	perfring_slots_append(writer, rest, size - first_size);
 	perfring_slots_append(writer, NULL, -size % 8);
 	if (!write_out(writer))
 		writer->stored = writer->offset;
 	writer->in_trace = false;
 	return writer->error;
+}
+
+int perfring_writer_add_trace(struct perfring_writer *writer,
+			      const struct perfring_record_auxtrace *record, const void *trace,
+			      size_t size)
+{
+	if (record->header.type != PERFRING_RECORD_AUXTRACE || record->size != size ||
+	    (size && !trace))
+		return -EINVAL;
+	return add_trace(writer, *record, trace, size, NULL);
+}
+#endif
+
+#if PERFRING_CONFIG_AUX_RING
+int perfring_writer_add_aux(struct perfring_writer *writer, const struct perfring_aux_piece *piece,
+			    const struct perfring_aux_origin *origin)
+{
+	const struct perfring_bytes *parts = piece->parts;
+	const struct perfring_record_auxtrace record = {
+		.header.type = PERFRING_RECORD_AUXTRACE,
+		.size = (uint64_t)parts[0].size + parts[1].size,
+		.offset = piece->offset,
+		.reference = origin->reference,
+		.index = origin->index,
+		.tid = (uint32_t)origin->tid,
+		.cpu = (uint32_t)origin->cpu,
+	};
+
+	/* perf refuses a file whose trace has no AUXTRACE_INFO before it. */
+	if (!writer->has_aux_info)
+		return -EINVAL;
+	return add_trace(writer, record, parts[0].data, parts[0].size, parts[1].data);
 }
 #endif
 
