@@ -22,6 +22,8 @@ bench:
 
 bench-programs: $(bench-programs) $(O)/tests/programs/split
 
+$(O)/tests/bench/emit: private ldlibs += -llttng-ust -llttng-ust-common -ldl
+$(O)/tests/bench/bpf_drain: private ldlibs += -lbpf
 $(bench-programs): $(O)/%: $(O)/obj/%.o $(archive) $(O)/obj/linker
 	$(link)
 
