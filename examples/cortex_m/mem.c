@@ -28,3 +28,17 @@ __attribute__((used)) int memcmp(const void *one, const void *other, size_t size
 			return *a - *b;
 	return 0;
 }
+
+/* clang calls them by the Arm ABI's names. */
+void __aeabi_memclr(void *to, size_t size);
+
+__attribute__((used)) void __aeabi_memclr(void *to, size_t size)
+{
+	memset(to, 0, size);
+}
+
+void __aeabi_memclr4(void *to, size_t size) __attribute__((alias("__aeabi_memclr")));
+void __aeabi_memclr8(void *to, size_t size) __attribute__((alias("__aeabi_memclr")));
+void *__aeabi_memcpy(void *to, const void *from, size_t size) __attribute__((alias("memcpy")));
+void *__aeabi_memcpy4(void *to, const void *from, size_t size) __attribute__((alias("memcpy")));
+void *__aeabi_memcpy8(void *to, const void *from, size_t size) __attribute__((alias("memcpy")));

@@ -140,10 +140,27 @@ static uint32_t read_some(struct input *input, struct perfring_source *source, v
 	return (uint32_t)got;
 }
 
+/* Whether the copy's first bytes show a recording, so that an endless stream of others ends. */
+static bool holds_recording(const struct input *input, FILE *copy)
+{
+	const size_t size = PERFRING_LEAD_MAX + PERFRING_SNIFF_SIZE;
+	uint8_t *start;
+	bool found;
+
+	if (perfring_reader_recognizes(input->start))
+		return true;
+	start = allocated(malloc(size));
+	found = !fflush(copy) && pread(fileno(copy), start, size, 0) == (ssize_t)size &&
+		perfring_reader_find_pipe_form(start, size);
+	free(start);
+	return found;
+}
+
 /* The file form keeps its events' names at its end, so it cannot be read as it comes. */
 static void copy_to_temporary_file(struct input *input)
 {
 	const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+	const uint64_t searched = PERFRING_LEAD_MAX + PERFRING_SNIFF_SIZE;
 	char *path, buffer[1 << 16];
 	FILE *copy = NULL;
 	uint32_t size;
@@ -158,10 +175,13 @@ static void copy_to_temporary_file(struct input *input)
 	free(path);
 	for (uint64_t offset = 0;
 	     (size = read_some(input, &input->stream, buffer, sizeof(buffer), offset));
-	     offset += size)
+	     offset += size) {
 		if (fwrite(buffer, 1, size, copy) != size)
 			goto failed;
-	if (fflush(copy) || lseek(fileno(copy), 0, SEEK_SET))
+		if (offset < searched && offset + size >= searched && !holds_recording(input, copy))
+			break;
+	}
+	if (fflush(copy) || ferror(copy) || lseek(fileno(copy), 0, SEEK_SET))
 		goto failed;
 	perfring_fd_source_init(&input->file, fileno(copy));
 	return;
@@ -194,8 +214,7 @@ static void open_descriptor(struct input *input)
 		input->start_size += got;
 	}
 	if (input->start_size == sizeof(input->start) &&
-	    (perfring_reader_needs_seek(input->start) ||
-	     (input->read_twice && perfring_reader_recognizes(input->start))))
+	    (perfring_reader_needs_seek(input->start) || input->read_twice))
 		copy_to_temporary_file(input);
 }
 

@@ -111,7 +111,8 @@ const char *image_state_text(enum perfring_image_state state)
 void say_unnamed_image(const struct unnamed_image *image)
 {
 	say("%s: %s", image->path, image_state_text(image->state));
-	if (image->state != PERFRING_IMAGE_DIFFERS && image->state != PERFRING_IMAGE_UNUSABLE)
+	if (image->state != PERFRING_IMAGE_DIFFERS && image->state != PERFRING_IMAGE_UNUSABLE &&
+	    !strstr(image->search, "--firmware"))
 		return;
 	/* The lines of the search that give a cause. */
 	for (const char *line = image->search, *end; (end = strchr(line, '\n')); line = end + 1)

@@ -20,12 +20,14 @@ enum {
 #define SYMBOL_LONG_FLAGS                                         \
 	{ "symfs", required_argument, NULL, SYMBOL_SYMFS },       \
 	{ "kallsyms", required_argument, NULL, SYMBOL_KALLSYMS }, \
-	{ "vmlinux", required_argument, NULL, 'k' }
+	{ "vmlinux", required_argument, NULL, 'k' },              \
+	{ "firmware", required_argument, NULL, 'k' }
 /* clang-format on */
 #define SYMBOL_HELP                                                                          \
 	"      --symfs DIR             the target's files or debug files; may be repeated\n" \
 	"      --kallsyms FILE         a copy of the target's /proc/kallsyms\n"              \
-	"  -k, --vmlinux FILE          the target's kernel, not stripped\n"
+	"  -k, --vmlinux FILE          the target's kernel, not stripped\n"                  \
+	"      --firmware FILE         a microcontroller's ELF file; the same as -k\n"
 
 /* An image that was sampled, and whose functions have no names or only some. */
 struct unnamed_image {

@@ -140,6 +140,11 @@ PERFRING_MUST_CHECK int perfring_reader_open_path(struct perfring_reader *reader
 bool perfring_reader_recognizes(const uint8_t start[PERFRING_SNIFF_SIZE]);
 bool perfring_reader_needs_seek(const uint8_t start[PERFRING_SNIFF_SIZE]);
 
+/* The pipe form may also start behind this many other bytes, such as a console's boot messages. */
+#define PERFRING_LEAD_MAX (1U << 20)
+/* Returns where its header lies in those bytes, or NULL. */
+const uint8_t *perfring_reader_find_pipe_form(const uint8_t *bytes, size_t size);
+
 /*
  * Gives the next record, which lasts until the next call. It is whole, and its sample decodes.
  *

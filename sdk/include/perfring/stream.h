@@ -91,11 +91,15 @@ static inline void perfring_stream_put_attr(struct perfring_stream *stream,
 	perfring_put(&stream->out, &id, sizeof(id));
 }
 
+/* A kernel's map gives one symbol's address, by which readers tell whether the image has moved. */
+extern const uint8_t perfring_base __attribute__((weak));
+const uint8_t perfring_base = 0;
+
 /* All 4 GiB, so that code in RAM and in other banks is named too. */
 static inline void perfring_stream_put_map(struct perfring_stream *stream, const void *note)
 {
-	static const char name[] = "[kernel.kallsyms]";
-	const size_t name_room = 24 + PERFRING_STREAM_TRAILER;
+	static const char name[] = "[kernel.kallsyms]perfring_base";
+	const size_t name_room = 32 + PERFRING_STREAM_TRAILER;
 	uint64_t room[sizeof(struct perfring_record_mmap2) / 8] = { 0 };
 	struct perfring_record_mmap2 *map = (struct perfring_record_mmap2 *)room;
 
@@ -104,6 +108,7 @@ static inline void perfring_stream_put_map(struct perfring_stream *stream, const
 	map->header.size = (uint16_t)(sizeof(room) + name_room);
 	map->pid = PERFRING_KERNEL_PID;
 	map->len = UINT32_MAX;
+	map->pgoff = (uintptr_t)&perfring_base;
 	map->prot = 5; /* read and execute */
 	if (note) {
 		/* Its words: the owner's size, the id's size, the type, "GNU", the id. */
@@ -144,6 +149,11 @@ static inline void perfring_stream_start(struct perfring_stream *stream,
 					 const struct perfring_stream_options *options)
 {
 	static const uint64_t pipe_header[] = { 0x32454c4946524550 /* PERFILE2 */, 16 };
+	static const struct {
+		struct perfring_header header;
+		uint64_t feature;
+		uint32_t available, online;
+	} cpus = { { PERFRING_RECORD_FEATURE, 0, sizeof(cpus) }, 7 /* NRCPUS */, 1, 1 };
 	struct perfring_attr attr;
 
 	stream->out.write = options->write;
@@ -153,6 +163,7 @@ static inline void perfring_stream_start(struct perfring_stream *stream,
 	stream->dropped = 0;
 	perfring_put(&stream->out, pipe_header, sizeof(pipe_header));
 	perfring_put(&stream->out, perfring_line_test_record(), sizeof(struct perfring_line_test));
+	perfring_put(&stream->out, &cpus, sizeof(cpus));
 
 	__builtin_memset(&attr, 0, sizeof(attr));
 	attr.type = PERFRING_TYPE_SOFTWARE; /* config 0 is cpu-clock */
@@ -162,6 +173,30 @@ static inline void perfring_stream_start(struct perfring_stream *stream,
 	perfring_stream_put_attr(stream, &attr, PERFRING_TIMER_ID);
 	perfring_stream_put_map(stream, options->build_id_note);
 	perfring_stream_put_name(stream, options->name ? options->name : "firmware");
+}
+
+/* perf script names an event before it has the tracing data, and would keep "unknown". */
+static inline void perfring_stream_put_event_name(struct perfring_stream *stream,
+						  const struct perfring_layout *layout)
+{
+	struct perfring_output measure = { NULL, NULL, 0 };
+	struct {
+		struct perfring_header header;
+		uint64_t kind, id;
+	} update = { { PERFRING_RECORD_EVENT_UPDATE, 0, 0 },
+		     PERFRING_UPDATE_NAME,
+		     PERFRING_LAYOUT_FIRST_ID + layout->number };
+	uint32_t room;
+
+	perfring_put_text(&measure, layout->system);
+	perfring_put_text(&measure, layout->name);
+	room = (measure.size + (uint32_t)sizeof(":") + 7) & ~7U;
+	update.header.size = (uint16_t)(sizeof(update) + room);
+	perfring_put(&stream->out, &update, sizeof(update));
+	perfring_put_text(&stream->out, layout->system);
+	perfring_put_text(&stream->out, ":");
+	perfring_put_text(&stream->out, layout->name);
+	perfring_stream_put(stream, "", 1, room - measure.size - 1);
 }
 
 static inline void perfring_stream_put_formats(struct perfring_output *out,
@@ -190,6 +225,7 @@ static inline void perfring_stream_describe(struct perfring_stream *stream,
 		perfring_layout_attr(layouts[i], &attr);
 		perfring_stream_put_attr(stream, &attr,
 					 PERFRING_LAYOUT_FIRST_ID + layouts[i]->number);
+		perfring_stream_put_event_name(stream, layouts[i]);
 	}
 	perfring_stream_put_formats(&measure, layouts, count);
 	record.size = (measure.size + 7) & ~7U;

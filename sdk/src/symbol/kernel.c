@@ -188,6 +188,13 @@ bool perfring_load_kernel(struct perfring_search *search)
 	if (vmlinux || kallsyms)
 		return (vmlinux && try_vmlinux(search)) ||
 		       (kallsyms && try_kallsyms(search, &search->entry->own_table));
+	/* The symbol of <perfring/stream.h>. */
+	if (!strcmp(state->kernel_symbol, "perfring_base")) {
+		perfring_search_fail(search, "a microcontroller's firmware",
+				     PERFRING_IMAGE_NOT_FOUND,
+				     "give its ELF file, as with --firmware");
+		return false;
+	}
 	if (state->live)
 		return try_kallsyms(search, &search->entry->own_table) || try_vmlinux(search);
 	return try_vmlinux(search) || try_kallsyms(search, &search->entry->own_table);

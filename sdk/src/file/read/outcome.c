@@ -42,9 +42,12 @@ int perfring_ends_early(struct perfring_reading *reading, uint64_t offset)
 
 int perfring_damaged(struct perfring_reading *reading, uint64_t offset, const char *cause)
 {
-	return perfring_fail(&reading->reader->diagnosis, -EBADMSG,
-			     "damaged at offset %" PRIu64 " (0x%" PRIx64 "): %s", offset, offset,
-			     cause);
+	return perfring_fail(
+		&reading->reader->diagnosis, -EBADMSG,
+		"damaged at offset %" PRIu64 " (0x%" PRIx64 "): %s%s", offset, offset, cause,
+		reading->came_over_line
+			? "; the serial line lost bytes there, or carried other output, or the board restarted"
+			: "");
 }
 
 int perfring_out_of_memory(struct perfring_reading *reading)
@@ -61,9 +64,15 @@ int perfring_input_ended(struct perfring_reading *reading, const struct perfring
 	return perfring_ends_early(reading, input->offset);
 }
 
-static bool is_text(uint8_t byte)
+/* In ASCII or UTF-8, where a continuation follows a lead or another of its kind. */
+static bool is_text(uint8_t before, uint8_t byte)
 {
-	return (byte >= ' ' && byte < 0x7f) || (byte >= '\t' && byte <= '\r') || byte == '\033';
+	const bool is_continuation = byte >= 0x80 && byte < 0xc0;
+
+	if (before >= 0xc0 || is_continuation)
+		return before >= 0x80 && is_continuation;
+	return (byte >= ' ' && byte < 0x7f) || (byte >= '\t' && byte <= '\r') || byte == '\033' ||
+	       (byte >= 0xc2 && byte <= 0xf4);
 }
 
 int perfring_no_record(struct perfring_reading *reading, struct perfring_input *input,
@@ -71,11 +80,13 @@ int perfring_no_record(struct perfring_reading *reading, struct perfring_input *
 {
 	const uint64_t offset = input->offset;
 	bool zeros = true, text = true;
+	uint8_t before = 0;
 
 	for (uint32_t size; (zeros || text) && (size = perfring_input_need(input, 1));) {
 		for (uint32_t i = 0; i < size; i++) {
 			zeros = zeros && !perfring_input_data(input)[i];
-			text = text && is_text(perfring_input_data(input)[i]);
+			text = text && is_text(before, perfring_input_data(input)[i]);
+			before = perfring_input_data(input)[i];
 		}
 		perfring_input_advance(input, size);
 	}

@@ -343,6 +343,7 @@ int perfring_perf_open(struct perfring_reading *reading)
 	const uint8_t *start = perfring_input_data(&reading->input);
 	struct perfring_perf *perf = perfring_arena_take(&reading->arena, 1, sizeof(*perf));
 	size_t parts = 2; /* the data, and simpleperf's first records */
+	int error;
 
 	if (perfring_input_need(&reading->input, PERFRING_SNIFF_SIZE) < PERFRING_SNIFF_SIZE)
 		return cut_before_records(reading, "header");
@@ -366,5 +367,7 @@ int perfring_perf_open(struct perfring_reading *reading)
 
 	reading->reader->form = PERFRING_FORM_PIPE;
 	perfring_input_advance(&reading->input, PERFRING_PIPE_HEADER_SIZE);
-	return add_part(reading, reading->source, PERFRING_PIPE_HEADER_SIZE, UINT64_MAX);
+	error = perfring_check_line(reading);
+	return error ? error
+		     : add_part(reading, reading->source, reading->input.offset, UINT64_MAX);
 }

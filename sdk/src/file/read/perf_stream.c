@@ -101,6 +101,26 @@ static bool is_torn(struct perfring_part *part, uint32_t size)
 	return !perfring_load(perfring_input_data(input) + size, 8, false);
 }
 
+/*
+ * A microcontroller ends each step with a marker. So a sample that no record follows has lost bytes
+ * on the line, and taken in some of what came behind it.
+ */
+static bool lost_bytes(const struct perfring_reading *reading, struct perfring_input *input,
+		       const struct perfring_record *record)
+{
+	const uint32_t size = record->size + (uint32_t)sizeof(struct perfring_header);
+	const uint8_t *next;
+	uint64_t next_size;
+
+	if (!reading->came_over_line || record->type != PERFRING_RECORD_SAMPLE ||
+	    perfring_input_need(input, size) < size)
+		return false;
+	next = perfring_input_data(input) + record->size;
+	next_size = perfring_load(next + offsetof(struct perfring_header, size), 2, reading->swap);
+	return !next_size || next_size % 8 ||
+	       !perfring_record_type_of((uint32_t)perfring_load(next, 4, reading->swap));
+}
+
 static bool is_compressed(const struct perfring_record *record)
 {
 	return record->type == PERFRING_RECORD_COMPRESSED ||
@@ -188,6 +208,12 @@ static int take_stored(struct perfring_reading *reading, struct perfring_part *p
 	}
 	if (frame == CUT)
 		return take_cut(reading, part, record);
+	if (lost_bytes(reading, input, record)) {
+		perfring_input_advance(input, record->size);
+		const int error = perfring_no_record(reading, input, "no record starts there");
+
+		return error ? error : perfring_ends_early(reading, part->record_offset);
+	}
 	if (is_torn(part, record->size) ||
 	    (part->past_checkpoint &&
 	     (record->type == PERFRING_RECORD_SAMPLE || is_compressed(record)) &&

@@ -61,6 +61,10 @@ static int open_format(struct perfring_reading *reading)
 	if (is_pmclog(start, size))
 		return PERFRING_CONFIG_PMCLOG ? perfring_pmclog_open(reading)
 					      : perfring_fail_configured_out(diagnosis, "PMCLOG");
+	if (perfring_skip_to_pipe_form(reading))
+		return perfring_perf_open(reading);
+	if (reading->input.error)
+		return perfring_input_ended(reading, &reading->input);
 	return perfring_fail(diagnosis, -EBADMSG,
 			     "not a recording: it starts like neither perf.data nor a pmcstat log");
 }

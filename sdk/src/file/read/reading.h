@@ -16,6 +16,7 @@ struct perfring_reading {
 	struct perfring_source *source;
 	struct perfring_input input; /* over the source, from its start */
 	bool swap;		     /* the recording's byte order is not this CPU's */
+	bool came_over_line;	     /* from a microcontroller: see <perfring/line_test.h> */
 
 	/* The format's own. `next` is as perfring_reader_next(), and stops at the end. */
 	int (*next)(struct perfring_reading *reading, struct perfring_record *record);
@@ -35,6 +36,11 @@ bool perfring_is_perf(const uint8_t *start, uint32_t size);
 int perfring_perf_open(struct perfring_reading *reading);
 int perfring_perf_payload(struct perfring_reading *reading, struct perfring_bytes *piece);
 int perfring_pmclog_open(struct perfring_reading *reading);
+
+/* capture.c: leaves the input at a pipe form's header, with a warning, if one comes soon enough. */
+bool perfring_skip_to_pipe_form(struct perfring_reading *reading);
+/* At a pipe's first record. Returns 0, or an error if that shows a terminal's changes. */
+int perfring_check_line(struct perfring_reading *reading);
 
 /* outcome.c: the ways in which reading can go wrong. */
 
