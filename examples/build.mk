@@ -8,4 +8,5 @@ examples-$(and $(CONFIG_UNWINDER),$(CONFIG_STACK_DUMPS)) += whole_stacks
 examples-$(CONFIG_COUNTERS) += count_region
 examples-$(CONFIG_EMITTER) += app_records
 examples-$(CONFIG_FLIGHT) += watchdog
+examples-$(and $(CONFIG_BPF_RING),$(CONFIG_EMITTER)) += bpf_timeline
 endif
