@@ -19,6 +19,8 @@ shared-$(CONFIG_PROFILE) += off_cpu.c
 left-out-y :=
 left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c convert_folded.c convert_svg%
 left-out-$(if $(CONFIG_PPROF),,y) += convert_pprof.c
+left-out-$(if $(CONFIG_TRACEEVENT),,y) += script_traceevent.c
+tool-libs-$(CONFIG_TRACEEVENT) += -ltraceevent
 tool-libs-$(and $(CONFIG_TOOL),$(CONFIG_PPROF)) += -lz
 
 tool-y += $(filter-out $(addprefix sdk/tool/,$(left-out-y)), \

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <perfring/counters.h>
+#include <perfring/tracepoints.h>
 #include <stdlib.h>
 
 #include "text.h"
@@ -9,10 +10,10 @@
 #define NAME_WIDTH 44
 
 static const char help[] =
-	"Usage: perfring list [--json]\n"
+	"Usage: perfring list [--json] [tracepoint]\n"
 	"\n"
 	"Names the events that this machine has, as -e takes them: the generic ones that open here,\n"
-	"then those that its PMUs name in sysfs.\n"
+	"then those that its PMUs name in sysfs. With 'tracepoint', those in tracefs instead.\n"
 	"\n"
 	"  -j, --json                  one object, with an array of events\n"
 	"  -h, --help\n";
@@ -40,6 +41,14 @@ static void keep(const struct perfring_listed_event *event, void *context)
 		.scale = event->scale,
 	};
 	events->generic_count += strcmp(event->kind, "pmu") != 0;
+}
+
+static void keep_tracepoint(const char *name, void *context)
+{
+	struct events *events = context;
+
+	keep(&(struct perfring_listed_event){ name, "tracepoint", NULL, 1 }, events);
+	events->generic_count = 0;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -88,15 +97,22 @@ static int list(struct arguments *arguments)
 	struct perfring_diagnosis diagnosis;
 	size_t size = MEMORY_SIZE;
 	void *memory = reserve_up_to(&size);
-	bool json = false;
+	bool json = false, tracepoints;
+	int error;
 
 	while (next_flag(arguments, COMMON_SHORT_FLAGS "j", long_flags) != -1)
 		json = true;
-	if (other_words(arguments)[0])
+	tracepoints = other_words(arguments)[0] && !strcmp(other_words(arguments)[0], "tracepoint");
+	if (other_words(arguments)[tracepoints])
 		usage_error(arguments, "list takes no word such as '%s'",
-			    other_words(arguments)[0]);
+			    other_words(arguments)[tracepoints]);
+	if (!PERFRING_CONFIG_TRACEPOINTS && tracepoints)
+		die("tracepoints need a build with CONFIG_PERFRING_TRACEPOINTS");
 	die_if_filtered();
-	if (perfring_events_list(keep, &events, memory, size, &diagnosis) < 0)
+	error = PERFRING_CONFIG_TRACEPOINTS && tracepoints
+			? perfring_tracepoints_list(keep_tracepoint, &events, &diagnosis)
+			: perfring_events_list(keep, &events, memory, size, &diagnosis);
+	if (error)
 		die("%s", diagnosis.text);
 	if (events.count > events.generic_count)
 		qsort(events.all + events.generic_count, events.count - events.generic_count,

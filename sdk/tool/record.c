@@ -39,11 +39,13 @@ static int take_standard_output(const struct arguments *arguments)
 	return fd;
 }
 
-/* Commas also part an event's terms, so there may be fewer. */
+/* Commas also part an event's terms, so there may be fewer. A pattern may match any number. */
 static size_t most_events(const char *events)
 {
 	size_t count = 1;
 
+	if (events && strpbrk(events, "*?["))
+		return EVENTS_MAX;
 	for (; events && *events; events++)
 		count += *events == ',';
 	return MIN(count, EVENTS_MAX);
@@ -102,6 +104,9 @@ void record_start(const struct arguments *arguments, struct perfring_recorder *r
 	options->buffer_size = options->path || options->fd ? buffer_size(options, cpus) : 0;
 	size = options->buffer_size + PERFRING_RECORDER_MEMORY(cpus, most_threads(options, cpus),
 							       most_events(options->events));
+	if (options->events && strchr(options->events, ':'))
+		size += PERFRING_TRACING_MEMORY(most_events(options->events), 0, 0) +
+			options->filter_count * 4096UL;
 	if (perfring_recorder_start(recorder, options, record_reserve(size), size) >= 0)
 		return;
 	if (recorder->diagnosis.bad_request)

@@ -11,18 +11,21 @@ struct record_request {
 	struct perfring_recorder_options options; /* with no path, it asks for standard output */
 	bool quiet, off_cpu, wants_stacks;
 	int compression_level; /* 0 for none */
+	uint32_t last_events; /* the place of the first event of the last -e */
 	bool rotates, overwrites;
 	struct perfring_series_options series;
 
 	/* On the heap; `options` borrows them. */
 	char *events;
+	char **filters;
 	int *pids, *tids;
 };
 
 /* The flags that say whom to sample and when, which `top` has too. */
 enum {
 	RECORD_DURATION = 512,
-	RECORD_CALL_GRAPH
+	RECORD_CALL_GRAPH,
+	RECORD_FILTER
 };
 #define SAMPLING_SHORT_FLAGS "aC:c:e:F:gm:p:t:"
 /* clang-format off */
@@ -33,6 +36,7 @@ enum {
 	{ "cpu", required_argument, NULL, 'C' },                  \
 	{ "duration", required_argument, NULL, RECORD_DURATION }, \
 	{ "event", required_argument, NULL, 'e' },                \
+	{ "filter", required_argument, NULL, RECORD_FILTER },     \
 	{ "freq", required_argument, NULL, 'F' },                 \
 	{ "mmap-pages", required_argument, NULL, 'm' },           \
 	{ "pid", required_argument, NULL, 'p' },                  \
@@ -44,6 +48,7 @@ enum {
 	"  -C, --cpu CPUS              all that runs on these CPUs, such as 0,2-3\n" \
 	"  -a, --all-cpus              the whole system\n"                           \
 	"      --duration SECONDS      stop after this long\n"
+#define FILTER_HELP "      --filter EXPRESSION     for the last -e's tracepoints\n"
 
 /* The flags that say how the output is kept. */
 enum {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <ctype.h>
 #include <perfring/arch.h>
+#include <perfring/tracepoints.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,6 +113,35 @@ static void add_events(char **events, const char *more)
 		die("out of memory");
 	free(*events);
 	*events = joined;
+}
+
+static uint32_t count_events(const char *events)
+{
+	return PERFRING_CONFIG_TRACEPOINTS && events ? perfring_events_count(events) : 0;
+}
+
+/* As in perf, it serves each event of the last -e, and several must all hold. */
+static void add_filter(const struct arguments *arguments, struct record_request *request)
+{
+	const uint32_t count = count_events(request->events);
+
+	if (!PERFRING_CONFIG_TRACEPOINTS)
+		die("--filter needs a build with CONFIG_PERFRING_TRACEPOINTS");
+	if (!request->events)
+		usage_error(arguments, "--filter comes after the -e that names its tracepoints");
+	request->filters = allocated(realloc(request->filters, (count + 1) * sizeof(char *)));
+	while (request->options.filter_count < count)
+		request->filters[request->options.filter_count++] = NULL;
+	for (uint32_t i = request->last_events; i < count; i++) {
+		char *earlier = request->filters[i];
+
+		if (!earlier)
+			request->filters[i] = allocated(strdup(arguments->value));
+		else if (asprintf(&request->filters[i], "(%s) && (%s)", earlier, arguments->value) <
+			 0)
+			die("out of memory");
+		free(earlier);
+	}
 }
 
 /* A task leaves its CPU inside the kernel, so where only user mode is permitted this is silent. */
@@ -308,7 +338,11 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 	case 'e':
 		if (!arguments->value[0])
 			bad_value(arguments, "an event's name");
+		request->last_events = count_events(request->events);
 		add_events(&request->events, arguments->value);
+		break;
+	case RECORD_FILTER:
+		add_filter(arguments, request);
 		break;
 	case 'F':
 		options->frequency = frequency_value(arguments);
@@ -373,6 +407,7 @@ bool record_end_flags(const struct arguments *arguments, struct record_request *
 	if (request->off_cpu)
 		sample_switches(request);
 	options->events = request->events;
+	options->filters = (const char *const *)request->filters;
 	options->pids = request->pids;
 	options->tids = request->tids;
 

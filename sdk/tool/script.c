@@ -21,7 +21,7 @@ static const char help[] =
 	"Flags:\n" INPUT_HELP SYMBOL_HELP "      --json                  a JSON object a line\n"
 	"  -F, --fields FIELD,...      only samples, and of them only: comm, pid, tid, cpu, time,\n"
 	"                              period, event, addr, data_src, weight, ip, sym, symoff,\n"
-	"                              dso, srcline, iregs, uregs, brstack, phys_addr;\n"
+	"                              dso, srcline, iregs, uregs, brstack, phys_addr, trace;\n"
 	"                              +FIELD and -FIELD change the default\n"
 	"  -G, --hide-call-graph       no call stacks\n"
 	"      --ns                    times to the nanosecond\n"
@@ -79,6 +79,7 @@ static uint64_t field_named(const struct arguments *arguments, const char *name,
 		{ "time", PERFRING_SAMPLE_TIME },
 		{ "period", PERFRING_SAMPLE_PERIOD },
 		{ "event", FIELD_EVENT },
+		{ "trace", FIELD_TRACE },
 		{ "addr", PERFRING_SAMPLE_ADDR },
 		{ "data_src", PERFRING_SAMPLE_DATA_SRC },
 		{ "weight", PERFRING_SAMPLE_WEIGHT | PERFRING_SAMPLE_WEIGHT_STRUCT },
@@ -130,6 +131,7 @@ static void parse_flags(struct arguments *arguments, struct script *script)
 		case 'F':
 			script->fields = fields_value(arguments, script->fields);
 			script->kernel_types |= TYPE_BIT(SAMPLE);
+			script->named_fields = fields_value(arguments, script->named_fields);
 			script->has_fields = true;
 			break;
 		case 'G':

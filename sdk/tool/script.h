@@ -8,6 +8,7 @@
 #include "symbols.h"
 
 /* The columns of the text form. Most are named by the PERFRING_SAMPLE_* that they show. */
+#define FIELD_TRACE (1ULL << 56)
 #define FIELD_SRCLINE (1ULL << 57)
 #define FIELD_DSO (1ULL << 58)
 #define FIELD_SYMOFF (1ULL << 59)
@@ -22,6 +23,7 @@ struct script {
 	struct perfring_lines *lines; /* with FIELD_SRCLINE */
 	uint64_t fields;
 	uint64_t kernel_types; /* a bit for each type to print; 0 prints every record */
+	uint64_t named_fields; /* those of them that -F asked for */
 	bool json, nanoseconds, has_fields, hide_callchains;
 	int event_width; /* of that column; 0 before the first sample */
 };
@@ -30,6 +32,14 @@ void script_print_text(struct script *script, const struct perfring_record *reco
 		       const struct perfring_sample *sample);
 void script_print_json(const struct script *script, const struct perfring_record *record,
 		       const struct perfring_sample *sample);
+
+/* Whether a sample is a tracepoint's, and the recording has its format. Text needs that. */
+bool script_has_trace(const struct script *script, const struct perfring_record *record,
+		      const struct perfring_sample *sample);
+void script_print_trace(const struct script *script, const struct perfring_record *record,
+			const struct perfring_sample *sample);
+void script_print_trace_json(const struct script *script, const struct perfring_record *record,
+			     const struct perfring_sample *sample);
 
 /* Writes what a record other than a sample holds, as JSON members. Its trailer is left out. */
 void script_print_body(const struct perfring_record *record, const struct perfring_sample *trailer);

@@ -152,6 +152,7 @@ static void print_sample(const struct script *script, const struct perfring_reco
 	}
 	json_unsigned("period", sample->period);
 	print_numbers(sample);
+	script_print_trace_json(script, record, sample);
 	if (has & PERFRING_SAMPLE_READ)
 		script_print_read(&sample->read);
 	if (has & PERFRING_SAMPLE_CALLCHAIN && !script->hide_callchains)

@@ -215,12 +215,20 @@ static void print_branches(const struct script *script, const struct perfring_re
 static void print_sample(struct script *script, const struct perfring_record *record,
 			 const struct perfring_sample *sample, uint64_t shown)
 {
+	const bool has_trace =
+		script->fields & FIELD_TRACE && script_has_trace(script, record, sample);
+
+	/* As in perf, a tracepoint's fields stand in for these, unless they were asked for. */
+	if (has_trace)
+		shown &= script->named_fields | ~(PERFRING_SAMPLE_PERIOD | PERFRING_SAMPLE_IP);
 	if (shown & PERFRING_SAMPLE_PERIOD) {
 		text_unsigned(sample->period, 10);
 		text_char(' ');
 	}
 	if (shown & FIELD_EVENT)
 		print_event(script, record->event);
+	if (has_trace)
+		script_print_trace(script, record, sample);
 	if (shown & PERFRING_SAMPLE_ADDR)
 		text_hex(sample->addr, ADDRESS_WIDTH);
 	if (shown & PERFRING_SAMPLE_DATA_SRC) {

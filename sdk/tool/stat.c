@@ -42,8 +42,7 @@ static const char help[] =
 	"What:\n"
 	"  -e, --event EVENT,...       'perfring list' names them (default: task-clock,\n"
 	"                              context-switches, cpu-migrations, page-faults, cycles,\n"
-	"                              instructions, branches, branch-misses)\n"
-	"\n"
+	"                              instructions, branches, branch-misses)\n" FILTER_HELP "\n"
 	"Output:\n"
 	"  -I, --interval-print MS     also what each interval of this length counted\n"
 	"  -j, --json                  an object a line: each interval, then the total\n"
@@ -58,6 +57,7 @@ static const struct option long_flags[] = {
 	{ "cpu", required_argument, NULL, 'C' },
 	{ "duration", required_argument, NULL, RECORD_DURATION },
 	{ "event", required_argument, NULL, 'e' },
+	{ "filter", required_argument, NULL, RECORD_FILTER },
 	{ "interval-print", required_argument, NULL, 'I' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "json-output", no_argument, NULL, 'j' },
@@ -112,6 +112,8 @@ static void open_counters(const struct arguments *arguments,
 		.system_wide = shared->system_wide,
 		.cpus = shared->cpus,
 		.command = shared->command,
+		.filters = shared->filters,
+		.filter_count = shared->filter_count,
 	};
 	size_t size = MEMORY_SIZE;
 	void *memory = reserve_up_to(&size);

@@ -20,7 +20,7 @@ static const char help[] =
 	"  ssh board perfring record -a -o - | perfring top -i - --symfs rootfs\n"
 	"\n"
 	"Whom to sample, and when:\n" TARGET_HELP
-	"  -e, -F, -c, -g, -m          as for 'perfring record'\n"
+	"  -e, -F, -c, -g, -m          as for 'perfring record'\n" FILTER_HELP
 	"      --call-graph fp|unwind  callers by frame pointers, or by unwind tables\n"
 	"\n"
 	"Or what to read:\n"

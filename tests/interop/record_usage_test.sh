@@ -87,7 +87,8 @@ bad_flags_are_named() {
 	refused 2 "nothing to record"
 	refused 2 "nothing to record" -g --duration 1 --
 	refused 2 "unknown event 'cylces'" -e cs -e cylces "${run[@]}"
-	refused 2 "tracepoint" -e sched:sched_switch "${run[@]}"
+	refused 2 "only a tracepoint takes a filter" -e cs --filter "a == 1" "${run[@]}"
+	refused 2 "comes after the -e" --filter "a == 1" "${run[@]}"
 }
 
 bad_values_are_named() {

@@ -91,6 +91,10 @@ struct perfring_counter_options {
 	const char *cpus;
 	/* Run as by execvp(), and counted unless a field above says otherwise. [COMMAND] */
 	char *const *command;
+
+	/* For each of `events` in turn, NULL or the kernel's filter for it. [TRACEPOINTS] */
+	const char *const *filters;
+	uint32_t filter_count;
 };
 
 /* Bytes that are enough for that many CPUs, threads at the open, and counters. */

@@ -53,6 +53,10 @@
 #include <perfring/counters.h>
 #endif
 
+#if PERFRING_CONFIG_TRACEPOINTS
+#include <perfring/tracepoints.h>
+#endif
+
 #if PERFRING_CONFIG_DOCTOR
 #include <perfring/doctor.h>
 #endif

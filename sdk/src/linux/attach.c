@@ -138,6 +138,15 @@ static bool shrink_rings(struct perfring_session *session)
 	return true;
 }
 
+static bool has_tracepoint(const struct perfring_event_list *list)
+{
+	for (uint32_t i = 0; PERFRING_CONFIG_TRACEPOINTS && i < list->count; i++)
+		if (perfring_is_tracepoint(&list->events[i].attr) &&
+		    !list->events[i].attr.exclude_kernel)
+			return true;
+	return false;
+}
+
 static bool ask_for_less(struct perfring_session *session, int error)
 {
 	struct perfring_sampler *sampler = &session->sampler;
@@ -147,8 +156,9 @@ static bool ask_for_less(struct perfring_session *session, int error)
 		       shrink_rings(session);
 	if (!sampler->refused)
 		return false;
+	/* A tracepoint fires in the kernel: without that, it would open and stay silent. */
 	if (error == -EACCES || error == -EPERM)
-		return exclude_kernel(session);
+		return !has_tracepoint(&sampler->list) && exclude_kernel(session);
 	if (PERFRING_CONFIG_EVENTS && sampler->member_refused &&
 	    (error == -EINVAL || error == -ENODEV) && session->group_retries++ < GROUP_RETRIES_MAX)
 		return true;

@@ -11,6 +11,7 @@
 #include "linux/counting.h"
 #include "linux/denial.h"
 #include "linux/session.h"
+#include "linux/tracepoint.h"
 
 #define ANY_CPU (-1)
 
@@ -37,13 +38,16 @@ static bool may_read_directly(const struct group *group, const struct perfring_e
 }
 
 /*
- * A leader waits for its members and its control page. One that has neither starts at once on a
+ * A leader waits for its members, control page and filter. One that has none starts at once on a
  * running task: a later ioctl can miss a thread that is being forked.
  */
 static bool starts_disabled(const struct group *group)
 {
+	const struct perfring_tracepoint *tracepoint =
+		perfring_tracepoint_of(&group->counters->state->list, group->first);
+
 	return group->counters->state->target != PERFRING_COUNTED_TASKS ||
-	       group->end - group->first > 1;
+	       group->end - group->first > 1 || (tracepoint && tracepoint->filter);
 }
 
 static int open_attr(const struct group *group, struct perfring_attr attr, int leader_fd)
@@ -82,10 +86,11 @@ static bool is_missing(int error)
 	       error == -EINVAL;
 }
 
-/* An event with modifiers of its own asks for just what it names. */
+/* An event with modifiers of its own asks for just what it names; a tracepoint would count 0. */
 static bool may_exclude_kernel(const struct perfring_attr *attr)
 {
-	return !attr->exclude_user && !attr->exclude_kernel && !attr->exclude_hv;
+	return !perfring_is_tracepoint(attr) && !attr->exclude_user && !attr->exclude_kernel &&
+	       !attr->exclude_hv;
 }
 
 static int open_permitted(const struct group *group, struct perfring_event *event)
@@ -187,6 +192,10 @@ static int open_slot(struct group *group, uint32_t index)
 		slot.control = page == MAP_FAILED ? NULL : page;
 	}
 	state->slots[state->slot_count++] = slot;
+	if (PERFRING_CONFIG_TRACEPOINTS &&
+	    perfring_tracepoint_set_filter(&state->list, event, slot.fd))
+		return perfring_tracepoint_explain(&state->list, event, PERFRING_BAD_FILTER,
+						   &group->counters->diagnosis);
 	group->counters->counter[index].supported = true;
 	group->counters->counter[index].pinned = state->list.events[group->first].attr.pinned;
 	if (group->leader_fd < 0)

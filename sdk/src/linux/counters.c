@@ -7,6 +7,7 @@
 
 #include "base/diagnose.h"
 #include "linux/counting.h"
+#include "linux/tracepoint.h"
 
 #define MSEC_PER_NSEC 1e-6
 
@@ -203,6 +204,12 @@ static int open_in(struct perfring_counters *counters,
 		error = plan_cpus(counters, options->cpus);
 	if (!error)
 		error = plan_events(counters, options->events, &arena);
+	if (!error && options->filter_count)
+		error = PERFRING_CONFIG_TRACEPOINTS
+				? perfring_tracepoints_keep_filters(
+					  &counters->state->list, options->filters,
+					  options->filter_count, &arena, &counters->diagnosis)
+				: perfring_fail_configured_out(&counters->diagnosis, "TRACEPOINTS");
 	if (!error)
 		error = prepare_process(counters, options);
 	if (!error)

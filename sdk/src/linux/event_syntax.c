@@ -2,17 +2,20 @@
 /*
  *	list   = (event | "{" event ("," event)* "}" [":" modifiers]) ["," list]
  *	event  = head ["/" terms "/"] [[":"] modifiers]
+ *	head   = name | system ":" tracepoint | "mem:" breakpoint
  *
  * The text is first cut into events, so that the arena gives just the room that they need.
  */
 #include "linux/event_syntax.h"
 
+#include <perfring/tracepoints.h>
 #include <stdio.h>
 
 #include "base/diagnose.h"
 #include "base/event_names.h"
 #include "linux/core_pmus.h"
 #include "linux/event_terms.h"
+#include "linux/tracepoint.h"
 
 #define NAME_LENGTH_MAX 400U
 #define PRECISE_MAX 3U
@@ -20,8 +23,9 @@
 
 struct written_event {
 	struct perfring_span text, head, terms, modifiers, group_modifiers;
-	bool has_terms, is_member;
-	bool needs_core; /* it is for a core PMU, and does not say which */
+	bool has_terms, in_braces, is_member, is_tracepoint;
+	struct perfring_tracepoint *tracepoint; /* once its pattern is expanded */
+	bool needs_core;			/* it is for a core PMU, and does not say which */
 	uint32_t group_size;
 	uint32_t cores; /* of a leader or a lone event: a bit for each core PMU that gets a copy */
 };
@@ -35,6 +39,11 @@ struct parser {
 	struct perfring_arena *arena;
 	struct perfring_diagnosis *diagnosis;
 };
+
+static uint32_t unit_size(const struct written_event *leader)
+{
+	return leader->group_size ? leader->group_size : 1;
+}
 
 static int reject_syntax(struct parser *parser, const char *fault)
 {
@@ -65,6 +74,26 @@ static struct perfring_span take_head(struct perfring_span *rest)
 	return (struct perfring_span){ start, rest->at };
 }
 
+/* After a colon comes a tracepoint's name, unless the head is an event and these are modifiers. */
+static bool take_tracepoint(struct parser *parser, struct perfring_span *head)
+{
+	struct perfring_span rest = parser->rest, name;
+	struct perfring_attr attr = { 0 };
+	struct perfring_pmu pmus[2];
+
+	if (memchr(head->at, ':', perfring_span_length(*head)) || !perfring_span_skip(&rest, ":") ||
+	    perfring_event_name_parse(&attr, *head) ||
+	    perfring_pmu_find_by_alias(pmus, parser->pmu_root, *head))
+		return false;
+	name = perfring_span_until(&rest, ",{}/: ");
+	if (strspn(name.at, MODIFIERS) >= perfring_span_length(name) &&
+	    !(PERFRING_CONFIG_TRACEPOINTS &&
+	      perfring_tracepoint_exists((struct perfring_span){ head->at, name.end })))
+		return false;
+	head->end = parser->rest.at = name.end;
+	return true;
+}
+
 static struct perfring_span take_modifiers(struct perfring_span *rest)
 {
 	perfring_span_skip(rest, ":");
@@ -86,6 +115,7 @@ static int cut_event(struct parser *parser)
 	if (!perfring_span_length(event->head))
 		return reject_syntax(parser, "an event's name is missing");
 
+	event->is_tracepoint = take_tracepoint(parser, &event->head);
 	event->has_terms = perfring_span_skip(rest, "/");
 	event->terms = event->group_modifiers = (struct perfring_span){ rest->at, rest->at };
 	if (event->has_terms) {
@@ -115,6 +145,7 @@ static int cut_group(struct parser *parser)
 	modifiers = take_modifiers(&parser->rest);
 	for (uint32_t i = leader; i < parser->count; i++) {
 		parser->written[i].group_modifiers = modifiers;
+		parser->written[i].in_braces = true;
 		parser->written[i].is_member = i > leader;
 	}
 	if (parser->count - leader > 1)
@@ -133,6 +164,69 @@ static int cut_list(struct parser *parser)
 		return error;
 	return reject_syntax(parser,
 			     take(parser, "}") ? "unbalanced braces" : "a comma is missing");
+}
+
+#if PERFRING_CONFIG_TRACEPOINTS
+uint32_t perfring_events_count(const char *events)
+{
+	struct perfring_diagnosis ignored = { 0 };
+	struct parser parser = {
+		.text = perfring_span_of(events),
+		.rest = perfring_span_of(events),
+		.pmu_root = PERFRING_PMU_ROOT,
+		.diagnosis = &ignored,
+	};
+
+	cut_list(&parser);
+	return parser.count;
+}
+#endif
+
+/* Puts a pattern's matches in its place, inside its group if it has one. Returns how many. */
+static int expand_pattern(struct parser *parser, struct written_event *pattern, uint32_t place)
+{
+	struct perfring_tracepoint *found[PERFRING_EVENTS_MAX];
+	const struct written_event *const end = parser->written + parser->count;
+	struct written_event *leader = pattern;
+	const int count = perfring_tracepoints_find(pattern->head, found,
+						    PERFRING_EVENTS_MAX - parser->count + 1,
+						    parser->arena, parser->diagnosis);
+
+	if (count < 0)
+		return count;
+	memmove(pattern + count, pattern + 1, (size_t)(end - pattern - 1) * sizeof(*pattern));
+	parser->count += (uint32_t)count - 1;
+	for (int i = count - 1; i >= 0; i--) {
+		pattern[i] = *pattern;
+		pattern[i].tracepoint = found[i];
+		found[i]->place = place;
+		if (i) {
+			pattern[i].is_member = pattern->in_braces;
+			pattern[i].group_size = 0;
+		}
+	}
+	while (leader->is_member)
+		leader--;
+	if (pattern->in_braces && count > 1)
+		leader->group_size = unit_size(leader) + (uint32_t)count - 1;
+	return count;
+}
+
+static int expand_patterns(struct parser *parser)
+{
+	for (uint32_t i = 0, place = 0; i < parser->count; place++) {
+		int count = 1;
+
+		if (parser->written[i].is_tracepoint)
+			count = PERFRING_CONFIG_TRACEPOINTS
+					? expand_pattern(parser, &parser->written[i], place)
+					: perfring_fail_configured_out(parser->diagnosis,
+								       "TRACEPOINTS");
+		if (count <= 0)
+			return count;
+		i += (uint32_t)count;
+	}
+	return 0;
 }
 
 static uint32_t count_of(struct perfring_span text, char letter)
@@ -195,7 +289,7 @@ static int apply_modifiers(struct parser *parser, const struct written_event *wr
 static int reject_tracepoint(struct parser *parser, const struct written_event *written)
 {
 	return perfring_reject(parser->diagnosis,
-			       "'%.*s' is written as a tracepoint, and perfring records none",
+			       "'%.*s' gives a tracepoint by number: write SYSTEM:NAME",
 			       PERFRING_SPAN_ARGS(written->text));
 }
 
@@ -207,6 +301,11 @@ static int resolve_head(struct parser *parser, const struct written_event *writt
 	struct perfring_span head = written->head;
 	int found;
 
+	if (PERFRING_CONFIG_TRACEPOINTS && written->tracepoint) {
+		draft->event->attr.type = PERFRING_TYPE_TRACEPOINT;
+		draft->event->attr.config = written->tracepoint->id;
+		return 0;
+	}
 	if (perfring_span_skip(&head, "mem:")) {
 		const char *fault = perfring_breakpoint_parse(&draft->event->attr, head);
 
@@ -234,8 +333,6 @@ static int resolve_head(struct parser *parser, const struct written_event *writt
 				       "both %s and %s have '%.*s': name the PMU, as in %s/%.*s/",
 				       pmus[0].name, pmus[1].name, PERFRING_SPAN_ARGS(head),
 				       pmus[0].name, PERFRING_SPAN_ARGS(head));
-	if (!written->has_terms && unknown_modifier(written->modifiers))
-		return reject_tracepoint(parser, written);
 	return perfring_reject(parser->diagnosis, "unknown event%s '%.*s'",
 			       written->has_terms ? " or PMU" : "", PERFRING_SPAN_ARGS(head));
 }
@@ -252,6 +349,17 @@ static void name_copy(const struct written_event *written, const struct perfring
 		     perfring_span_length(written->terms) ? "," : "",
 		     PERFRING_SPAN_ARGS(written->terms),
 		     PERFRING_SPAN_ARGS(written->modifiers)) > 0)
+		draft->name = perfring_span_of(name);
+}
+
+/* The same for one match of a pattern, which keeps the terms and modifiers. */
+static void name_match(const struct written_event *written, struct perfring_event_draft *draft,
+		       char *name)
+{
+	if (draft->name.at == written->text.at &&
+	    snprintf(name, NAME_LENGTH_MAX + 2, "%s:%s%.*s", written->tracepoint->system,
+		     written->tracepoint->name, (int)(written->text.end - written->head.end),
+		     written->head.end) > 0)
 		draft->name = perfring_span_of(name);
 }
 
@@ -283,7 +391,9 @@ static int build_event(struct parser *parser, const struct written_event *writte
 	if (error)
 		return error;
 
-	if (core)
+	if (PERFRING_CONFIG_TRACEPOINTS && written->tracepoint)
+		name_match(written, &draft, name);
+	else if (core)
 		name_copy(written, core, &draft, name);
 	if (perfring_span_length(draft.name) > NAME_LENGTH_MAX)
 		return perfring_reject(parser->diagnosis,
@@ -295,11 +405,6 @@ static int build_event(struct parser *parser, const struct written_event *writte
 	return event->name && perfring_arena_take(parser->arena, 1, 2) ? 0 : -ENOMEM;
 }
 
-static uint32_t unit_size(const struct written_event *leader)
-{
-	return leader->group_size ? leader->group_size : 1;
-}
-
 /* A group cannot span PMUs, so a member that names one decides for the others. */
 static void choose_cores(struct parser *parser, struct written_event *leader,
 			 const struct perfring_cpus *cpus)
@@ -308,7 +413,8 @@ static void choose_cores(struct parser *parser, struct written_event *leader,
 	bool needs_core = false;
 
 	for (struct written_event *event = leader; event < leader + unit_size(leader); event++) {
-		event->needs_core = perfring_core_pmus_share(&parser->cores, event->head);
+		event->needs_core = !event->is_tracepoint &&
+				    perfring_core_pmus_share(&parser->cores, event->head);
 		needs_core |= event->needs_core;
 		if (!named && !event->needs_core)
 			named = perfring_core_pmus_named(&parser->cores, event->head);
@@ -331,6 +437,8 @@ static int build_unit(struct parser *parser, const struct written_event *leader,
 		for (uint32_t i = 0; !error && i < unit_size(leader); i++) {
 			if (asks(&leader[i], 'P'))
 				list->most_precise |= 1ULL << list->count;
+			if (PERFRING_CONFIG_TRACEPOINTS)
+				list->tracepoints[list->count] = leader[i].tracepoint;
 			list->written_as[list->count] = (uint8_t)(&leader[i] - parser->written);
 			error = build_event(parser, &leader[i], core, &list->events[list->count++]);
 		}
@@ -352,6 +460,8 @@ int perfring_events_parse_for(struct perfring_event_list *list, const char *text
 	uint32_t count = 0;
 	int error = cut_list(&parser);
 
+	if (!error)
+		error = expand_patterns(&parser);
 	if (error)
 		return error;
 	perfring_core_pmus_init(&parser.cores, pmu_root);
@@ -369,7 +479,9 @@ int perfring_events_parse_for(struct perfring_event_list *list, const char *text
 	*list = (struct perfring_event_list){
 		.events = perfring_arena_take(arena, count, sizeof(*list->events)),
 	};
-	if (!list->events)
+	if (PERFRING_CONFIG_TRACEPOINTS)
+		list->tracepoints = perfring_arena_take(arena, count, sizeof(void *));
+	if (!list->events || (PERFRING_CONFIG_TRACEPOINTS && !list->tracepoints))
 		return -ENOMEM;
 	for (uint32_t i = 0; !error && i < parser.count; i += unit_size(&parser.written[i]))
 		error = build_unit(&parser, &parser.written[i], list);

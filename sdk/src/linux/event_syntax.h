@@ -31,9 +31,15 @@ static inline bool perfring_drop_pmu_type(struct perfring_attr *attr)
 	return true;
 }
 
+static inline bool perfring_is_tracepoint(const struct perfring_attr *attr)
+{
+	return PERFRING_CONFIG_TRACEPOINTS && attr->type == PERFRING_TYPE_TRACEPOINT;
+}
+
 static inline bool perfring_is_hardware(const struct perfring_attr *attr)
 {
-	return attr->type != PERFRING_TYPE_SOFTWARE && attr->type != PERFRING_TYPE_BREAKPOINT;
+	return attr->type != PERFRING_TYPE_SOFTWARE && attr->type != PERFRING_TYPE_BREAKPOINT &&
+	       !perfring_is_tracepoint(attr);
 }
 
 /* An event that lists no CPUs may run on any. */
@@ -51,6 +57,7 @@ struct perfring_event_list {
 	uint64_t most_precise; /* a bit for each event whose precise_ip may be lowered (:P) */
 	/* Each event's place in the text. Its copies on other kinds of core have the same. */
 	uint8_t written_as[PERFRING_EVENTS_MAX];
+	struct perfring_tracepoint **tracepoints; /* see perfring_tracepoint_of() */
 };
 
 /*
@@ -60,6 +67,8 @@ struct perfring_event_list {
  *
  * With several kinds of core, an event that names none of their PMUs gets a copy for each, with a
  * name such as "cpu_atom/cycles/u". So does all of its group.
+ *
+ * A tracepoint's pattern becomes one event for each match, and each has a place of its own.
  *
  * Returns 0; -EINVAL with the diagnosis, for a text that names no event; another errno with it,
  * for a PMU whose sysfs files are of no use; or -ENOMEM without one.

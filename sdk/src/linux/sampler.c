@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "linux/tracepoint.h"
+
 /* Descriptors that the program keeps for itself, and that reading /proc needs for a moment. */
 #define SPARE_FDS (16U + 3U)
 
@@ -165,6 +167,12 @@ int perfring_sampler_open(struct perfring_sampler *sampler, struct perfring_even
 	}
 	if (lacks_cloexec)
 		fcntl(*fd, F_SETFD, FD_CLOEXEC);
+	/* Until it has a ring, it stores nothing that the filter would have kept out. */
+	if (PERFRING_CONFIG_TRACEPOINTS && !ring->is_sideband &&
+	    perfring_tracepoint_set_filter(&sampler->list, event, *fd)) {
+		sampler->refused = event;
+		return PERFRING_BAD_FILTER;
+	}
 	return connect_ring(sampler, ring, *fd);
 }
 

@@ -28,6 +28,7 @@ PACKAGECONFIG[zstd] = "ZSTD=y,ZSTD=n,zstd"
 PACKAGECONFIG[lines] = "LINES=y,LINES=n,elfutils"
 PACKAGECONFIG[demangle] = "DEMANGLE=y,DEMANGLE=n"
 PACKAGECONFIG[pprof] = "PPROF=y,PPROF=n,zlib"
+PACKAGECONFIG[traceevent] = "TRACEEVENT=y,TRACEEVENT=n,libtraceevent"
 PACKAGECONFIG[minidebuginfo] = "MINI_DEBUG_INFO=y,MINI_DEBUG_INFO=n,xz"
 
 # Before wrynose, bitbake only warns of a misspelt word, and builds without the feature.
