@@ -23,7 +23,9 @@ struct ring_input {
 	uint16_t scratch_size;
 	uint8_t size_order;
 	int8_t offset_error, size_error; /* added to what the control page says */
-	uint8_t spare[7];
+	int8_t leaps[4]; /* shifted by the order, they move BPF and AUX heads further */
+	uint8_t leap_order;
+	uint8_t spare[2];
 };
 
 /* The start of the target `unwind`'s input. The sections of a tiny image follow, then a stack. */

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* A ring whose producer writes anything, and moves the head anywhere. */
 #include <assert.h>
+#include <perfring/aux_ring.h>
 #include <perfring/backward_ring.h>
+#include <perfring/bpf_ring.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,6 +60,71 @@ static void walk_backward(struct perfring_ring ring, struct perfring_ring_contro
 	}
 }
 
+static uint64_t head_step(const struct ring_input *input, size_t batch)
+{
+	return input->batches[batch] + ((uint64_t)input->leaps[batch] << input->leap_order % 64);
+}
+
+/* The same bytes, as a BPF ring. */
+static void read_as_bpf(const struct ring_input *input, const uint8_t *bytes, uint32_t size)
+{
+	perfring_wide_position consumer = input->tail, producer = input->tail;
+	uint8_t *data = malloc(2UL * size);
+	const struct perfring_bpf_memory memory = { &consumer, &producer, data, size, false };
+	struct perfring_bpf_ring ring;
+	struct perfring_bytes record;
+
+	assert(data);
+	memcpy(data, bytes, size);
+	memcpy(data + size, bytes, size);
+	if (perfring_bpf_ring_init(&ring, &memory))
+		abort();
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(input->batches); i++) {
+		const uint64_t busy = ring.busy, damaged = ring.damaged;
+		uint32_t left;
+		int result;
+
+		producer += head_step(input, i);
+		left = perfring_bpf_ring_acquire(&ring);
+		while ((result = perfring_bpf_ring_next(&ring, &record)) > 0) {
+			assert(left <= size && record.size + 8ULL <= left);
+			left -= record.size + 8;
+			touch_bytes(record.data, record.size);
+		}
+		perfring_bpf_ring_release(&ring);
+		assert(ring.damaged == damaged + (result < 0));
+		assert(consumer == producer || ring.busy > busy);
+	}
+	free(data);
+}
+
+/* And as an AUX area. */
+static void read_as_aux(const struct ring_input *input, struct perfring_ring_control *control,
+			uint32_t size, enum perfring_aux_mode mode)
+{
+	struct perfring_aux_piece piece;
+	struct perfring_aux_ring ring;
+
+	control->aux_head = control->aux_tail = input->tail;
+	if (perfring_aux_ring_init(&ring, control, control + 1, size, mode))
+		abort();
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(input->batches); i++) {
+		uint64_t unread;
+
+		control->aux_head += head_step(input, i);
+		unread = perfring_aux_ring_acquire(&ring);
+		if (perfring_aux_ring_next(&ring, &piece) > 0) {
+			assert(unread <= size &&
+			       piece.parts[0].size + piece.parts[1].size == unread);
+			touch_bytes(piece.parts[0].data, piece.parts[0].size);
+			touch_bytes(piece.parts[1].data, piece.parts[1].size);
+		}
+		perfring_aux_ring_release(&ring);
+		assert(mode == PERFRING_AUX_SNAPSHOT ? !ring.damaged
+						     : control->aux_tail == control->aux_head);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct perfring_ring_control *control;
@@ -88,6 +155,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			read_batch(&ring);
 		}
 	}
+	read_as_bpf(&input, (const uint8_t *)(control + 1), (uint32_t)ring_size);
+	read_as_aux(&input, control, (uint32_t)ring_size, PERFRING_AUX_STREAM);
+	read_as_aux(&input, control, (uint32_t)ring_size, PERFRING_AUX_SNAPSHOT);
 	free(scratch);
 	free(control);
 	return 0;

@@ -43,7 +43,7 @@ struct perfring_aux_ring {
 	const uint8_t *data;
 	uint64_t position, end; /* of the batch */
 	uint32_t size;
-	bool snapshot, has_lapped;
+	bool snapshot, has_lapped, laps_are_hidden;
 };
 
 /* Whose trace it is: the event's CPU and thread, each -1 for any. */
@@ -101,7 +101,7 @@ PERFRING_MUST_CHECK static inline int perfring_aux_ring_init(struct perfring_aux
 	ring->data = (const uint8_t *)area;
 	ring->size = (uint32_t)size;
 	ring->snapshot = mode == PERFRING_AUX_SNAPSHOT;
-	ring->has_lapped = false;
+	ring->has_lapped = ring->laps_are_hidden = false;
 	ring->position = ring->snapshot
 				 ? 0
 				 : perfring_wide_load((perfring_wide_position *)&control->aux_tail);
@@ -115,16 +115,20 @@ PERFRING_MUST_CHECK static inline int perfring_aux_ring_init(struct perfring_aux
  */
 static inline void perfring_aux_ring_find_snapshot(struct perfring_aux_ring *ring)
 {
-	if (ring->end > ring->size)
-		ring->has_lapped = true;
-	for (uint64_t i = ring->end; i < ring->size && !ring->has_lapped; i++)
-		ring->has_lapped = ring->data[i];
+	const uint64_t head = ring->end;
+	const bool knows_position = !ring->laps_are_hidden && ring->position <= head;
 
-	if (ring->has_lapped && ring->end <= ring->size) {
-		ring->position = ring->end & (ring->size - 1);
+	if (head > ring->size)
+		ring->has_lapped = true;
+	for (uint64_t i = head; i < ring->size && !ring->has_lapped; i++)
+		ring->has_lapped = ring->data[i];
+	ring->laps_are_hidden = ring->has_lapped && head <= ring->size;
+
+	if (ring->laps_are_hidden) {
+		ring->position = head & (ring->size - 1);
 		ring->end = ring->position + ring->size;
-	} else if (ring->end - ring->position > ring->size || ring->position > ring->end) {
-		ring->position = ring->end > ring->size ? ring->end - ring->size : 0;
+	} else if (!knows_position || head - ring->position > ring->size) {
+		ring->position = head > ring->size ? head - ring->size : 0;
 	}
 }
 
@@ -134,7 +138,7 @@ static inline uint64_t perfring_aux_ring_unread(const struct perfring_aux_ring *
 	const uint64_t unread = ring->end - ring->position;
 
 	/* A 32-bit kernel's head wraps at 2^32. */
-	return ring->end >> 32 ? unread : (uint32_t)unread;
+	return (ring->end | ring->position) >> 32 ? unread : (uint32_t)unread;
 }
 
 /* Starts a batch, and returns its bytes. A snapshot is the newest that the area holds. */
