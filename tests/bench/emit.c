@@ -7,7 +7,6 @@
 
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
-#include "bench/clock.h"
 #include "bench/emit_tracepoint.h"
 
 #define PACKET_FIELDS(FIELD, ARRAY) \
@@ -56,19 +55,19 @@ int main(int argc, char **argv)
 {
 	const bool is_ours = argc > 1 && !strcmp(argv[1], "perfring");
 	uint32_t records = 0;
-	double ms = 0;
+	clock_t spent = 0;
 
 	if (perfring_emitter_init(&emitter, RING_SIZE, memory, sizeof(memory)) ||
 	    perfring_ring_init(&ring, memory, sizeof(memory), NULL, scratch, sizeof(scratch)))
 		return 1;
 	emitter.stamp = perfring_linux_stamp;
 	for (uint32_t i = 0; i < BATCHES; i++) {
-		const double start = now_ms();
+		const clock_t start = clock();
 
 		(is_ours ? emit_ours : emit_lttngs)();
-		ms += now_ms() - start;
+		spent += clock() - start;
 		records += is_ours ? count_ours() : count_lttngs();
 	}
-	printf("%.2f %u\n", ms * 1e6 / (BATCH * BATCHES), records);
+	printf("%.2f %u\n", (double)spent * 1e9 / CLOCKS_PER_SEC / (BATCH * BATCHES), records);
 	return 0;
 }

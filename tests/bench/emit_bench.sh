@@ -40,4 +40,4 @@ kill $daemon
 wait $daemon
 
 same_work records 0 perfring lttng_ust
-compare "Emitting a record with three fields, ns" ns perfring lttng_ust:0.5
+compare "Emitting a record with three fields, ns of CPU" ns perfring lttng_ust:0.5

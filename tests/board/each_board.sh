@@ -4,6 +4,7 @@
 # examples and makes the recordings; the cases judge them here, with perfring and with stock perf.
 . tests/support/guest.sh
 . tests/support/judge.sh
+. tests/support/own_records.sh
 . tests/support/unwind_shapes.sh
 
 use_board "$1"
@@ -70,6 +71,8 @@ boot() {
 		attempt event_loop "$EXAMPLES/event_loop" event_loop.data
 		attempt read_file "$EXAMPLES/read_file" split.data
 		attempt hot_functions "$EXAMPLES/hot_functions"
+		attempt app_records "$EXAMPLES/app_records" app_records.data
+		attempt limits "$PROGRAMS/sdk_own_records" limits limits.data
 		attempt ring_only "$EXAMPLES/ring_only"
 		attempt count_region "$EXAMPLES/count_region"
 
@@ -198,6 +201,12 @@ types_may_differ() {
 	assert_equal "$("$PERFRING" info --json -i "$name.data" | jq .samples)" "$written"
 }
 
+# own_records_are_printed NAME CHECK
+own_records_are_printed() {
+	outcome "$1"
+	for_each_perf "$2" "$1.data"
+}
+
 stacks_are_unwound() {
 	outcome split
 	unwinds_whole "$unwound"
@@ -223,6 +232,8 @@ run_case page_faults_are_exact
 
 run_case an_example_profiles_itself minimal work
 run_case an_example_profiles_itself event_loop handle_frame
+run_case own_records_are_printed app_records prints_the_examples_frames
+run_case own_records_are_printed limits prints_the_limits
 run_case read_file_counts_every_sample
 run_case prints hot_functions '^ *[5-9][0-9]\.[0-9]%  heavy$'
 run_case prints ring_only '^[1-9][0-9]+ samples$'

@@ -198,8 +198,8 @@ uint32_t perfring_cpu_count(void);
 /*
  * Bytes of memory that are enough for that many CPUs, threads and events. Offline CPUs count too.
  * Only threads that run during the start count, however briefly: a command, or the whole system, is
- * one. Add options.buffer_size if you set it. With an emitter, each layout is an event, and the
- * emitter is two more, and its largest record. Pages that a recording does not need are never
+ * one. Add options.buffer_size if you set it. An emitter counts as six events, and each layout of
+ * up to ten fields as two. Pages that a recording does not need are never
  * touched.
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                          \

@@ -117,29 +117,51 @@ static inline bool perfring_field_is_text(const struct perfring_field *field)
 	return field->count && !__builtin_memcmp(field->type, "char", 4) && !field->type[4];
 }
 
+/* An array's elements are listed: perf's __print_array() knows no sign and no byte order. */
+static inline uint32_t perfring_printed_elements(const struct perfring_field *field)
+{
+	return perfring_field_is_text(field) ? 0 : field->count;
+}
+
+static inline void perfring_put_conversions(struct perfring_output *out,
+					    const struct perfring_field *field)
+{
+	static const char widths[][4] = { "%hh", "%h", "%", "", "%ll" };
+	uint32_t left = field->count ? field->count : 1;
+
+	if (perfring_field_is_text(field)) {
+		perfring_put_text(out, "%s");
+		return;
+	}
+	while (left--) {
+		perfring_put_text(out, widths[field->size / 2]);
+		perfring_put_text(out, field->is_signed ? "d" : "u");
+		perfring_put_text(out, left ? "," : "");
+	}
+}
+
 static inline void perfring_put_print_format(struct perfring_output *out,
 					     const struct perfring_layout *layout)
 {
-	static const char widths[][3] = { "hh", "h", "", "", "ll" };
 	const struct perfring_field *const end = layout->fields + layout->field_count;
 
 	perfring_put_text(out, "\nprint fmt: \"");
 	for (const struct perfring_field *field = layout->fields; field < end; field++) {
 		perfring_put_text(out, field->name);
-		perfring_put_text(out, "=%");
-		perfring_put_text(out, field->count ? "" : widths[field->size / 2]);
-		perfring_put_text(out, field->count ? "s" : field->is_signed ? "d" : "u");
+		perfring_put_text(out, "=");
+		perfring_put_conversions(out, field);
 		perfring_put_text(out, field + 1 < end ? " " : "\"");
 	}
 	for (const struct perfring_field *field = layout->fields; field < end; field++) {
-		const bool is_list = field->count && !perfring_field_is_text(field);
+		const uint32_t elements = perfring_printed_elements(field);
 
-		perfring_put_text(out, is_list ? ", __print_array(REC->" : ", REC->");
-		perfring_put_text(out, field->name);
-		if (is_list) {
-			perfring_put_decimal(out, ", ", field->count);
-			perfring_put_decimal(out, ", ", field->size);
-			perfring_put_text(out, ")");
+		for (uint32_t i = 0; !i || i < elements; i++) {
+			perfring_put_text(out, ", REC->");
+			perfring_put_text(out, field->name);
+			if (elements) {
+				perfring_put_decimal(out, "[", i);
+				perfring_put_text(out, "]");
+			}
 		}
 	}
 	perfring_put_text(out, "\n");

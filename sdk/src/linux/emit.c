@@ -115,7 +115,7 @@ int perfring_emit(struct perfring_session *session, struct perfring_record recor
 	if (unwinds && !session->storage.is_full)
 		session->unwinder->calls->count(session->unwinder);
 	if (perfring_has_emitter(session))
-		perfring_own_follow(session->own, &record);
+		perfring_own_follow(session, &record);
 	call_handler(session, &record);
 	if (PERFRING_CONFIG_UNWINDER && session->unwinder)
 		perfring_load_tables_of(session, &record);

@@ -107,12 +107,18 @@ static uint32_t *place_of(struct perfring_own_records *own, uint32_t tid)
 	return &own->named[tid % PERFRING_ARRAY_SIZE(own->named)];
 }
 
-void perfring_own_follow(struct perfring_own_records *own, const struct perfring_record *record)
+void perfring_own_follow(struct perfring_session *session, const struct perfring_record *record)
 {
+	const struct perfring_attr *attr = &session->sampler.list.events->attr;
+	/* The kernel tells of a fork even if it will tell nothing more of that child. */
+	const bool follows_forks =
+		attr->inherit && !attr->inherit_thread && !session->drops_children;
+	struct perfring_own_records *own = session->own;
+
 	if (record->type == PERFRING_RECORD_COMM)
 		*place_of(own, record->comm->tid) = record->comm->tid;
 	else if (record->type == PERFRING_RECORD_FORK)
-		*place_of(own, record->task->tid) = record->task->tid;
+		*place_of(own, record->task->tid) = follows_forks ? record->task->tid : 0;
 }
 
 static bool lacks_name(struct perfring_session *session, const struct perfring_stamp *stamp)

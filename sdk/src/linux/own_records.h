@@ -36,7 +36,7 @@ int perfring_own_plan(struct perfring_session *session,
 void perfring_own_start(struct perfring_session *session); /* once the sampler's events are open */
 
 /* Tells it of each record that was emitted. */
-void perfring_own_follow(struct perfring_own_records *own, const struct perfring_record *record);
+void perfring_own_follow(struct perfring_session *session, const struct perfring_record *record);
 
 void perfring_own_look(struct perfring_own_records *own);
 /* Of the next record that the last look found; UINT64_MAX if there is none. */
