@@ -57,14 +57,12 @@ static unsigned long forward(struct perfring_bpf_ring *ring)
 	return count;
 }
 
-static int open_pinned(struct perfring_bpf_ring *ring, const char *path)
+static int open_pinned(const char *path)
 {
 	static union bpf_attr attr;
-	long fd;
 
 	attr.pathname = (uintptr_t)path;
-	fd = syscall(SYS_bpf, BPF_OBJ_GET, &attr, sizeof(attr));
-	return fd < 0 ? -errno : perfring_bpf_ring_open(ring, (int)fd);
+	return (int)syscall(SYS_bpf, BPF_OBJ_GET, &attr, sizeof(attr));
 }
 
 static int fail(const char *reason)
@@ -80,12 +78,15 @@ int main(int argc, char **argv)
 	static struct perfring_recorder recorder;
 	struct perfring_bpf_ring ring;
 	unsigned long count = 0, wanted;
-	int error;
+	int fd, error;
 
 	if (argc != 4)
 		return fail("usage: bpf_timeline PINNED_MAP FILE COUNT");
 	wanted = strtoul(argv[3], NULL, 10);
-	error = open_pinned(&ring, argv[1]);
+	fd = open_pinned(argv[1]);
+	if (fd < 0)
+		return fail(strerror(errno));
+	error = perfring_bpf_ring_open(&ring, fd);
 	if (!error)
 		error = perfring_emitter_init(&emitter, EMITTER_SIZE, emitter_memory,
 					      sizeof(emitter_memory));

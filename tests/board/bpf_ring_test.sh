@@ -15,13 +15,14 @@ perf_shows_them_among_samples() {
 	assert_contains between cpu-clock
 }
 
-# The second run's records are large, and take the positions past 2^32.
+# The second run's records are large, and take the positions past 2^32: by less than a ring, as
+# 32-bit kernels without commit 6ff5b56a50c5 reserve nothing after that.
 all_records_arrive() {
 	use_board "$1"
 	[[ $1 == arm_on_arm64 || ${LONG:-} == 1 ]] || skip_optional "LONG=1 runs the other boards"
 	expect_status 0 in_guest <<-'END'
 		"$PROGRAMS/sdk_bpf_ring" 2000 301 >small
-		"$PROGRAMS/sdk_bpf_ring" 2200 2000001 >large
+		"$PROGRAMS/sdk_bpf_ring" 2152 2000001 >large
 		head /proc/kallsyms >kallsyms
 		mount -t bpf bpf /sys/fs/bpf
 		"$PROGRAMS/sdk_bpf_ring" 400 16 /sys/fs/bpf/ring &
@@ -29,7 +30,7 @@ all_records_arrive() {
 		"$EXAMPLES/bpf_timeline" /sys/fs/bpf/ring timeline.data 300
 	END
 	assert_equal "$(<small)" "$2 1500 500 0" "bits, arrived, discarded, damaged"
-	assert_equal "$(<large)" "$2 1650 550 0" "bits, arrived, discarded, damaged"
+	assert_equal "$(<large)" "$2 1614 538 0" "bits, arrived, discarded, damaged"
 	for_each_perf perf_shows_them_among_samples
 }
 
