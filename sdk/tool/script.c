@@ -195,6 +195,9 @@ static int run(struct arguments *arguments)
 		script.lines = allocated(perfring_lines_create());
 	script.symbols.no_functions = !(script.fields & PERFRING_SAMPLE_IP) ||
 				      !(script.fields & (FIELD_SYM | FIELD_SRCLINE));
+	/* A format may ask for the name of a kernel function. */
+	if (PERFRING_CONFIG_TRACEEVENT && script.named_fields & FIELD_TRACE)
+		script.symbols.no_functions = false;
 	symbols_start(&script.symbols, &script.input);
 	input_open(&script.input);
 	while ((result = perfring_machine_next(&script.symbols.machine, &script.input.reader,

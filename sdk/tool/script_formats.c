@@ -94,6 +94,9 @@ static void read_formats(struct trace_formats *formats, struct perfring_bytes re
 		skip_name(&rest);
 		take_formats(formats, &rest);
 	}
+	take(&rest, take_number(formats, &rest, 4)); /* kallsyms */
+	rest = take(&rest, take_number(formats, &rest, 4));
+	formats->strings = allocated(strndup((const char *)rest.data, rest.size));
 	if (formats->count)
 		qsort(formats->all, formats->count, sizeof(*formats->all), by_id);
 }

@@ -26,6 +26,7 @@ struct trace_format {
 struct trace_formats {
 	struct trace_format *all; /* by id */
 	size_t count;
+	const char *strings; /* the kernel's, by address: tracefs's printk_formats */
 	bool is_read, is_big_endian;
 	uint8_t long_size;
 };

@@ -71,6 +71,7 @@ static _Noreturn void serve(int fd, const struct trace_formats *formats,
 	trace_seq_init(&text);
 	tep_set_long_size(tep, formats->long_size);
 	tep_set_file_bigendian(tep, formats->is_big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_parse_printk_formats(tep, formats->strings);
 	tep_set_function_resolver(tep, name_function, (void *)sample);
 	while ((size = recv(fd, &request, sizeof(request), 0)) > 0) {
 		struct trace_format *format = &formats->all[request.format];

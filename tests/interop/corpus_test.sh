@@ -116,6 +116,7 @@ run_case agrees_with_perf $quipper.i686-3.4 --ns -F comm,pid,tid,cpu,time,period
 run_case agrees_with_perf $quipper.armv7-3.4 -F pid,tid,time,period,event,ip
 run_case agrees_with_perf $quipper.weight_struct -F comm,tid,event,addr,weight,ip
 run_case agrees_with_perf $quipper.ctx_switch_namespaces-4.14 -F tid,time --show-switch-events
+run_case agrees_with_perf LinuxTracepoints/pipe.data -F comm,tid,cpu,time,event,trace
 run_case has_perfs_branches branch-4.14
 run_case has_perfs_branches branch_stack_hw_index
 run_case has_perfs_branches branch_stack_spec

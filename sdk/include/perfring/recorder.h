@@ -210,10 +210,11 @@ uint32_t perfring_cpu_count(void);
 /*
  * Add this for kernel tracepoints and layouts, whose formats stay in memory. `fields` is the sum
  * over the layouts. It allows for names of 32 bytes, and kernel formats of 16 KiB on average; most
- * take 1 KiB. Add the length of each filter.
+ * take 1 KiB. The kernel's strings may take 64 KiB. Add the length of each filter.
  */
-#define PERFRING_TRACING_MEMORY(tracepoints, layouts, fields) \
-	(5 * 1024 + (size_t)(tracepoints)*16 * 1024 + (size_t)(layouts)*256 + (size_t)(fields)*224)
+#define PERFRING_TRACING_MEMORY(tracepoints, layouts, fields)                        \
+	((size_t)((tracepoints) ? 69 : 5) * 1024 + (size_t)(tracepoints)*16 * 1024 + \
+	 (size_t)(layouts)*256 + (size_t)(fields)*224)
 
 #define PERFRING_RECORDER_DEFAULT_MEMORY                                                        \
 	PERFRING_RECORDER_MEMORY(PERFRING_CONFIG_DEFAULT_CPUS, PERFRING_CONFIG_DEFAULT_THREADS, \

@@ -70,7 +70,7 @@ static int open_events(struct perfring_diagnosis *diagnosis)
 
 static int open_below(int folder, const char *system, const char *name, const char *file)
 {
-	char path[FULL_NAME_SIZE + sizeof("format")];
+	char path[FULL_NAME_SIZE + sizeof("printk_formats")];
 	int fd;
 
 	(void)snprintf(path, sizeof(path), "%s/%s/%s", system, name, file);
@@ -258,6 +258,20 @@ int perfring_tracepoint_read_format(const struct perfring_tracepoint *tracepoint
 			   : perfring_fail_errno(diagnosis, length,
 						 "cannot read the format of %s:%s in tracefs",
 						 tracepoint->system, tracepoint->name);
+}
+
+size_t perfring_tracepoints_read_strings(char *text, size_t size)
+{
+	struct perfring_diagnosis ignored = { 0 };
+	const int events = open_events(&ignored);
+	const char *last;
+
+	if (events < 0)
+		return 0;
+	perfring_read_all(open_below(events, "..", ".", "printk_formats"), text, size);
+	close(events);
+	last = strrchr(text, '\n');
+	return last ? (size_t)(last + 1 - text) : 0;
 }
 
 int perfring_tracepoints_keep_filters(struct perfring_event_list *list, const char *const *filters,

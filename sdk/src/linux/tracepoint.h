@@ -36,6 +36,9 @@ bool perfring_tracepoint_exists(struct perfring_span pattern);
 int perfring_tracepoint_read_format(const struct perfring_tracepoint *tracepoint, char *text,
 				    size_t size, struct perfring_diagnosis *diagnosis);
 
+/* Reads the table of the strings that fields point to. Returns the bytes of whole lines, or 0. */
+size_t perfring_tracepoints_read_strings(char *text, size_t size);
+
 /* Copies each filter to the tracepoints that are at its place in the text. */
 int perfring_tracepoints_keep_filters(struct perfring_event_list *list, const char *const *filters,
 				      uint32_t count, struct perfring_arena *arena,

@@ -7,10 +7,13 @@
 #include "linux/session.h"
 #include "linux/tracepoint.h"
 
+#define STRINGS_MAX (64UL * 1024)
+
 /* The data grows in what is left of the arena. Bytes that do not fit are only counted. */
 struct draft {
 	struct perfring_output out;
 	struct perfring_arena room;
+	bool points_to_strings;
 };
 
 static void store(const void *bytes, size_t size, void *context)
@@ -47,10 +50,27 @@ static int put_kernel_format(struct draft *draft, const struct perfring_tracepoi
 						 draft->room.left - start, diagnosis);
 	if (length < 0)
 		return length;
+	if (strstr((char *)draft->room.next + start, "\tfield:const char *"))
+		draft->points_to_strings = true;
 	/* If the text was cut, so will be the data's end. */
 	perfring_put_u64(&draft->out, (uint64_t)length);
 	draft->out.size += (uint32_t)length;
 	return 0;
+}
+
+/* As perfring_tracing_end(), but with the printk formats, which give those strings by address. */
+static void end_with_strings(struct draft *draft)
+{
+	const size_t start = draft->out.size + 2 * sizeof(uint32_t);
+	size_t size = start < draft->room.left ? draft->room.left - start : 0;
+
+	if (size)
+		size = perfring_tracepoints_read_strings((char *)draft->room.next + start,
+							 size < STRINGS_MAX ? size : STRINGS_MAX);
+	perfring_put_u32(&draft->out, 0);
+	perfring_put_u32(&draft->out, (uint32_t)size);
+	draft->out.size += (uint32_t)size;
+	perfring_put_u64(&draft->out, 0);
 }
 
 int perfring_plan_tracing(struct perfring_session *session,
@@ -81,7 +101,10 @@ int perfring_plan_tracing(struct perfring_session *session,
 						  session->diagnosis);
 	for (uint32_t i = 0; i < layout_count; i++)
 		perfring_tracing_layout(&draft.out, layouts[i]);
-	perfring_tracing_end(&draft.out);
+	if (PERFRING_CONFIG_TRACEPOINTS && draft.points_to_strings)
+		end_with_strings(&draft);
+	else
+		perfring_tracing_end(&draft.out);
 	if (error || !perfring_arena_take(arena, draft.out.size, 1))
 		return error ? error : -ENOMEM;
 
