@@ -154,6 +154,24 @@ a_board_records_for_the_desk() {
 	assert_contains stdout 'function=hrtimer_wakeup '
 }
 
+# This machine's perf runs in the guest, on its own libraries and loader.
+reads_perfs_recording() {
+	[[ ${LONG:-} == 1 ]] || skip_optional "it takes a boot of its own; LONG=1 runs it"
+	[[ $(uname -m) == x86_64 ]] || skip_optional "this machine's perf does not run in the guest"
+	need_perf
+	mkdir stock
+	ldd "$(command -v perf)" | grep -o '/[^ ]*' | xargs cp -t stock "$(command -v perf)"
+	in_guest --cpus 1 <<-'END'
+		mount -t tracefs nodev /sys/kernel/tracing
+		stock/ld-*.so.* --library-path stock stock/perf record -q -N -B --no-bpf-event \
+			-e sched:sched_switch -o in.data -- sleep 0.01
+		rm -r stock
+	END
+	for_each_perf prints_as_perf in.data
+	"$PERFRING" script --json -i in.data >records
+	assert_contains records '"event":"sched:sched_switch".*"raw_size":[1-9]'
+}
+
 for form in file pipe killed flight; do
 	run_case switches_print_as_in_perf "$form"
 done
@@ -164,6 +182,7 @@ run_case each_event_has_its_own_filter
 run_case every_tracepoint_is_listed
 run_case refusals_name_their_cause
 run_case a_false_format_does_no_harm
+run_case reads_perfs_recording
 for board_name in x86_64 arm s390x; do
 	run_case a_board_records_for_the_desk "$board_name"
 done

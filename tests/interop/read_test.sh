@@ -80,16 +80,6 @@ names_functions_as_perf() {
 	same_lines ours theirs
 }
 
-reads_tracepoints() {
-	need_perf_events
-	need_perf
-	perf record -q -N -B --no-bpf-event -e sched:sched_switch -o in.data -- sleep 0.01 ||
-		skip_optional "tracefs is not mounted, or not permitted"
-	for_each_perf prints_as_perf in.data --ns -F "$fields"
-	"$PERFRING" script --json -i in.data >records
-	assert_contains records '"event":"sched:sched_switch".*"raw_size":[1-9]'
-}
-
 shows_other_records_as_perf() {
 	need_perf
 	record_with perf in.data --switch-events
@@ -302,7 +292,6 @@ run_case reads_ours
 run_case reads_ours -g
 run_case reads_ours --call-graph dwarf,512
 run_case names_functions_as_perf
-run_case reads_tracepoints
 run_case shows_other_records_as_perf
 run_case info_describes_this_machine
 run_case hostile_names_stay_text
