@@ -41,7 +41,8 @@ builds_at_random_from_seed() {
 }
 
 run_case builds allnoconfig
-run_case builds allyesconfig
+# The next two build allyesconfig too, but for its numbers.
+[[ ${LONG:-} != 1 ]] || run_case builds allyesconfig
 run_case builds_with_integers_at lowest
 run_case builds_with_integers_at highest
 for draw in 1 2 3 4; do

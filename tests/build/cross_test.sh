@@ -3,6 +3,9 @@
 # Every arch's defconfig builds and links with its own compiler and no more flags.
 . tests/support/build.sh
 
+# test-boards and size_test.sh have optimised builds.
+[[ ${LONG:-} == 1 ]] || optimization=-O0
+
 # builds_for ARCH MACHINE [BARRIER]: readelf's name for it, and what orders memory there.
 builds_for() {
 	select_arch "$1"
@@ -21,6 +24,7 @@ builds_for() {
 
 	# One barrier acquires the ring's head and one releases its tail. The object has no libc.
 	[[ -n ${3:-} ]] || return 0
+	optimization=-O2 build CROSS_COMPILE="$triplet-" "$PWD/out/obj/examples/ring_only.o"
 	"$triplet-objdump" -d out/obj/examples/ring_only.o >code
 	assert_between "$(grep -cE "\s($3)\s" code)" 2 99 "the number of barriers"
 }

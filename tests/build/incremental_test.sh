@@ -3,6 +3,8 @@
 # A build makes what a change calls for, no more, and writes only under O.
 . tests/support/build.sh
 
+optimization=-O0
+
 # Builds a copy of the tree at its smallest with a recorder, which has an archive and examples.
 start_built() {
 	copy_tree
@@ -61,7 +63,7 @@ options_and_flags_reach_every_object() {
 	nm -u out/libperfring.a >after
 	assert_lacks after ' io_uring_'
 
-	build CFLAGS="-frecord-gcc-switches -DQUOTED='a b'"
+	build CFLAGS="-O0 -frecord-gcc-switches -DQUOTED='a b'"
 	assert_equal "$(readelf -SW out/libperfring.a | grep -c GCC.command.line)" \
 		"$(ar t out/libperfring.a | wc -l)" "the number of objects with the new flag"
 }

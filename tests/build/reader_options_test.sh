@@ -3,9 +3,12 @@
 # A reader that lacks a feature says which option brings it.
 . tests/support/build.sh
 
+optimization=-O0
+
 a_build_without_zstd_names_the_option() {
-	build host_defconfig
-	set_option ZSTD n
+	build allnoconfig
+	set_option READER y
+	set_option EXAMPLES y
 	build "$PWD/out/examples/read_file"
 
 	# A little-endian pipe: an attr of zeros, and one compressed record.
