@@ -11,7 +11,7 @@ struct record_request {
 	struct perfring_recorder_options options; /* with no path, it asks for standard output */
 	bool quiet, off_cpu, wants_stacks;
 	int compression_level; /* 0 for none */
-	uint32_t last_events; /* the place of the first event of the last -e */
+	uint32_t last_events;  /* the place of the first event of the last -e */
 	bool rotates, overwrites;
 	struct perfring_series_options series;
 

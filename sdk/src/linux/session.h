@@ -46,7 +46,7 @@ struct perfring_session {
 	uint32_t cpus_available, cpus_online;
 	uint32_t group_retries;
 	const struct perfring_bytes *features; /* NULL without tracepoints and layouts */
-	struct perfring_own_records *own; /* NULL without an emitter */
+	struct perfring_own_records *own;      /* NULL without an emitter */
 
 	bool runs_command;
 	struct perfring_command command;
