@@ -54,6 +54,17 @@ each_record_is_there() {
 	for_each_perf has_samples_and_each_step
 }
 
+has_the_crowd() {
+	ask_perf script out.data --ns -F comm,time,event
+	assert_in_time_order
+	assert_equal "$(count_lines stdout test:step)" 40000 "the number of records"
+}
+
+threads_stay_in_time_order() {
+	record "$1"
+	for_each_perf has_the_crowd
+}
+
 a_process_that_is_not_sampled_has_its_names() {
 	record stranger
 	for_each_perf has_each_step stranger
@@ -87,6 +98,8 @@ run_case every_type_is_printed
 for mode in plain pipe compressed rotated unwound switches events paused paused_merged; do
 	run_case each_record_is_there $mode
 done
+run_case threads_stay_in_time_order crowd
+run_case threads_stay_in_time_order crowd_merged
 run_case a_process_that_is_not_sampled_has_its_names
 run_case a_late_dump_ends_at_its_trigger
 run_case a_dead_writer_is_counted

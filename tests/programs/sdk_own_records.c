@@ -19,12 +19,13 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#define LIMIT_FIELDS(FIELD, ARRAY)                                                              \
-	FIELD(int8_t, s8)                                                                       \
-	FIELD(uint8_t, u8)                                                                      \
-	FIELD(int16_t, s16) FIELD(uint16_t, u16) FIELD(int32_t, s32) FIELD(uint32_t, u32)       \
-		FIELD(int64_t, s64) FIELD(uint64_t, u64) FIELD(bool, flag) ARRAY(char, text, 8) \
-			ARRAY(char, full, 4) ARRAY(uint8_t, bytes, 3) ARRAY(int16_t, halves, 2) \
+#define LIMIT_FIELDS(FIELD, ARRAY)                                                               \
+	FIELD(int8_t, s8)                                                                        \
+	FIELD(uint8_t, u8)                                                                       \
+	FIELD(int16_t, s16)                                                                      \
+	FIELD(uint16_t, u16) FIELD(int32_t, s32) FIELD(uint32_t, u32) FIELD(int64_t, s64)        \
+		FIELD(uint64_t, u64) FIELD(bool, flag) ARRAY(char, text, 8) ARRAY(char, full, 4) \
+			ARRAY(uint8_t, bytes, 3) ARRAY(int16_t, halves, 2)                       \
 				ARRAY(uint32_t, words, 2) ARRAY(uint64_t, longs, 2)
 PERFRING_LAYOUT(test, limits, 0, LIMIT_FIELDS)
 
@@ -32,7 +33,7 @@ PERFRING_LAYOUT(test, limits, 0, LIMIT_FIELDS)
 PERFRING_LAYOUT(test, step, 4095, STEP_FIELDS)
 
 #define STEPS 400U
-#define RING_SIZE (64UL * 1024)
+#define RING_SIZE (4UL * 1024 * 1024)
 #define RING_MEMORY PERFRING_EMITTER_MEMORY(RING_SIZE, 256)
 #define SOME_MEMORY (16UL * 1024 * 1024)
 
@@ -139,6 +140,31 @@ static void take_steps(void)
 	}
 }
 
+static void *emit_many(void *running)
+{
+	for (uint32_t number = 0; number < 10000; number++) {
+		for (unsigned int i = 0; i < 1000; i++)
+			__asm__ volatile("");
+		test_step_emit(&emitter, &(struct test_step){ number });
+	}
+	__atomic_fetch_sub((int *)running, 1, __ATOMIC_RELEASE);
+	return NULL;
+}
+
+/* Rounds are as short as can be, so that a record that came late would be out of order. */
+static void emit_from_a_crowd(void)
+{
+	pthread_t threads[4];
+	int running = 4;
+
+	for (int i = 0; i < 4; i++)
+		must(-pthread_create(&threads[i], NULL, emit_many, &running));
+	while (__atomic_load_n(&running, __ATOMIC_ACQUIRE))
+		must(perfring_recorder_step(&recorder));
+	for (int i = 0; i < 4; i++)
+		pthread_join(threads[i], NULL);
+}
+
 /* It is not sampled, and lives until the recording has ended. */
 static void take_steps_in_a_child(void)
 {
@@ -181,7 +207,7 @@ static void choose_options(struct perfring_recorder_options *options)
 		must(perfring_flight_init(&series, NULL, some_memory(), SOME_MEMORY));
 	if (series.state)
 		options->series = &series;
-	if (PERFRING_CONFIG_UNWINDER && (is("unwound") || is("paused_merged"))) {
+	if (PERFRING_CONFIG_UNWINDER && (is("unwound") || strstr(mode, "merged"))) {
 		must(perfring_unwinder_init(&unwinder, NULL, some_memory(), SOME_MEMORY));
 		must(perfring_machine_init(
 			&machine, &(struct perfring_machine_options){ .unwinder = &unwinder },
@@ -211,6 +237,8 @@ int main(int argc, char **argv)
 	must(perfring_recorder_start(&recorder, &options, some_memory(), SOME_MEMORY));
 	if (is("limits"))
 		emit_limits();
+	else if (strstr(mode, "crowd"))
+		emit_from_a_crowd();
 	else if (is("stranger"))
 		take_steps_in_a_child();
 	else

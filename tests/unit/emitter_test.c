@@ -45,8 +45,8 @@ static void make_ring(void)
 		next = guarded_memory(LARGE_SIZE);
 	}
 	ck_assert_int_eq(perfring_emitter_init(&emitter, RING_SIZE, control, MEMORY_SIZE), 0);
-	control->counts.reserved = control->counts.committed = -1000U;
-	control->ring.data_head = control->ring.data_tail = -1000U;
+	control->counts.reserved = control->counts.committed = UINT32_MAX - 999;
+	control->ring.data_head = control->ring.data_tail = UINT32_MAX - 999;
 	emitter.stamp = stamp;
 	layouts[0] = test_small_layout();
 	layouts[1] = test_large_layout();
@@ -177,7 +177,7 @@ static void scribble(void)
 	else
 		test_random_fill(perfring_emitter_data(&emitter) +
 					 test_random_below(RING_SIZE - 64),
-				 1 + test_random_below(64));
+				 1 + (size_t)test_random_below(64));
 }
 
 START_TEST(neither_side_leaves_the_ring_whatever_the_other_writes)

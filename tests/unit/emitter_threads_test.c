@@ -95,7 +95,7 @@ static void set_alarms(long period_us)
 static void *write_all(void *fates)
 {
 	const uint32_t writer =
-		(uint32_t)(((uint8_t *)fates - shared->fates[0]) / (RECORDS / WRITERS));
+		(uint32_t)((uint8_t *)fates - (uint8_t *)shared->fates) / (RECORDS / WRITERS);
 
 	set_alarms(500);
 	mask_alarms(SIG_UNBLOCK);
