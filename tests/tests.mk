@@ -23,13 +23,11 @@ sdk-programs := $(filter $(O)/tests/programs/sdk_%,$(test-programs))
 workloads := $(filter-out $(sdk-programs),$(test-programs))
 test-support := $(O)/tests/libsupport.a
 
-.PHONY: test test-programs unit-test-programs test-boards test-build test-sanitizers
+.PHONY: test test-programs test-boards test-build test-sanitizers
 test: $(unit-tests) $(if $(interop-tests),all test-programs)
 	$(Q)tests/run $(O) $(unit-tests) $(interop-tests)
 
 test-programs: $(test-programs)
-
-unit-test-programs: $(unit-tests)
 
 each-board := $(call selected,tests/board/each_board.sh)
 test-boards: all test-programs

@@ -8,14 +8,8 @@
 . tests/support/unwind_shapes.sh
 
 use_board "$1"
-unit_tests=$(cd tests/unit && basename -s .c -- *_test.c)
-# These run for long under emulation: they fill large tables, or fault and fork thousands of times.
-slow='doctor|event_syntax|machine|order|pmclog|reader_(damage|limit|simpleperf)|sink_threads'
-slow+='|compressor|power_cut|unwinder(_memory)?|recorder_(attach|guest|memory|open|ring|write)'
-if [[ ${LONG:-} != 1 ]]; then
-	echo "skipped: $(grep -cE "^($slow)_test" <<<"$unit_tests") slow unit test files: LONG=1 runs them"
-	unit_tests=$(grep -vE "^($slow)_test" <<<"$unit_tests")
-fi
+unit_tests=$(board_unit_tests)
+[[ ${LONG:-} == 1 ]] || echo "skipped: the slow unit test files: LONG=1 runs them"
 
 # unwind_test.sh has many more.
 unwound=$arch+dynamic+tables+strip all_shapes='plain qsort'
