@@ -101,6 +101,13 @@ static void read_formats(struct trace_formats *formats, struct perfring_bytes re
 		qsort(formats->all, formats->count, sizeof(*formats->all), by_id);
 }
 
+static bool has_word(const char *text, const char *word)
+{
+	const char *found = strstr(text, word);
+
+	return found && (found == text || found[-1] == ' ') && strchr(" [", found[strlen(word)]);
+}
+
 /* Such as "char prev_comm[16];\toffset:8;\tsize:16;\tsigned:0;" or "__data_loc char[] name;..." */
 static bool parse_field(char *line, struct trace_field *field)
 {
@@ -135,7 +142,7 @@ static bool parse_field(char *line, struct trace_field *field)
 	field->is_relative = strstr(type, "__rel_loc") && size == 4;
 	field->is_located = field->is_relative || (strstr(type, "__data_loc") && size == 4);
 	field->is_pointer = strchr(type, '*');
-	field->is_char = strstr(type, "char") && !strstr(type, "signed") && !field->is_pointer;
+	field->is_char = has_word(type, "char") && !strstr(type, "signed") && !field->is_pointer;
 	return true;
 }
 

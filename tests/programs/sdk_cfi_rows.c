@@ -11,12 +11,30 @@
 #include "symbol/unwind/state.h"
 
 static struct perfring_unwinding state;
-static struct perfring_frames frames;
+static struct perfring_frames tables[2];
+
+static void read_table(struct perfring_elf *elf, uint8_t *bytes, bool is_debug)
+{
+	struct perfring_segment segments[PERFRING_SEGMENTS_MAX];
+	struct perfring_frames *frames = &tables[is_debug];
+	struct perfring_elf_section section;
+
+	if (!perfring_elf_find_section(elf, is_debug ? ".debug_frame" : ".eh_frame", &section))
+		return;
+	bytes += section.offset;
+	frames->index = malloc((size_t)section.size);
+	if (!frames->index || !perfring_elf_read(elf, section.offset, bytes, (size_t)section.size))
+		errx(1, "cannot read the tables");
+	frames->section =
+		(struct perfring_section_copy){ bytes, (uint32_t)section.size, section.address };
+	frames->is_debug = is_debug;
+	frames->word_size = elf->wide ? 8 : 4;
+	perfring_elf_segments(elf, segments);
+	perfring_frames_index(frames, segments);
+}
 
 static void read_frames(const char *path)
 {
-	struct perfring_segment segments[PERFRING_SEGMENTS_MAX];
-	struct perfring_elf_section section;
 	struct perfring_fd_source file;
 	struct perfring_elf elf;
 	uint8_t *bytes;
@@ -24,19 +42,11 @@ static void read_frames(const char *path)
 	perfring_fd_source_init(&file, open(path, O_RDONLY));
 	if (!perfring_elf_open(&elf, &file.source))
 		errx(1, "%s is no ELF file", path);
-	frames.is_debug = perfring_elf_find_section(&elf, ".debug_frame", &section);
-	if (!frames.is_debug && !perfring_elf_find_section(&elf, ".eh_frame", &section))
-		errx(1, "%s has no CFI", path);
-	state.pool_start = bytes = malloc((size_t)section.size);
-	frames.index = malloc((size_t)section.size);
-	if (!bytes || !frames.index ||
-	    !perfring_elf_read(&elf, section.offset, bytes, (size_t)section.size))
-		errx(1, "cannot read %s", path);
-	frames.section =
-		(struct perfring_section_copy){ bytes, (uint32_t)section.size, section.address };
-	frames.word_size = elf.wide ? 8 : 4;
-	perfring_elf_segments(&elf, segments);
-	perfring_frames_index(&frames, segments);
+	state.pool_start = bytes = malloc((size_t)file.source.size);
+	if (!bytes)
+		errx(1, "out of memory");
+	read_table(&elf, bytes, false);
+	read_table(&elf, bytes, true);
 }
 
 static void print_move(const char *name, const struct perfring_move *move)
@@ -77,11 +87,13 @@ int main(int argc, char **argv)
 	while (fgets(line, sizeof(line), stdin)) {
 		const unsigned long long address = strtoull(line, NULL, 10);
 		struct perfring_rule rule = { 0 };
+		const struct perfring_frames *frames = tables;
 		struct perfring_fde fde;
 
 		printf("%llu", address);
-		if (perfring_frames_find(&frames, address, &fde)) {
-			perfring_cfi_rule(&state, &frames, &fde, address, &rule);
+		if (perfring_frames_find(frames, address, &fde) ||
+		    perfring_frames_find(++frames, address, &fde)) {
+			perfring_cfi_rule(&state, frames, &fde, address, &rule);
 			print_rule(&rule, argv + 2, argc - 2);
 		}
 		putchar('\n');

@@ -209,8 +209,9 @@ uint32_t perfring_cpu_count(void);
 
 /*
  * Add this for kernel tracepoints and layouts, whose formats stay in memory. `fields` is the sum
- * over the layouts. It allows for names of 32 bytes, and kernel formats of 16 KiB on average; most
- * take 1 KiB. The kernel's strings may take 64 KiB. Add the length of each filter.
+ * over the layouts, with each element of an array of numbers as one. It allows for names of 32
+ * bytes, and kernel formats of 16 KiB on average; most take 1 KiB. The kernel's strings may take 64
+ * KiB. Add the length of each filter.
  */
 #define PERFRING_TRACING_MEMORY(tracepoints, layouts, fields)                        \
 	((size_t)((tracepoints) ? 69 : 5) * 1024 + (size_t)(tracepoints)*16 * 1024 + \

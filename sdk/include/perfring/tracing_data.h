@@ -94,12 +94,22 @@ static inline void perfring_tracing_end(struct perfring_output *out)
 	perfring_put_u64(out, 0);
 }
 
+static inline bool perfring_field_is_text(const struct perfring_field *field)
+{
+	return field->count && !__builtin_memcmp(field->type, "char", 4) && !field->type[4];
+}
+
+/* The type is named anew: perf parses no C++ name, and takes any with "char" in it for text. */
 static inline void perfring_put_field(struct perfring_output *out,
 				      const struct perfring_field *field, uint32_t base)
 {
 	perfring_put_text(out, "\tfield:");
-	perfring_put_text(out, field->type);
-	perfring_put_text(out, " ");
+	if (perfring_field_is_text(field)) {
+		perfring_put_text(out, "char ");
+	} else {
+		perfring_put_decimal(out, &"uint"[field->is_signed], 8U * field -> size);
+		perfring_put_text(out, "_t ");
+	}
 	perfring_put_text(out, field->name);
 	if (field->count) {
 		perfring_put_decimal(out, "[", field->count);
@@ -110,11 +120,6 @@ static inline void perfring_put_field(struct perfring_output *out,
 			     ";\tsize:", (uint32_t)field->size * (field->count ? field->count : 1));
 	perfring_put_decimal(out, ";\tsigned:", field->is_signed);
 	perfring_put_text(out, ";\n");
-}
-
-static inline bool perfring_field_is_text(const struct perfring_field *field)
-{
-	return field->count && !__builtin_memcmp(field->type, "char", 4) && !field->type[4];
 }
 
 /* An array's elements are listed: perf's __print_array() knows no sign and no byte order. */

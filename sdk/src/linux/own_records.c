@@ -188,9 +188,20 @@ int perfring_own_move(struct perfring_session *session, bool sheds, bool wait)
 
 int perfring_own_tell_loss(struct perfring_session *session, bool wait)
 {
-	struct perfring_own_ring *ring = &session->own->ring;
-	const int error = ring->lost ? perfring_emit_loss(session, ring->lost, wait) : 0;
+	struct perfring_own_records *own = session->own;
+	struct perfring_own_ring *ring = &own->ring;
+	int error;
 
+	/* No record comes from behind a dead writer, so the drops there have only our time. */
+	if (ring->end != own->stuck_end || !own->stuck_since) {
+		own->stuck_end = ring->end;
+		own->stuck_since = ring->end == ring->reserved ? 0 : ring->look_time;
+	} else if (ring->look_time - own->stuck_since >= PATIENCE_NS) {
+		ring->met_damage = true;
+		if (ring->look_time > session->newest_time)
+			session->newest_time = ring->look_time;
+	}
+	error = ring->lost ? perfring_emit_loss(session, ring->lost, wait) : 0;
 	if (ring->met_damage)
 		session->summary->notes |= PERFRING_NOTE_EMITTER_DAMAGED;
 	if (!error)

@@ -22,6 +22,8 @@ struct perfring_own_records {
 	uint64_t until;		 /* records that are younger stay in the ring */
 	uint64_t last_round_end; /* ns */
 	bool is_flushing;	 /* nothing waits for a record that is still being written */
+	uint64_t stuck_since;	 /* when a reservation at stuck_end was first seen open, or 0 */
+	uint32_t stuck_end;
 	uint32_t ticks_a_flush, ticks;
 
 	/* Threads that the recording has named, by tid. A first thread stands for its maps too. */

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#define COARSEST_CLOCK_NS 10000000U
 #define RAW_START offsetof(struct perfring_layout_sample, common_type)
 
 static uint32_t load_head(const struct perfring_own_ring *ring)
@@ -36,18 +37,23 @@ static void count_damage(struct perfring_own_ring *ring, bool is_new)
 void perfring_own_ring_look(struct perfring_own_ring *ring, uint64_t (*clock)(void))
 {
 	const uint32_t head = load_head(ring), dropped = perfring_emitter_dropped(&ring->emitter);
-	const bool is_wild = head % 8 || head - ring->position >= ring->emitter.size;
+	const uint64_t last_look_time = ring->look_time;
+	bool is_wild;
 
 	ring->look_time = clock();
 	ring->reserved = __atomic_load_n(&ring->emitter.control->counts.reserved, __ATOMIC_SEQ_CST);
+	/* Past what was reserved lie the records of the last lap. */
+	is_wild = head % 8 || head - ring->position >= ring->emitter.size ||
+		  head - ring->position > ring->reserved - ring->position;
 	if (is_wild)
 		count_damage(ring, !ring->head_is_wild);
 	else
 		ring->end = head;
 	ring->head_is_wild = is_wild;
 
-	/* A count that runs backward has been overwritten. */
-	if (dropped - ring->dropped > INT32_MAX)
+	/* A count that runs backward, or faster than once a nanosecond, has been overwritten. */
+	if (dropped - ring->dropped > INT32_MAX ||
+	    dropped - ring->dropped > ring->look_time - last_look_time + COARSEST_CLOCK_NS)
 		count_damage(ring, true);
 	else
 		ring->lost += dropped - ring->dropped;

@@ -281,6 +281,10 @@ static int write_preamble(struct start *start)
 				     "write to a file");
 	if (!error)
 		error = perfring_snapshot(session, start->options);
+	/* A busy system has filled the rings by now, and would lose the start of the command. */
+	if (PERFRING_CONFIG_ATTACH && !error && session->target == PERFRING_TARGET_CPUS &&
+	    !session->series)
+		error = perfring_drain(session, true);
 	if (!error && session->sink)
 		error = perfring_writer_flush(&session->writer);
 	session->summary->bytes = perfring_writer_size(&session->writer);
