@@ -189,17 +189,17 @@ bool perfring_rings_hold_at_most(const struct perfring_sampler *sampler, uint32_
 /* Returns 1, 0 at the round's end, or an error. */
 static int move_oldest(struct perfring_session *session, bool names_are_pressed, bool wait)
 {
-	const bool has_emitter = perfring_has_emitter(session);
-	const uint64_t own_time = has_emitter ? perfring_own_next_time(session->own) : UINT64_MAX;
+	const uint64_t own_time =
+		perfring_has_emitter(session) ? perfring_own_next_time(session->own) : UINT64_MAX;
 	struct perfring_cpu_ring *cpu = choose_oldest(&session->sampler, own_time != UINT64_MAX);
 	int result;
 
 	if (!cpu)
 		return 0;
-	if (has_emitter && own_time < cpu->next_time)
+	if (perfring_has_emitter(session) && own_time < cpu->next_time)
 		return perfring_own_move(session, names_are_pressed, wait);
 	/* An older record may be half written. The kernel's wait for it while they have room. */
-	if (has_emitter && perfring_own_is_behind(session->own, cpu->next_time) &&
+	if (perfring_has_emitter(session) && perfring_own_is_behind(session->own, cpu->next_time) &&
 	    perfring_rings_hold_at_most(&session->sampler, 4))
 		return 0;
 	/* A handler that reads symbols takes a while, so give each record's room back. */

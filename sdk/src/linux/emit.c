@@ -93,7 +93,8 @@ int perfring_emit(struct perfring_session *session, struct perfring_record recor
 		PERFRING_CONFIG_UNWINDER && session->unwinder &&
 		record.type == PERFRING_RECORD_SAMPLE &&
 		!(perfring_has_emitter(session) && record.event >= session->own->events);
-	int error = unwinds ? perfring_unwind_sample(session, &record) : 0;
+	int error =
+		PERFRING_CONFIG_UNWINDER && unwinds ? perfring_unwind_sample(session, &record) : 0;
 
 	if (error)
 		return error;

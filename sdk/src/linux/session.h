@@ -10,17 +10,11 @@
 #include <perfring/writer.h>
 
 #include "linux/command.h"
+#include "linux/options.h"
 #include "linux/own_records.h"
 #include "linux/sampler.h"
 #include "linux/storage.h"
 #include "linux/twins.h"
-
-enum perfring_target {
-	PERFRING_TARGET_SELF,
-	PERFRING_TARGET_COMMAND,
-	PERFRING_TARGET_TASKS, /* options.pids and options.tids */
-	PERFRING_TARGET_CPUS,
-};
 
 #define PERFRING_DEFAULT_FREQUENCY 997U /* off the timer tick's beat */
 #define PERFRING_DEFAULT_RING_SIZE (128UL * 1024)
@@ -101,10 +95,8 @@ struct perfring_session {
 	uint64_t draft[(sizeof(struct perfring_record_mmap2) + PATH_MAX + 64) / 8];
 };
 
-static inline bool perfring_has_emitter(const struct perfring_session *session)
-{
-	return PERFRING_CONFIG_EMITTER && session->own;
-}
+/* A macro, so that the calls behind it go even where nothing is inlined. */
+#define perfring_has_emitter(session) (PERFRING_CONFIG_EMITTER && (session)->own)
 
 /* Of the recording: the sampler's, and then the layouts'. */
 static inline uint32_t perfring_event_count(const struct perfring_session *session)
@@ -113,13 +105,14 @@ static inline uint32_t perfring_event_count(const struct perfring_session *sessi
 	       (perfring_has_emitter(session) ? session->own->ring.layout_count : 0);
 }
 
-/* plan.c: checks the options, and lays out the events, the CPUs and the memory. */
+/* plan.c: lays out the events, the CPUs and the memory. */
 extern const char perfring_default_event[];
-enum perfring_target perfring_target_of(const struct perfring_recorder_options *options);
-int perfring_check_options(const struct perfring_recorder_options *options,
-			   struct perfring_diagnosis *diagnosis);
 int perfring_plan(struct perfring_session *session, const struct perfring_recorder_options *options,
 		  struct perfring_arena *arena);
+
+/* plan_attrs.c: the part of that which fills in the listed events' attrs. */
+void perfring_plan_attrs(struct perfring_session *session,
+			 const struct perfring_recorder_options *options);
 
 /* tracing.c: makes session->features, with the formats of the tracepoints and the layouts. */
 #define PERFRING_HAS_TRACING (PERFRING_CONFIG_TRACEPOINTS || PERFRING_CONFIG_EMITTER)

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT */
+/* From the caller's options to what each event asks of the kernel. */
+#include <time.h>
+
+#include "linux/session.h"
+#include "linux/tracepoint.h"
+
+/* A sample with a stack dump is two hundred times as large. */
+#define DEFAULT_DUMP_FREQUENCY 199U
+
+static bool stores_dumps(const struct perfring_recorder_options *options)
+{
+	return perfring_dumps_stacks(options) &&
+	       (options->call_graph == PERFRING_CALL_GRAPH_DWARF || options->keep_dumps);
+}
+
+static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_options *options)
+{
+	if (perfring_is_tracepoint(attr) && !attr->sample_period && !options->period &&
+	    !options->frequency)
+		attr->sample_period = 1;
+	if (!attr->sample_period) {
+		attr->freq = !options->period;
+		attr->sample_period = options->period ? options->period : options->frequency;
+	}
+	if (!attr->sample_period)
+		attr->sample_freq = perfring_dumps_stacks(options) ? DEFAULT_DUMP_FREQUENCY
+								   : PERFRING_DEFAULT_FREQUENCY;
+	/* With a PERIOD field, a software event ignores a fixed period and samples each time. */
+	attr->sample_type &= ~PERFRING_SAMPLE_PERIOD;
+	/* That suits a tracepoint: one that counts nanoseconds would give a sample for each. */
+	if (attr->freq || (perfring_is_tracepoint(attr) && attr->sample_period == 1))
+		attr->sample_type |= PERFRING_SAMPLE_PERIOD;
+}
+
+static void set_sample_fields(struct perfring_attr *attr,
+			      const struct perfring_recorder_options *options)
+{
+	attr->sample_type |= options->sample_fields;
+	if (perfring_is_tracepoint(attr))
+		attr->sample_type |= PERFRING_SAMPLE_RAW;
+	attr->sample_regs_user = options->user_registers;
+	attr->sample_regs_intr = options->intr_registers;
+	attr->branch_sample_type = options->branches;
+	if (options->call_graph != PERFRING_CALL_GRAPH_NONE)
+		attr->sample_type |= PERFRING_SAMPLE_CALLCHAIN;
+	/* Newer kernels ask the same privilege for their frames as for their samples. */
+	attr->exclude_callchain_kernel = PERFRING_CONFIG_EVENTS && attr->exclude_kernel;
+	if (stores_dumps(options))
+		perfring_ask_for_dumps(attr, perfring_dump_size_of(options));
+	/* The registers that are stored are all that were taken. */
+	if (perfring_dumps_stacks(options) && attr->sample_regs_user)
+		attr->sample_regs_user |= PERFRING_TARGET_DUMP_REGISTERS;
+	if (attr->sample_regs_user)
+		attr->sample_type |= PERFRING_SAMPLE_REGS_USER;
+	if (attr->sample_regs_intr)
+		attr->sample_type |= PERFRING_SAMPLE_REGS_INTR;
+	if (attr->branch_sample_type)
+		attr->sample_type |= PERFRING_SAMPLE_BRANCH_STACK;
+}
+
+/* In a group whose leader's samples read all its counts (:S), the members only count. */
+static void plan_group(struct perfring_event *leader, uint32_t size,
+		       const struct perfring_recorder_options *options)
+{
+	const bool leader_reads = size > 1 && leader->attr.sample_type & PERFRING_SAMPLE_READ;
+
+	for (uint32_t i = 0; i < size; i++) {
+		struct perfring_attr *attr = &leader[i].attr;
+
+		set_sample_fields(attr, options);
+		set_rate(attr, options);
+		if (PERFRING_CONFIG_EVENTS && options->branches & PERFRING_BRANCH_COUNTERS) {
+			leader->group_size = size;
+			leader[i].group_counts_branches = true;
+		}
+		if (leader_reads) {
+			attr->read_format |= PERFRING_FORMAT_GROUP;
+			attr->sample_type = leader->attr.sample_type;
+		}
+		if (leader_reads && i) {
+			attr->freq = false;
+			attr->sample_period = 0;
+		}
+	}
+	/*
+	 * Events on running tasks are opened enabled: a later ioctl can miss a thread that is being
+	 * forked, which then stays silent for good.
+	 */
+	leader->attr.disabled = perfring_target_of(options) == PERFRING_TARGET_COMMAND;
+	leader->attr.enable_on_exec = leader->attr.disabled;
+}
+
+static void plan_sideband(struct perfring_attr *first,
+			  const struct perfring_recorder_options *options)
+{
+	first->mmap = true;
+	first->mmap2 = true;
+	/* perf finds a file's unwind tables only through the map of its first page. */
+	first->mmap_data = options->sample_fields & PERFRING_SAMPLE_ADDR || stores_dumps(options);
+	first->build_id = true;
+	first->comm = true;
+	first->comm_exec = true;
+	first->task = true;
+}
+
+/* Switches come as fast as samples, and go to their ring. Each CPU's must come just once. */
+static void plan_switches(struct perfring_event_list *list)
+{
+	for (uint32_t i = 0; i < list->count; i++)
+		list->events[i].attr.context_switch = list->written_as[i] == list->written_as[0];
+}
+
+/* They show that a CPU's events have died, and how long a PMU's event has run in vain. */
+static bool needs_times(const struct perfring_session *session)
+{
+	const struct perfring_event_list *list = &session->sampler.list;
+
+	for (uint32_t i = 0; PERFRING_CONFIG_EVENTS && i < list->count; i++)
+		if (perfring_is_hardware(&list->events[i].attr))
+			return true;
+	return PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_CPUS;
+}
+
+void perfring_plan_attrs(struct perfring_session *session,
+			 const struct perfring_recorder_options *options)
+{
+	struct perfring_event_list *list = &session->sampler.list;
+	uint64_t fields = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_TIME;
+	uint64_t read_format = PERFRING_FORMAT_ID | PERFRING_FORMAT_LOST;
+
+	plan_sideband(&list->events->attr, options);
+	if (options->switch_events)
+		plan_switches(list);
+	if (perfring_event_count(session) > 1)
+		fields |= PERFRING_SAMPLE_IDENTIFIER;
+	/* Among switches, the CPU shows from when on a lost record may be missing. */
+	if (session->target == PERFRING_TARGET_CPUS || options->cpus || options->switch_events)
+		fields |= PERFRING_SAMPLE_CPU;
+	for (uint32_t i = 0; PERFRING_CONFIG_TRACEPOINTS && i < list->count; i++)
+		if (perfring_tracepoint_of(list, i))
+			fields |= PERFRING_SAMPLE_CPU;
+	if (needs_times(session))
+		read_format |=
+			PERFRING_FORMAT_TOTAL_TIME_ENABLED | PERFRING_FORMAT_TOTAL_TIME_RUNNING;
+
+	for (uint32_t i = 0; i < list->count; i++) {
+		struct perfring_attr *attr = &list->events[i].attr;
+
+		attr->size = sizeof(*attr);
+		attr->sample_type |= fields;
+		attr->read_format = read_format;
+		attr->sample_id_all = true;
+		/* A clock that we can read too: for stamps, and to say when the last waits ended.
+		 */
+		if (options->switch_events || perfring_has_emitter(session)) {
+			attr->use_clockid = true;
+			attr->clockid = CLOCK_MONOTONIC;
+		}
+		attr->inherit = session->target != PERFRING_TARGET_CPUS;
+		attr->inherit_thread =
+			session->target == PERFRING_TARGET_SELF && !options->follow_forks;
+	}
+	for (uint32_t i = 0, size; i < list->count; i += size) {
+		size = PERFRING_CONFIG_EVENTS && list->events[i].group_size
+			       ? list->events[i].group_size
+			       : 1;
+		plan_group(&list->events[i], size, options);
+	}
+}
