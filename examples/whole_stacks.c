@@ -54,7 +54,8 @@ int main(int argc, char **argv)
 		goto failed;
 
 	printf("%" PRIu64 " samples\n", recorder.summary.samples);
-	for (enum perfring_stack_end end = PERFRING_STACK_WHOLE; end < PERFRING_STACK_ENDS; end++)
+	for (enum perfring_stack_end end = PERFRING_STACK_WHOLE; end < PERFRING_STACK_END_COUNT;
+	     end++)
 		if (unwinder.stacks[end])
 			printf("%" PRIu64 " stacks: %s\n", unwinder.stacks[end],
 			       perfring_stack_end_text(end));

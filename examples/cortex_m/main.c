@@ -49,7 +49,7 @@ __attribute__((noinline)) static void light(uint32_t load)
 int main(void)
 {
 	static uint64_t memory[PERFRING_EMITTER_MEMORY(RING_SIZE, 64) / 8];
-	const struct perfring_layout *const layouts[] = { motor_frame_layout() };
+	const struct perfring_layout *const layouts[] = { motor_frame_layout(), NULL };
 	struct perfring_stream stream;
 
 	if (perfring_emitter_init(&emitter, RING_SIZE, memory, sizeof(memory)))
@@ -63,7 +63,7 @@ int main(void)
 	};
 
 	perfring_stream_start(&stream, &emitter, &options);
-	perfring_stream_describe(&stream, layouts, PERFRING_ARRAY_SIZE(layouts));
+	perfring_stream_describe(&stream, layouts);
 
 	for (uint32_t number = 0; perfring_systick_now(&systick) < DURATION_NS; number++) {
 		/* The load varies, so that frames do not fall in step with the timer. */

@@ -223,13 +223,13 @@ static void put_line(struct pprof *pprof, uint32_t function, uint32_t line)
 /* Returns whether the frame has source lines. */
 static bool put_lines(struct pprof *pprof, const struct perfring_frame *frame)
 {
-	struct perfring_source_frame sources[INLINED_MAX];
+	struct perfring_line_frame sources[INLINED_MAX];
 	uint32_t count = 0;
 
 	if (PERFRING_CONFIG_LINES && frame->image)
 		count = perfring_lines_at(pprof->lines, &frame->image->image, frame->link_address,
 					  sources, INLINED_MAX);
-	for (const struct perfring_source_frame *source = sources; source < sources + count;
+	for (const struct perfring_line_frame *source = sources; source < sources + count;
 	     source++) {
 		/* The function that holds the code goes by its symbol, as in every other output. */
 		const bool by_symbol = !source->inlined && frame->function;
@@ -383,7 +383,7 @@ int convert_to_pprof(struct conversion *conversion)
 		output_failed(conversion, errno);
 
 	if (PERFRING_CONFIG_LINES)
-		perfring_lines_destroy(pprof.lines);
+		perfring_lines_free(pprof.lines);
 	tdestroy(pprof.strings, free);
 	tdestroy(pprof.functions, free);
 	free(pprof.outer.bytes);

@@ -42,7 +42,7 @@ struct findings {
 
 static const struct perfring_check *check_at(const struct findings *findings, int index)
 {
-	return index < PERFRING_CHECKS ? &findings->doctor.checks[index] : &findings->tables;
+	return index < PERFRING_CHECK_COUNT ? &findings->doctor.checks[index] : &findings->tables;
 }
 
 static void print_json(const struct findings *findings)
@@ -50,7 +50,7 @@ static void print_json(const struct findings *findings)
 	json_open(NULL, '{');
 	json_bool("can_record", findings->doctor.can_record);
 	json_open("checks", '[');
-	for (int i = 0; i <= PERFRING_CHECKS; i++) {
+	for (int i = 0; i <= PERFRING_CHECK_COUNT; i++) {
 		const struct perfring_check *check = check_at(findings, i);
 
 		json_open(NULL, '{');
@@ -70,7 +70,7 @@ static void print_text(const struct findings *findings)
 {
 	bool all_ok = true;
 
-	for (int i = 0; i <= PERFRING_CHECKS; i++) {
+	for (int i = 0; i <= PERFRING_CHECK_COUNT; i++) {
 		const struct perfring_check *check = check_at(findings, i);
 		const char *verdict = check->ok ? "ok" : "NO";
 

@@ -111,7 +111,7 @@ static int list(struct arguments *arguments)
 	die_if_filtered();
 	error = PERFRING_CONFIG_TRACEPOINTS && tracepoints
 			? perfring_tracepoints_list(keep_tracepoint, &events, &diagnosis)
-			: perfring_events_list(keep, &events, memory, size, &diagnosis);
+			: perfring_events_list(keep, &events, &diagnosis, memory, size);
 	if (error)
 		die("%s", diagnosis.text);
 	if (events.count > events.generic_count)

@@ -42,7 +42,7 @@ void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
 static const char *why_no_stacks(const struct perfring_recording *recording)
 {
 	for (uint32_t i = 0; i < recording->event_count; i++)
-		if (perfring_samples_switches(&recording->events[i]) &&
+		if (perfring_event_samples_switches(&recording->events[i]) &&
 		    recording->events[i].attr.exclude_kernel)
 			return "only user mode was sampled, and a task leaves its CPU in the kernel. "
 			       "Record as root, or after: sudo sysctl kernel.perf_event_paranoid=1";

@@ -5,12 +5,12 @@
 #include "report.h"
 #include "text.h"
 
-static const char *const kind_names[PERFRING_ABSENCE_KINDS] = { "waiting", "preempted" };
+static const char *const kind_names[PERFRING_ABSENCE_COUNT] = { "waiting", "preempted" };
 
 static uint64_t absent_ns(const struct perfring_off_cpu_thread *thread)
 {
-	return thread->absences[PERFRING_WAITING].total_ns +
-	       thread->absences[PERFRING_PREEMPTED].total_ns;
+	return thread->absences[PERFRING_ABSENCE_WAITING].total_ns +
+	       thread->absences[PERFRING_ABSENCE_PREEMPTED].total_ns;
 }
 
 static double absent_percent(const struct perfring_off_cpu_thread *thread)
@@ -67,14 +67,14 @@ void report_finish_off_cpu(struct report *report)
 	}
 	qsort(report->threads, report->thread_count, sizeof(*report->threads),
 	      longest_absent_first);
-	for (size_t kind = 0; kind < PERFRING_ABSENCE_KINDS; kind++)
+	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++)
 		report_table(report, report_name(kind_names[kind]))->whole = report->threads_ns;
 }
 
 static void put_thread(const struct perfring_off_cpu_thread *thread)
 {
 	text_format("%6.2f%%", absent_percent(thread));
-	for (size_t kind = 0; kind < PERFRING_ABSENCE_KINDS; kind++) {
+	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++) {
 		text_format(" %9.1f ", in_ms(thread->absences[kind].total_ns));
 		text_unsigned(thread->absences[kind].count, 6);
 		text_format(" %7.1f", in_ms(thread->absences[kind].longest_ns));
@@ -84,7 +84,7 @@ static void put_thread(const struct perfring_off_cpu_thread *thread)
 	text_char(' ');
 	text_name(thread->thread.name, 0);
 	text_char('\n');
-	for (size_t kind = 0; kind < PERFRING_ABSENCE_KINDS; kind++)
+	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++)
 		if (thread->absences[kind].unfinished_ns)
 			text_format("%9sstill %s at the end, after %.1f ms\n", "", kind_names[kind],
 				    in_ms(thread->absences[kind].unfinished_ns));
@@ -112,7 +112,7 @@ void report_print_threads_json(const struct report *report)
 		json_unsigned("tid", thread->thread.tid);
 		json_double("percent", absent_percent(thread));
 		json_unsigned("running_ns", thread->running_ns);
-		for (size_t kind = 0; kind < PERFRING_ABSENCE_KINDS; kind++) {
+		for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++) {
 			json_open(kind_names[kind], '{');
 			json_unsigned("count", thread->absences[kind].count);
 			json_unsigned("total_ns", thread->absences[kind].total_ns);

@@ -32,7 +32,7 @@ const char *report_image_name(const struct perfring_frame *frame)
 
 static const char *line_name(struct perfring_lines *lines, const struct perfring_frame *frame)
 {
-	struct perfring_source_frame source;
+	struct perfring_line_frame source;
 	const char *slash;
 
 	if (!PERFRING_CONFIG_LINES || !frame->image ||
@@ -59,7 +59,7 @@ static void name_frames(struct report *report)
 			lines ? line_name(lines, &profile->frames[i]) : NULL,
 		};
 	if (PERFRING_CONFIG_LINES && lines)
-		perfring_lines_destroy(lines);
+		perfring_lines_free(lines);
 }
 
 static struct row *row_at(struct report *report, struct row_key key, uint32_t stack)

@@ -77,7 +77,7 @@ static void print_event(struct script *script, const struct perfring_event *even
 
 static void print_source_line(struct perfring_lines *lines, const struct perfring_location *place)
 {
-	struct perfring_source_frame frame;
+	struct perfring_line_frame frame;
 
 	text_put("\n  ");
 	if (PERFRING_CONFIG_LINES && place->image &&

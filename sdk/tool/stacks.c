@@ -138,9 +138,9 @@ static void say_remedies(const struct stacks *stacks)
 void stacks_say(const struct stacks *stacks, bool only_cut)
 {
 	const uint64_t *counts = stacks->unwinder.stacks;
-	char causes[PERFRING_STACK_ENDS * 64] = "", *end = causes;
+	char causes[PERFRING_STACK_END_COUNT * 64] = "", *end = causes;
 
-	for (int cause = PERFRING_STACK_WHOLE + 1; cause < PERFRING_STACK_ENDS; cause++)
+	for (int cause = PERFRING_STACK_WHOLE + 1; cause < PERFRING_STACK_END_COUNT; cause++)
 		if (counts[cause])
 			end += sprintf(end, "; %" PRIu64 " cut: %s", counts[cause],
 				       perfring_stack_end_text((enum perfring_stack_end)cause));

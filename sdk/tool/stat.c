@@ -101,7 +101,7 @@ static void close_counters(void)
 static void open_counters(const struct arguments *arguments,
 			  const struct perfring_recorder_options *shared)
 {
-	const struct perfring_counter_options options = {
+	const struct perfring_counters_options options = {
 		.events = shared->events ? shared->events : DEFAULT_EVENTS,
 		.allow_unsupported = true,
 		.raise_fd_limit = true,

@@ -8,38 +8,39 @@
 #define COUNT_WIDTH 18
 #define NAME_WIDTH 28
 
-static bool is_scaled(const struct perfring_reading *reading)
+static bool is_scaled(const struct perfring_measurement *measurement)
 {
-	return reading->count.time_running < reading->count.time_enabled;
+	return measurement->count.time_running < measurement->count.time_enabled;
 }
 
-static double percent_running(const struct perfring_reading *reading)
+static double percent_running(const struct perfring_measurement *measurement)
 {
-	const struct perfring_count *count = &reading->count;
+	const struct perfring_count *count = &measurement->count;
 
-	return is_scaled(reading) ? 100 * (double)count->time_running / (double)count->time_enabled
-				  : 100;
+	return is_scaled(measurement)
+		       ? 100 * (double)count->time_running / (double)count->time_enabled
+		       : 100;
 }
 
 static void print_row(const struct perfring_counter *counter,
-		      const struct perfring_reading *reading, int unit_width)
+		      const struct perfring_measurement *measurement, int unit_width)
 {
-	const bool counted = perfring_counter_counted(counter, reading);
+	const bool counted = perfring_counter_counted(counter, measurement);
 
 	if (!counted)
 		text_format("%*s", COUNT_WIDTH,
 			    counter->supported ? "<not counted>" : "<not supported>");
 	else if (counter->scale == 1)
-		text_unsigned(reading->estimate, COUNT_WIDTH);
+		text_unsigned(measurement->estimate, COUNT_WIDTH);
 	else
-		text_format("%*.2f", COUNT_WIDTH, (double)reading->estimate * counter->scale);
+		text_format("%*.2f", COUNT_WIDTH, (double)measurement->estimate * counter->scale);
 	text_char(' ');
 	text_name(counter->unit, -unit_width);
 	text_char(' ');
-	text_name(counter->name, counted && is_scaled(reading) ? -NAME_WIDTH : 0);
+	text_name(counter->name, counted && is_scaled(measurement) ? -NAME_WIDTH : 0);
 	/* Rounding must not make a scaled count look whole. */
-	if (counted && is_scaled(reading))
-		text_format(" (%.2f%%)", MIN(percent_running(reading), 99.99));
+	if (counted && is_scaled(measurement))
+		text_format(" (%.2f%%)", MIN(percent_running(measurement), 99.99));
 	text_char('\n');
 }
 
@@ -62,9 +63,9 @@ void stat_print_text(const struct perfring_counters *counters, bool interval, ui
 }
 
 static void print_object(const struct perfring_counter *counter,
-			 const struct perfring_reading *reading)
+			 const struct perfring_measurement *measurement)
 {
-	const bool counted = perfring_counter_counted(counter, reading);
+	const bool counted = perfring_counter_counted(counter, measurement);
 
 	json_open(NULL, '{');
 	json_string("name", counter->name);
@@ -72,15 +73,15 @@ static void print_object(const struct perfring_counter *counter,
 	if (!counted)
 		json_string("value", NULL);
 	else if (counter->scale == 1)
-		json_unsigned("value", reading->estimate);
+		json_unsigned("value", measurement->estimate);
 	else
-		json_double("value", (double)reading->estimate * counter->scale);
+		json_double("value", (double)measurement->estimate * counter->scale);
 	json_string("unit", counter->unit);
 	json_double("scale", counter->scale);
-	json_unsigned("raw", reading->count.value);
-	json_unsigned("time_enabled", reading->count.time_enabled);
-	json_unsigned("time_running", reading->count.time_running);
-	json_double("percent_running", counted ? percent_running(reading) : 0);
+	json_unsigned("raw", measurement->count.value);
+	json_unsigned("time_enabled", measurement->count.time_enabled);
+	json_unsigned("time_running", measurement->count.time_running);
+	json_double("percent_running", counted ? percent_running(measurement) : 0);
 	json_close('}');
 }
 

@@ -143,7 +143,7 @@ void symbols_say_cut_stacks(const struct symbols *symbols,
 	uint64_t unwound = 0;
 
 	text_flush();
-	for (size_t i = 0; i < PERFRING_STACK_ENDS; i++)
+	for (size_t i = 0; i < PERFRING_STACK_END_COUNT; i++)
 		unwound += symbols->stacks.unwinder.stacks[i];
 	stacks_say(&symbols->stacks, true);
 	for (uint32_t i = 0; !unwound && i < recording->event_count; i++) {

@@ -47,9 +47,9 @@ void step(void)
 
 void describe(void)
 {
-	const struct perfring_layout *const layout = motor_frame_layout();
+	const struct perfring_layout *const layouts[] = { motor_frame_layout(), NULL };
 
-	perfring_stream_describe(&stream, &layout, 1);
+	perfring_stream_describe(&stream, layouts);
 }
 
 bool emit(const struct motor_frame *frame)

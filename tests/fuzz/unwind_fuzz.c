@@ -66,7 +66,7 @@ static void walk(struct perfring_machine *machine, const struct unwind_input *in
 			assert(frames.words[i] + 1 <=
 			       IMAGES * TINY_AT(TINY_NAMES) + PERFRING_INTO_CALL);
 	}
-	for (int end = 0; end < PERFRING_STACK_ENDS; end++)
+	for (int end = 0; end < PERFRING_STACK_END_COUNT; end++)
 		counted += machine->unwinder->stacks[end];
 	assert(counted == stacks);
 }

@@ -29,7 +29,7 @@ static void print_lines(const char *path, const char *id)
 {
 	struct perfring_image image = { .file = path };
 	struct perfring_lines *lines = perfring_lines_create();
-	struct perfring_source_frame frames[64];
+	struct perfring_line_frame frames[64];
 	char word[32];
 
 	for (; id[0] && id[1] && image.build_id.size < PERFRING_BUILD_ID_MAX; id += 2)
@@ -50,7 +50,7 @@ static void print_lines(const char *path, const char *id)
 			       frames[i].function ? frames[i].function : "??",
 			       frames[i].file ? frames[i].file : "??", frames[i].line);
 	}
-	perfring_lines_destroy(lines);
+	perfring_lines_free(lines);
 }
 
 int main(int argc, char **argv)

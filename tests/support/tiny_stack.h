@@ -118,7 +118,7 @@ static inline enum perfring_stack_end unwind(uint64_t ip, uint32_t stack_size)
 	memset(unwinder.stacks, 0, sizeof(unwinder.stacks));
 	frames = tiny_unwind(&machine, image.arch, ip, other_registers,
 			     (struct perfring_bytes){ stack, stack_size });
-	for (int i = 0; i < PERFRING_STACK_ENDS; i++) {
+	for (int i = 0; i < PERFRING_STACK_END_COUNT; i++) {
 		total += unwinder.stacks[i];
 		end = unwinder.stacks[i] ? (enum perfring_stack_end)i : end;
 	}

@@ -175,7 +175,7 @@ static void touch_pages_in_a_thread(void)
 	pthread_join(thread, NULL);
 }
 
-static void open_with(struct perfring_counter_options options)
+static void open_with(struct perfring_counters_options options)
 {
 	test_need_perf_events();
 	ck_assert_msg(!perfring_counters_open_with(&counters, &options, memory, sizeof(memory)),
@@ -196,7 +196,7 @@ static void assert_faults(uint64_t total, uint64_t delta)
 
 START_TEST(a_region_counts_its_own_thread)
 {
-	open_with((struct perfring_counter_options){ .events = "{page-faults,task-clock}" });
+	open_with((struct perfring_counters_options){ .events = "{page-faults,task-clock}" });
 	touch_pages(NULL);
 	assert_faults(PAGES, PAGES);
 	touch_pages_in_a_thread();
@@ -214,11 +214,11 @@ START_TEST(a_thread_named_twice_counts_once_with_those_it_starts)
 {
 	const int ids[] = { getpid(), getpid() };
 
-	open_with((struct perfring_counter_options){ .events = "page-faults",
-						     .pids = ids,
-						     .pid_count = 2,
-						     .tids = ids,
-						     .tid_count = 1 });
+	open_with((struct perfring_counters_options){ .events = "page-faults",
+						      .pids = ids,
+						      .pid_count = 2,
+						      .tids = ids,
+						      .tid_count = 1 });
 	touch_pages(NULL);
 	touch_pages_in_a_thread();
 	assert_faults(2UL * PAGES, 2UL * PAGES);
@@ -242,7 +242,7 @@ START_TEST(time_on_other_cpus_is_not_scaled_up)
 
 	if (!move_to(1) || !move_to(0))
 		test_skip_optional("this needs CPUs 0 and 1");
-	open_with((struct perfring_counter_options){
+	open_with((struct perfring_counters_options){
 		.events = "page-faults", .tids = &self, .tid_count = 1, .cpus = "0" });
 	touch_pages(NULL);
 	move_to(1);
@@ -278,7 +278,7 @@ START_TEST(a_forked_child_closes_only_its_own)
 {
 	char *const command[] = { (char *)"sleep", (char *)"50", NULL };
 
-	open_with((struct perfring_counter_options){ .command = command });
+	open_with((struct perfring_counters_options){ .command = command });
 	if (!fork()) {
 		perfring_counters_close(&counters);
 		_exit(0);

@@ -100,7 +100,7 @@ static void assert_only_cause(enum perfring_check_id id, int error, const char *
 	perfring_doctor_run(&doctor);
 	ck_assert(!doctor.can_record);
 	assert_fails(id, cause, fix);
-	for (unsigned int i = 0; i < PERFRING_CHECKS; i++)
+	for (unsigned int i = 0; i < PERFRING_CHECK_COUNT; i++)
 		ck_assert_msg(doctor.checks[i].ok == (i != id), "%s", doctor.checks[i].detail);
 	ck_assert_int_eq(perfring_recorder_start(&live, &options, memory, sizeof(memory)), -error);
 	assert_says(live.diagnosis.text, cause);
@@ -131,7 +131,7 @@ START_TEST(a_failure_and_nothing_else_has_a_fix)
 
 	run_until_decided(PERFRING_CHECK_SAMPLING);
 	ck_assert(doctor.checks[PERFRING_CHECK_SAMPLING].tried);
-	for (int i = 0; i < PERFRING_CHECKS; i++) {
+	for (int i = 0; i < PERFRING_CHECK_COUNT; i++) {
 		ck_assert_str_ne(doctor.checks[i].name, "");
 		ck_assert_str_ne(doctor.checks[i].detail, "");
 		ck_assert_int_eq(doctor.checks[i].ok, !doctor.checks[i].fix[0]);

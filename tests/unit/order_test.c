@@ -165,7 +165,7 @@ START_TEST(too_little_memory_is_refused)
 {
 	ck_assert_int_eq(
 		perfring_order_init(&order, pull, NULL, times, PERFRING_ORDER_MEMORY_MIN - 1),
-		-EINVAL);
+		-ENOMEM);
 }
 END_TEST
 

@@ -351,7 +351,7 @@ START_TEST(a_bad_start_writes_nothing)
 	fake_sink_init(&fake, true);
 	ck_assert_int_eq(
 		perfring_writer_open(&writer, &fake.sink, &numbered_recording, buffer, size - 1),
-		-EINVAL);
+		-ENOMEM);
 	ck_assert_int_eq(
 		perfring_writer_open(&writer, &fake.sink, &numbered_recording, buffer + 4, size),
 		-EINVAL);

@@ -8,8 +8,7 @@
 
 PERFRING_BEGIN_DECLS
 
-/* Where target.h defines this, it has perfring_mask_interrupts() and perfring_restore_interrupts().
- */
+/* A target.h that defines this can mask and restore interrupts. */
 #ifdef PERFRING_TARGET_LACKS_ATOMICS
 
 static inline bool perfring_compare_swap(uint32_t *word, uint32_t expected, uint32_t desired)

@@ -68,7 +68,8 @@ struct perfring_aux_origin {
  */
 PERFRING_MUST_CHECK PERFRING_NEEDS_AUX_RING int
 perfring_aux_ring_open(struct perfring_aux_ring *ring, int event_fd, void *mapping,
-		       size_t mapping_size, size_t size, enum perfring_aux_mode mode);
+		       size_t mapping_size, size_t size, enum perfring_aux_mode mode)
+	PERFRING_SAME_CONFIG(perfring_aux_ring_open);
 
 /* Unmaps what the open mapped. */
 PERFRING_NEEDS_AUX_RING void perfring_aux_ring_close(struct perfring_aux_ring *ring);

@@ -61,11 +61,12 @@ struct perfring_bpf_memory {
  * Maps a ring, and goes on where its last reader stopped. `map_fd` stays the caller's, and polls as
  * readable while any record is unreleased.
  *
- * Returns 0; -EINVAL if it is no ring buffer map; -E2BIG past PERFRING_RING_SIZE_MAX; -ENOTSUP for
- * one that overwrites; or the error of bpf() or mmap().
+ * Returns 0; -EINVAL if it is no ring buffer map; -E2BIG past PERFRING_RING_SIZE_MAX; -EOPNOTSUPP
+ * for one that overwrites; or the error of bpf() or mmap().
  */
 PERFRING_MUST_CHECK PERFRING_NEEDS_BPF_RING int
-perfring_bpf_ring_open(struct perfring_bpf_ring *ring, int map_fd);
+perfring_bpf_ring_open(struct perfring_bpf_ring *ring, int map_fd)
+	PERFRING_SAME_CONFIG(perfring_bpf_ring_open);
 
 /* Unmaps what the open mapped. What was not released stays for the next reader. */
 PERFRING_NEEDS_BPF_RING void perfring_bpf_ring_close(struct perfring_bpf_ring *ring);

@@ -18,8 +18,7 @@ PERFRING_BEGIN_DECLS
 
 /* All private. The writer calls through it, so that a program with no compressor links no zstd. */
 struct perfring_compressor {
-	/* Moves what is staged into `chunk`. Returns its bytes, a multiple of 8, or 0 on failure.
-	 */
+	/* Moves the stage into `chunk`. Returns its bytes, a multiple of 8; 0 if it fails. */
 	size_t (*pack)(struct perfring_compressor *compressor, uint8_t *chunk, size_t room);
 	bool starts_stream;
 	int level;

@@ -22,7 +22,7 @@
 PERFRING_BEGIN_DECLS
 
 /* What an event counted in a span of time, summed over its threads and CPUs. */
-struct perfring_reading {
+struct perfring_measurement {
 	uint64_t estimate; /* count.value, scaled up wherever the event ran only part of the time */
 	struct perfring_count count;
 };
@@ -31,24 +31,26 @@ struct perfring_counter {
 	const char *name;
 	const char *unit; /* of a count * scale, such as "msec"; NULL for a plain count */
 	double scale;
-	struct perfring_reading total; /* from the open to the last read */
-	struct perfring_reading delta; /* between the last two reads; the open is the first */
-	bool supported;		       /* false only with options.allow_unsupported */
-	bool pinned;		       /* it, or its group, has :D */
-	bool evicted;		       /* it is pinned, found no room, and has stopped */
-	bool silent;		       /* it ran, and its PMU counted nothing where it must have */
-	bool direct;		       /* the last read took no system call */
+	struct perfring_measurement total; /* from the open to the last read */
+	struct perfring_measurement delta; /* between the last two reads; the open is the first */
+	bool supported;			   /* false only with options.allow_unsupported */
+	bool pinned;			   /* it, or its group, has :D */
+	bool evicted;			   /* it is pinned, found no room, and has stopped */
+	bool silent; /* it ran, and its PMU counted nothing where it must have */
+	bool direct; /* the last read took no system call */
 };
 
 /*
- * Whether `reading`, the counter's total or delta, says anything. With no time enabled, the target
- * did not run and the count is a true 0; but a pinned event that found no room looks the same.
+ * Whether `measurement`, the counter's total or delta, says anything. With no time enabled, the
+ * target did not run and the count is a true 0; but a pinned event that found no room looks the
+ * same.
  */
 static inline bool perfring_counter_counted(const struct perfring_counter *counter,
-					    const struct perfring_reading *reading)
+					    const struct perfring_measurement *measurement)
 {
 	return counter->supported && !counter->evicted && !counter->silent &&
-	       (reading->count.time_running || (!reading->count.time_enabled && !counter->pinned));
+	       (measurement->count.time_running ||
+		(!measurement->count.time_enabled && !counter->pinned));
 }
 
 /* All but `state` is for the caller to read, also after the close, while the memory lasts. */
@@ -73,7 +75,7 @@ struct perfring_counters {
  * Zero is each field's default. Strings and arrays are not needed after the open. A name in
  * brackets is the CONFIG_PERFRING_ option that the field needs.
  */
-struct perfring_counter_options {
+struct perfring_counters_options {
 	const char *events; /* as for perf's -e; by default "task-clock" */
 	/* An event that this machine lacks is no failure, but has `supported` unset. */
 	bool allow_unsupported;
@@ -114,7 +116,7 @@ struct perfring_counter_options {
  * configured out. After a failure nothing is left to close.
  */
 PERFRING_MUST_CHECK int perfring_counters_open_with(struct perfring_counters *counters,
-						    const struct perfring_counter_options *options,
+						    const struct perfring_counters_options *options,
 						    void *memory, size_t memory_size)
 	PERFRING_SAME_CONFIG(perfring_counters_open_with);
 
@@ -156,8 +158,8 @@ struct perfring_listed_event {
  */
 PERFRING_MUST_CHECK int
 perfring_events_list(void (*visit)(const struct perfring_listed_event *event, void *context),
-		     void *context, void *memory, size_t memory_size,
-		     struct perfring_diagnosis *diagnosis);
+		     void *context, struct perfring_diagnosis *diagnosis, void *memory,
+		     size_t memory_size);
 
 PERFRING_END_DECLS
 

@@ -22,7 +22,7 @@ enum perfring_check_id {
 	PERFRING_CHECK_IO_URING,
 	PERFRING_CHECK_PROC,
 	PERFRING_CHECK_SYS,
-	PERFRING_CHECKS
+	PERFRING_CHECK_COUNT
 };
 
 struct perfring_check {
@@ -35,7 +35,7 @@ struct perfring_check {
 
 struct perfring_doctor {
 	bool can_record; /* a recording of this program with the default event would have samples */
-	struct perfring_check checks[PERFRING_CHECKS];
+	struct perfring_check checks[PERFRING_CHECK_COUNT];
 };
 
 /*
@@ -52,8 +52,7 @@ void perfring_doctor_run(struct perfring_doctor *doctor) PERFRING_SAME_CONFIG(pe
  */
 PERFRING_MUST_CHECK int perfring_doctor_try_filter(struct perfring_diagnosis *diagnosis);
 
-/* Likewise for io_uring, where PERFRING_WRITE_PLAIN is the way out. Needs CONFIG_PERFRING_IO_URING.
- */
+/* Likewise for io_uring, where PERFRING_WRITE_PLAIN is the way out (CONFIG_PERFRING_IO_URING). */
 bool perfring_doctor_io_uring_is_fatal(void);
 
 PERFRING_END_DECLS

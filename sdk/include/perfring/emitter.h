@@ -131,8 +131,7 @@ static inline void *perfring_emitter_reserve(const struct perfring_emitter *emit
 			if (perfring_compare_swap(reserved, position, position + size))
 				break;
 		} else if (position == PERFRING_ATOMIC_LOAD(reserved, __ATOMIC_RELAXED)) {
-			/* It is full, and does not just seem so because the reader has passed us.
-			 */
+			/* It is full, and not just seemingly, as when the reader passes us. */
 			perfring_add_fetch(&control->counts.dropped, 1);
 			return NULL;
 		}

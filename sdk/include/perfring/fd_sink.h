@@ -41,8 +41,7 @@ PERFRING_MUST_CHECK int perfring_uring_sink_open(struct perfring_uring_sink *uri
 						 bool seekable)
 	PERFRING_SAME_CONFIG(perfring_uring_sink_open);
 
-/* Waits for the writes in flight, and ends the thread. In a forked child, only closes descriptors.
- */
+/* Waits for the writes in flight, and ends the thread. A forked child only closes descriptors. */
 void perfring_uring_sink_close(struct perfring_uring_sink *uring);
 
 PERFRING_END_DECLS

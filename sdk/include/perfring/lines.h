@@ -9,7 +9,7 @@
 PERFRING_BEGIN_DECLS
 
 /* The strings last until the next call with the same `lines`. */
-struct perfring_source_frame {
+struct perfring_line_frame {
 	const char *function; /* demangled where the build can; NULL if it is not known */
 	const char *file;     /* its path at the build; NULL if it is not known */
 	uint32_t line;
@@ -21,7 +21,7 @@ struct perfring_lines;
 
 /* Returns NULL if there is no memory. */
 struct perfring_lines *perfring_lines_create(void) PERFRING_SAME_CONFIG(perfring_lines_create);
-void perfring_lines_destroy(struct perfring_lines *lines);
+void perfring_lines_free(struct perfring_lines *lines);
 
 /*
  * Gives the frames at a location, the innermost first, and returns how many: at most `capacity`,
@@ -29,7 +29,7 @@ void perfring_lines_destroy(struct perfring_lines *lines);
  * build id, and the link address, so both may be copies.
  */
 uint32_t perfring_lines_at(struct perfring_lines *lines, const struct perfring_image *image,
-			   uint64_t link_address, struct perfring_source_frame *frames,
+			   uint64_t link_address, struct perfring_line_frame *frames,
 			   uint32_t capacity);
 
 /*

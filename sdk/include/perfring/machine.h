@@ -97,8 +97,7 @@ struct perfring_machine_options {
 struct perfring_machine {
 	uint64_t dropped; /* threads, maps and images for which there was no room */
 
-	/* Private. The recorder calls through these, so that a program with no machine links none.
-	 */
+	/* Private. The recorder calls through these, so that it links no machine by itself. */
 	struct perfring_machine_state *state;
 	struct perfring_unwinder *unwinder;
 	void (*go_live)(struct perfring_machine *machine,
@@ -116,7 +115,8 @@ struct perfring_machine {
 
 /*
  * `memory` needs no alignment or clearing, and is the machine's for as long as it is used; there is
- * nothing to close. Pages that it does not need are never touched. Returns 0 or -ENOMEM.
+ * nothing to close. Pages that it does not need are never touched. `options` may be NULL.
+ * Returns 0 or -ENOMEM.
  */
 PERFRING_MUST_CHECK int perfring_machine_init(struct perfring_machine *machine,
 					      const struct perfring_machine_options *options,
@@ -141,8 +141,7 @@ void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, vo
 void perfring_machine_update(struct perfring_machine *machine,
 			     const struct perfring_record *record);
 
-/* Updates the machine, then does as perfring_dispatch(), with sample->machine set. `handlers` may
- * be NULL. */
+/* An update, then perfring_dispatch() with sample->machine set. `handlers` may be NULL. */
 PERFRING_MUST_CHECK int perfring_machine_dispatch(struct perfring_machine *machine,
 						  const struct perfring_handlers *handlers,
 						  const struct perfring_record *record,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Adds up the time that threads spent off their CPUs, from switch records
- *(CONFIG_PERFRING_PROFILE). Word of a loss comes long after it, so a recording is read twice:
+ * Adds up threads' time off their CPUs, from switch records (CONFIG_PERFRING_PROFILE).
+ * Word of a loss comes long after it, so a recording is read twice:
  *
  *	each record, in the file's order:	perfring_off_cpu_survey()
  *	each again, through a machine:		perfring_off_cpu_add()
@@ -18,9 +18,10 @@
 PERFRING_BEGIN_DECLS
 
 enum perfring_absence {
-	PERFRING_WAITING,   /* it blocked; until it runs again, not just until it is woken */
-	PERFRING_PREEMPTED, /* it could have run on. Before Linux 4.17 this passes for waiting */
-	PERFRING_ABSENCE_KINDS
+	PERFRING_ABSENCE_WAITING, /* it blocked; until it runs again, not just until it is woken */
+	PERFRING_ABSENCE_PREEMPTED, /* it could have run on. Before Linux 4.17 this passes for
+				       waiting */
+	PERFRING_ABSENCE_COUNT
 };
 
 struct perfring_absences {
@@ -31,7 +32,7 @@ struct perfring_absences {
 struct perfring_off_cpu_thread {
 	struct perfring_thread thread;
 	uint64_t running_ns;
-	struct perfring_absences absences[PERFRING_ABSENCE_KINDS];
+	struct perfring_absences absences[PERFRING_ABSENCE_COUNT];
 };
 
 /* Starts as zero, with the first five set as needed. */
@@ -71,7 +72,7 @@ PERFRING_MUST_CHECK int perfring_off_cpu_finish(struct perfring_off_cpu *off_cpu
 void perfring_off_cpu_free(struct perfring_off_cpu *off_cpu);
 
 /* Whether its samples are taken as a task leaves its CPU. */
-bool perfring_samples_switches(const struct perfring_event *event);
+bool perfring_event_samples_switches(const struct perfring_event *event);
 
 /*
  * The part of an entry's stack that ends in the function to blame: the innermost outside the kernel

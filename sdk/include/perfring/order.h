@@ -39,7 +39,7 @@ struct perfring_order {
 	uint64_t max_time, round_time, release_time, last_time;
 };
 
-/* `memory` is its own until the last record; at most 2 GiB is used. Returns 0 or -EINVAL. */
+/* `memory` is its own until the last record; at most 2 GiB is used. Returns 0 or -ENOMEM. */
 PERFRING_MUST_CHECK int perfring_order_init(struct perfring_order *order, perfring_pull *pull,
 					    void *source, void *memory, size_t memory_size)
 	PERFRING_SAME_CONFIG(perfring_order_init);

@@ -85,11 +85,10 @@ PERFRING_MUST_CHECK int perfring_profile_add(struct perfring_profile *profile,
 					     const struct perfring_record *record,
 					     const struct perfring_sample *sample);
 
-/* Call it after the last record, for the samples that still wait for a part. Returns 0 or -ENOMEM.
- */
+/* After the last record, adds the samples that still wait for a part. Returns 0 or -ENOMEM. */
 PERFRING_MUST_CHECK int perfring_profile_finish(struct perfring_profile *profile);
 
-/* Gives the number of the frame at any address of a sample's task, such as a branch's. */
+/* Numbers the frame at any address of a sample's task, such as a branch's. Returns 0 or -ENOMEM. */
 PERFRING_MUST_CHECK int perfring_profile_frame(struct perfring_profile *profile,
 					       const struct perfring_sample *sample,
 					       enum perfring_mode mode, uint64_t address,

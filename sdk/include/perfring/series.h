@@ -27,8 +27,10 @@ struct perfring_series_file {
 
 /* Zero is each field's default. */
 struct perfring_series_options {
-	/* Of the files that this recording has dated, keep only the newest, and one more if that
-	 * has no samples. At most 65536. */
+	/*
+	 * Of the files that this recording has dated, keep only the newest, and one more if that
+	 * has no samples. At most 65536.
+	 */
 	uint32_t max_files;
 	/* Called from a step or the finish, once a file is complete and has its name. */
 	void (*on_file)(const struct perfring_series_file *file, void *context);
@@ -39,8 +41,7 @@ struct perfring_series_options {
 	/* Bytes at which to rotate. If storage is behind, a file grows rather than lose samples. */
 	uint64_t size;
 
-	/* A flight recorder sizes its rings for this long a past, and dumps no more before its
-	 * newest sample. */
+	/* The past that a flight recorder sizes its rings for and dumps, up to its last sample. */
 	uint32_t window_ms;
 	/*
 	 * Bytes of `memory` for the past of maps and names; by default 256 KiB, and at least 128. A

@@ -44,8 +44,7 @@ struct perfring_write {
 struct perfring_sink {
 	/* Starts a write. Those in flight never overlap, and may end in any order. */
 	void (*submit)(struct perfring_sink *sink, struct perfring_write *write);
-	/* Says whether a write has ended; with `wait`, once it has. NULL if submit() does it all.
-	 */
+	/* Says whether a write has ended; with `wait`, once it has. NULL if submit() does all. */
 	bool (*ended)(struct perfring_sink *sink, struct perfring_write *write, bool wait);
 	/*
 	 * Only with ended(): a descriptor that turns readable when a write ends after a `false`.

@@ -4,9 +4,11 @@
 #define PERFRING_SOURCE_H
 
 #include <perfring/compiler.h>
+#include <perfring/config.h>
 
 PERFRING_BEGIN_DECLS
 
+/* Its reader calls these, from one thread at a time. */
 struct perfring_source {
 	/*
 	 * Returns the bytes read, which may be fewer than `size` (at most 1 GiB); 0 at the end; or
@@ -26,7 +28,7 @@ struct perfring_memory_source {
 };
 
 void perfring_memory_source_init(struct perfring_memory_source *memory, const void *data,
-				 size_t size);
+				 size_t size) PERFRING_SAME_CONFIG(perfring_memory_source_init);
 
 /* A file from its current position on, or a pipe. The descriptor stays the caller's. */
 struct perfring_fd_source {
@@ -35,7 +37,8 @@ struct perfring_fd_source {
 	uint64_t start;
 };
 
-void perfring_fd_source_init(struct perfring_fd_source *file, int fd);
+void perfring_fd_source_init(struct perfring_fd_source *file, int fd)
+	PERFRING_SAME_CONFIG(perfring_fd_source_init);
 
 PERFRING_END_DECLS
 

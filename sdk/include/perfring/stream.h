@@ -29,8 +29,7 @@ struct perfring_timer_sample {
 } PERFRING_WIRE;
 PERFRING_ASSERT_SIZE(perfring_timer_sample, 40);
 
-/* For a timer's interrupt. It takes a stamp even when the sample is dropped, so a clock can tick.
- */
+/* For a timer's interrupt. Even a dropped sample takes a stamp, so that a clock can tick. */
 static inline void perfring_emit_sample(const struct perfring_emitter *emitter, uintptr_t pc)
 {
 	struct perfring_stamp stamp = { PERFRING_FIRMWARE_PID, PERFRING_FIRMWARE_PID, 0 };
@@ -210,22 +209,22 @@ static inline void perfring_stream_put_formats(struct perfring_output *out,
 }
 
 /*
- * Firmware with records of its own calls this once, before the first step, with all their layouts.
- * It is apart from the start so that other firmware does not link it.
+ * Firmware with records of its own calls this once, before the first step, with all their layouts,
+ * which end in NULL. It is apart from the start so that other firmware does not link it.
  */
 static inline void perfring_stream_describe(struct perfring_stream *stream,
-					    const struct perfring_layout *const *layouts,
-					    uint32_t count)
+					    const struct perfring_layout *const *layouts)
 {
 	struct perfring_output measure = { NULL, NULL, 0 };
 	struct perfring_record_tracing_data record = { { PERFRING_RECORD_TRACING_DATA, 0, 16 }, 0 };
 	struct perfring_attr attr;
+	uint32_t count;
 
-	for (uint32_t i = 0; i < count; i++) {
-		perfring_layout_attr(layouts[i], &attr);
+	for (count = 0; layouts[count]; count++) {
+		perfring_layout_attr(layouts[count], &attr);
 		perfring_stream_put_attr(stream, &attr,
-					 PERFRING_LAYOUT_FIRST_ID + layouts[i]->number);
-		perfring_stream_put_event_name(stream, layouts[i]);
+					 PERFRING_LAYOUT_FIRST_ID + layouts[count]->number);
+		perfring_stream_put_event_name(stream, layouts[count]);
 	}
 	perfring_stream_put_formats(&measure, layouts, count);
 	record.size = (measure.size + 7) & ~7U;
@@ -235,8 +234,7 @@ static inline void perfring_stream_describe(struct perfring_stream *stream,
 		perfring_put(&stream->out, "", 1);
 }
 
-/* Sends the record at `position`, of the `unread` bytes there. Returns its size, or 0 for damage.
- */
+/* Sends the first record of `unread` bytes at `position`. Returns its size, or 0 for damage. */
 static inline uint32_t perfring_stream_put_record(struct perfring_stream *stream, uint32_t position,
 						  uint32_t unread)
 {

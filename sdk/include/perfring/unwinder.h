@@ -27,7 +27,7 @@ enum perfring_stack_end {
 	PERFRING_STACK_SHORT_DUMP,
 	PERFRING_STACK_TOO_DEEP,
 	PERFRING_STACK_NO_SENSE, /* the tables, or the stack or the maps, are damaged */
-	PERFRING_STACK_ENDS,
+	PERFRING_STACK_END_COUNT,
 };
 
 /* A few words, such as "no unwind tables". The text is static. */
@@ -39,8 +39,7 @@ bool perfring_unwinder_knows(enum perfring_arch arch);
 /* Zero is each field's default. What the callbacks get lasts until they return. */
 struct perfring_unwinder_options {
 	uint32_t cached_rules; /* each takes 144 bytes of `memory`; by default 512 */
-	/* Called when an image's tables have been read, with the share of its code that they cover.
-	 */
+	/* Called once an image's tables are read, with the share of its code that they cover. */
 	void (*on_tables)(const struct perfring_image *image, unsigned int percent, void *context);
 	/* Called for each stack that is not whole. `image` has its last frame, and may be NULL. */
 	void (*on_cut)(const struct perfring_image *image, enum perfring_stack_end end,
@@ -49,7 +48,7 @@ struct perfring_unwinder_options {
 };
 
 struct perfring_unwinder {
-	uint64_t stacks[PERFRING_STACK_ENDS]; /* of the samples that had a user stack */
+	uint64_t stacks[PERFRING_STACK_END_COUNT]; /* of the samples that had a user stack */
 
 	/* Private. Others call through it, so that a program with no unwinder links none. */
 	const struct perfring_unwinder_calls *calls;
@@ -65,7 +64,8 @@ struct perfring_unwinder {
 
 /*
  * `memory` needs no alignment or clearing, and is the unwinder's for as long as it is used; there
- * is nothing to close. Pages that it does not need are never touched. Returns 0 or -ENOMEM.
+ * is nothing to close. Pages that it does not need are never touched. `options` may be NULL.
+ * Returns 0 or -ENOMEM.
  */
 PERFRING_MUST_CHECK int perfring_unwinder_init(struct perfring_unwinder *unwinder,
 					       const struct perfring_unwinder_options *options,

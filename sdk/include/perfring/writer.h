@@ -42,8 +42,7 @@ struct perfring_writer {
 	uint64_t attr_size, data_offset;
 	uint32_t feature_mask, table_size;
 	struct perfring_section table[32]; /* of the features in the mask */
-	/* Starts of records: a late one with table_size stored bytes behind it, and its successor.
-	 */
+	/* Starts of records: a late one with table_size stored bytes behind it, and the next. */
 	uint64_t table_place, next_table_place;
 	uint32_t earlier_in_flight; /* of the slots in flight, those of a file that has ended */
 	struct perfring_compressor *compressor;
@@ -60,15 +59,15 @@ struct perfring_writer {
 
 /*
  * Starts a recording, and writes what comes before its records; `recording` is not needed after.
- * `buffer` is aligned to 8, and is the writer's until the close. May wait for the sink.
+ * `memory` is aligned to 8, and is its buffer until the close. May wait for the sink.
  *
- * Returns 0; -EINVAL for a small buffer or no events; -E2BIG for too much `aux_info`, or if the
- * pipe form cannot hold the ids; -ESPIPE if that form is configured out; or the sink's error. After
- * an error, do not close.
+ * Returns 0; -ENOMEM if `memory` is too small; -EINVAL if it is not aligned, or with no events;
+ * -E2BIG for too much `aux_info`, or if the pipe form cannot hold the ids; -ESPIPE if that form is
+ * configured out; or the sink's error. After an error, do not close.
  */
 PERFRING_MUST_CHECK int
 perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
-		     const struct perfring_recording *recording, void *buffer, size_t buffer_size)
+		     const struct perfring_recording *recording, void *memory, size_t memory_size)
 	PERFRING_SAME_CONFIG(perfring_writer_open);
 
 /*

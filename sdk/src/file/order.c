@@ -209,7 +209,7 @@ int perfring_order_init(struct perfring_order *order, perfring_pull *pull, void 
 
 	*order = (struct perfring_order){ .pull = pull, .source = source, .source_result = 1 };
 	if (!memory || memory_size < PERFRING_ORDER_MEMORY_MIN)
-		return -EINVAL;
+		return -ENOMEM;
 	order->run_capacity = (uint32_t)(arena.left / HEAP_SHARE / sizeof(*order->runs));
 	order->runs = perfring_arena_take(&arena, order->run_capacity, sizeof(*order->runs));
 	order->blocks = arena.next;

@@ -41,11 +41,11 @@ int perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *s
 }
 
 int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
-			 const struct perfring_recording *recording, void *buffer,
-			 size_t buffer_size)
+			 const struct perfring_recording *recording, void *memory,
+			 size_t memory_size)
 {
-	if (perfring_writer_init(writer, sink, buffer, buffer_size) || !recording->event_count)
-		return -EINVAL;
+	if (perfring_writer_init(writer, sink, memory, memory_size) || !recording->event_count)
+		return memory_size < PERFRING_WRITER_BUFFER_MIN ? -ENOMEM : -EINVAL;
 	if (PERFRING_CONFIG_AUX_RING && recording->aux_info) {
 		if (recording->aux_info->word_count > PERFRING_AUX_INFO_WORDS_MAX)
 			return -E2BIG;

@@ -54,7 +54,7 @@ int perfring_bpf_ring_open(struct perfring_bpf_ring *ring, int map_fd)
 	if (info.type != MAP_TYPE_RINGBUF)
 		return -EINVAL;
 	if (info.flags & MAP_OVERWRITES)
-		return -ENOTSUP;
+		return -EOPNOTSUPP;
 	if (info.max_entries > PERFRING_RING_SIZE_MAX)
 		return -E2BIG;
 

@@ -20,7 +20,7 @@
 
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_counter_slot) <= 72);
 
-static enum perfring_counted target_of(const struct perfring_counter_options *options)
+static enum perfring_counted target_of(const struct perfring_counters_options *options)
 {
 	if (options->pid_count || options->tid_count)
 		return PERFRING_COUNTED_TASKS;
@@ -29,7 +29,7 @@ static enum perfring_counted target_of(const struct perfring_counter_options *op
 	return options->command ? PERFRING_COUNTED_COMMAND : PERFRING_COUNTED_SELF;
 }
 
-static int check_options(const struct perfring_counter_options *options,
+static int check_options(const struct perfring_counters_options *options,
 			 struct perfring_diagnosis *diagnosis)
 {
 	const enum perfring_counted target = target_of(options);
@@ -58,7 +58,7 @@ static int check_options(const struct perfring_counter_options *options,
 }
 
 static int plan_ids(struct perfring_counters *counters,
-		    const struct perfring_counter_options *options, struct perfring_arena *arena)
+		    const struct perfring_counters_options *options, struct perfring_arena *arena)
 {
 	struct perfring_counting *state = counters->state;
 
@@ -142,7 +142,7 @@ static int plan_events(struct perfring_counters *counters, const char *text,
 
 /* The command comes first, so that it keeps the limit that the program had. */
 static int prepare_process(struct perfring_counters *counters,
-			   const struct perfring_counter_options *options)
+			   const struct perfring_counters_options *options)
 {
 	struct rlimit limit;
 
@@ -175,7 +175,7 @@ static int begin(struct perfring_counters *counters, char *const *command)
 		state->slots[i].first = state->slots[i].last;
 	for (uint32_t i = 0; i < counters->count; i++)
 		counters->counter[i].total = counters->counter[i].delta =
-			(struct perfring_reading){ 0 };
+			(struct perfring_measurement){ 0 };
 	if (error || !PERFRING_CONFIG_COMMAND || !command)
 		return error;
 	error = perfring_command_exec(&state->command);
@@ -184,7 +184,7 @@ static int begin(struct perfring_counters *counters, char *const *command)
 }
 
 static int open_in(struct perfring_counters *counters,
-		   const struct perfring_counter_options *options, struct perfring_arena arena)
+		   const struct perfring_counters_options *options, struct perfring_arena arena)
 {
 	int error;
 
@@ -218,7 +218,7 @@ static int open_in(struct perfring_counters *counters,
 }
 
 int perfring_counters_open_with(struct perfring_counters *counters,
-				const struct perfring_counter_options *options, void *memory,
+				const struct perfring_counters_options *options, void *memory,
 				size_t memory_size)
 {
 	int error;
@@ -241,7 +241,7 @@ int perfring_counters_open_with(struct perfring_counters *counters,
 int perfring_counters_open(struct perfring_counters *counters, const char *events, void *memory,
 			   size_t memory_size)
 {
-	const struct perfring_counter_options options = { .events = events };
+	const struct perfring_counters_options options = { .events = events };
 
 	return perfring_counters_open_with(counters, &options, memory, memory_size);
 }
@@ -271,8 +271,9 @@ static int read_by_system_call(const struct perfring_counter_slot *slot, struct 
 }
 
 /* Each slot is scaled by itself, since one CPU's PMU may be crowded and another's not. */
-static void add_span(struct perfring_reading *reading, const struct perfring_counter_slot *slot,
-		     const struct perfring_count *from, const struct perfring_count *to)
+static void add_span(struct perfring_measurement *measurement,
+		     const struct perfring_counter_slot *slot, const struct perfring_count *from,
+		     const struct perfring_count *to)
 {
 	const uint64_t running = time_between(from->time_running, to->time_running);
 	const uint64_t waiting = time_between(from->time_enabled - from->time_running,
@@ -284,10 +285,10 @@ static void add_span(struct perfring_reading *reading, const struct perfring_cou
 		.time_running = running,
 	};
 
-	reading->estimate += perfring_count_estimate(&span);
-	reading->count.value += span.value;
-	reading->count.time_enabled += span.time_enabled;
-	reading->count.time_running += span.time_running;
+	measurement->estimate += perfring_count_estimate(&span);
+	measurement->count.value += span.value;
+	measurement->count.time_enabled += span.time_enabled;
+	measurement->count.time_running += span.time_running;
 }
 
 /* Only these two events must count, and only where some of the modes that ran are counted. */
@@ -333,7 +334,7 @@ int perfring_counters_read(struct perfring_counters *counters)
 	own_thread = pthread_equal(state->owner_thread, pthread_self());
 	for (uint32_t i = 0; i < counters->count; i++)
 		counters->counter[i].total = counters->counter[i].delta =
-			(struct perfring_reading){ 0 };
+			(struct perfring_measurement){ 0 };
 
 	for (size_t i = 0; i < state->slot_count; i++) {
 		struct perfring_counter_slot *slot = &state->slots[i];

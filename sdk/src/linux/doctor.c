@@ -13,7 +13,7 @@
 
 #define TIME_LIMIT (750 * PERFRING_MS)
 
-static const char *const names[PERFRING_CHECKS] = {
+static const char *const names[PERFRING_CHECK_COUNT] = {
 	[PERFRING_CHECK_PERF_EVENTS] = "perf_events",
 	[PERFRING_CHECK_PERMISSION] = "permission",
 	[PERFRING_CHECK_LOCKED_MEMORY] = "locked_memory",
@@ -158,7 +158,7 @@ void perfring_doctor_run(struct perfring_doctor *doctor)
 	};
 
 	memset(doctor, 0, sizeof(*doctor));
-	for (int i = 0; i < PERFRING_CHECKS; i++) {
+	for (int i = 0; i < PERFRING_CHECK_COUNT; i++) {
 		doctor->checks[i].name = names[i];
 		perfring_check_skip(&doctor->checks[i], "nothing can be sampled", 0);
 	}

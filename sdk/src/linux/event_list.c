@@ -26,8 +26,8 @@ static int try_generic(const struct listing *listing, const char *kind, uint32_t
 {
 	struct perfring_attr attr = { .type = type, .config = config };
 	char name[PERFRING_EVENT_NAME_SIZE];
-	const struct perfring_counter_options options = { .events = name,
-							  .allow_unsupported = true };
+	const struct perfring_counters_options options = { .events = name,
+							   .allow_unsupported = true };
 	struct perfring_counters counters;
 	int error;
 
@@ -113,8 +113,8 @@ static int list_pmu(const struct listing *listing, const struct perfring_pmu *pm
 }
 
 int perfring_events_list(void (*visit)(const struct perfring_listed_event *event, void *context),
-			 void *context, void *memory, size_t memory_size,
-			 struct perfring_diagnosis *diagnosis)
+			 void *context, struct perfring_diagnosis *diagnosis, void *memory,
+			 size_t memory_size)
 {
 	const struct listing listing = { visit, context, memory, memory_size, diagnosis };
 	struct perfring_scan scan;

@@ -295,7 +295,7 @@ static const char *calling_file(Dwarf_Die *unit, Dwarf_Die *call)
 }
 
 static uint32_t frames_in(struct perfring_lines *lines, struct scope *unit, uint64_t address,
-			  struct perfring_source_frame *frames, uint32_t capacity)
+			  struct perfring_line_frame *frames, uint32_t capacity)
 {
 	const struct scopes *functions = functions_of(unit);
 	struct scope *scope = functions ? scope_at(functions, address) : NULL;
@@ -310,7 +310,7 @@ static uint32_t frames_in(struct perfring_lines *lines, struct scope *unit, uint
 	while (count < capacity) {
 		const bool inlined = scope && scope->inlined_into != NONE;
 
-		frames[count++] = (struct perfring_source_frame){
+		frames[count++] = (struct perfring_line_frame){
 			.function = scope ? function_name(lines, &scope->die) : NULL,
 			.file = full_path(lines, &unit->die, file),
 			.line = (uint32_t)line,
@@ -326,7 +326,7 @@ static uint32_t frames_in(struct perfring_lines *lines, struct scope *unit, uint
 }
 
 uint32_t perfring_lines_at(struct perfring_lines *lines, const struct perfring_image *image,
-			   uint64_t link_address, struct perfring_source_frame *frames,
+			   uint64_t link_address, struct perfring_line_frame *frames,
 			   uint32_t capacity)
 {
 	struct open_file *file;
@@ -348,7 +348,7 @@ struct perfring_lines *perfring_lines_create(void)
 	return calloc(1, sizeof(struct perfring_lines));
 }
 
-void perfring_lines_destroy(struct perfring_lines *lines)
+void perfring_lines_free(struct perfring_lines *lines)
 {
 	if (!lines)
 		return;

@@ -11,11 +11,11 @@
 		.scale = 1e-6                                                          \
 	}
 
-static const struct perfring_event events[PERFRING_ABSENCE_KINDS] = {
+static const struct perfring_event events[PERFRING_ABSENCE_COUNT] = {
 	ABSENCE_EVENT("waiting"),
 	ABSENCE_EVENT("preempted"),
 };
-static const char *const labels[PERFRING_ABSENCE_KINDS] = { "[waiting]", "[preempted]" };
+static const char *const labels[PERFRING_ABSENCE_COUNT] = { "[waiting]", "[preempted]" };
 
 struct task {
 	uint64_t tid;
@@ -43,7 +43,7 @@ struct perfring_off_cpu_state {
 	struct perfring_off_cpu_thread *threads;
 };
 
-bool perfring_samples_switches(const struct perfring_event *event)
+bool perfring_event_samples_switches(const struct perfring_event *event)
 {
 	if (event->attr.type == PERFRING_TYPE_TRACEPOINT)
 		return event->name && strstr(event->name, "sched:sched_switch") == event->name;
@@ -183,8 +183,8 @@ static int add_switch(struct perfring_off_cpu *off_cpu, struct task *task,
 	    perfring_gaps_whole_until(&off_cpu->state->gaps, task->sample_time) < trailer->time)
 		task->depth = 0;
 	task->phase = leaves ? ABSENT : RUNNING;
-	task->kind = record->misc & PERFRING_MISC_SWITCH_OUT_PREEMPT ? PERFRING_PREEMPTED
-								     : PERFRING_WAITING;
+	task->kind = record->misc & PERFRING_MISC_SWITCH_OUT_PREEMPT ? PERFRING_ABSENCE_PREEMPTED
+								     : PERFRING_ABSENCE_WAITING;
 	return begin_phase(off_cpu, task, trailer);
 }
 
@@ -255,7 +255,7 @@ int perfring_off_cpu_add(struct perfring_off_cpu *off_cpu, const struct perfring
 		return add_to_task(off_cpu, record->comm->tid, record, sample);
 	if (is_usable_switch(record, sample) ||
 	    (record->type == PERFRING_RECORD_SAMPLE && sample->callchain.count &&
-	     perfring_samples_switches(record->event)))
+	     perfring_event_samples_switches(record->event)))
 		return add_to_task(off_cpu, sample->tid, record, sample);
 	return 0;
 }

@@ -102,7 +102,7 @@ struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwin
 	to = put(to, old.rest, old.end);
 	/* It is counted when the copy comes through the machine. */
 	if (keeps_dump)
-		state->end = PERFRING_STACK_ENDS;
+		state->end = PERFRING_STACK_END_COUNT;
 
 	((struct perfring_header *)(void *)state->copy)->size = (uint16_t)((to - state->copy) * 8);
 	return perfring_record_at(state->copy, event);

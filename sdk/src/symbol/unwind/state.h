@@ -84,7 +84,7 @@ struct perfring_unwinding {
 	struct perfring_tables *buckets[1U << PERFRING_BUCKET_BITS];
 
 	/* Of the last sample. */
-	enum perfring_stack_end end; /* PERFRING_STACK_ENDS if it had nothing to unwind */
+	enum perfring_stack_end end; /* PERFRING_STACK_END_COUNT if it had nothing to unwind */
 	const struct perfring_image *last_image;
 	uint32_t kernel_words;
 	uint64_t chain[4 * PERFRING_UNWIND_DEPTH];

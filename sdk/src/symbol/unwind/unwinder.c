@@ -48,7 +48,7 @@ const char *perfring_stack_end_text(enum perfring_stack_end end)
 		[PERFRING_STACK_NO_SENSE] = "the tables and the stack disagree",
 	};
 
-	return end < PERFRING_STACK_ENDS ? texts[end] : "";
+	return end < PERFRING_STACK_END_COUNT ? texts[end] : "";
 }
 
 /* The words before its user frames. */
@@ -76,7 +76,7 @@ static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 	}
 	if (state->allowance < PERFRING_ALLOWANCE_MAX)
 		state->allowance += PERFRING_ALLOWANCE_A_SAMPLE;
-	state->end = PERFRING_STACK_ENDS;
+	state->end = PERFRING_STACK_END_COUNT;
 	state->last_image = NULL;
 	state->kernel_words = kernel;
 	/* Registers may outlast a dump that was unwound before. */
@@ -97,7 +97,7 @@ static void count(struct perfring_unwinder *unwinder)
 {
 	const struct perfring_unwinding *state = unwinder->state;
 
-	if (state->end == PERFRING_STACK_ENDS)
+	if (state->end == PERFRING_STACK_END_COUNT)
 		return;
 	unwinder->stacks[state->end]++;
 	if (state->end != PERFRING_STACK_WHOLE && state->options.on_cut)
@@ -137,7 +137,7 @@ int perfring_unwinder_init(struct perfring_unwinder *unwinder,
 	state->options.cached_rules = rules;
 	state->cache = cache;
 	state->allowance = PERFRING_ALLOWANCE_MAX;
-	state->end = PERFRING_STACK_ENDS;
+	state->end = PERFRING_STACK_END_COUNT;
 	state->pool_start = arena.next;
 	state->pool_size = arena.left < POOL_SIZE_MAX ? arena.left : POOL_SIZE_MAX;
 	state->pool = perfring_pool_over(arena.next, state->pool_size);

@@ -194,7 +194,7 @@ static const struct perfring_rule *rule_here(struct walk *walk, struct perfring_
 		       : perfring_rule_at(walk->state, walk->frame.arch, &walk->place, spare);
 }
 
-/* Goes on to the caller, and returns PERFRING_STACK_ENDS; or says why not. */
+/* Goes on to the caller, and returns PERFRING_STACK_END_COUNT; or says why not. */
 static enum perfring_stack_end step(struct walk *walk, const struct perfring_rule *rule)
 {
 	struct perfring_frame_state *frame = &walk->frame;
@@ -224,7 +224,7 @@ static enum perfring_stack_end step(struct walk *walk, const struct perfring_rul
 	walk->place.arrival = is_signal				 ? PERFRING_INTERRUPTED
 			      : rule->kind == PERFRING_RULE_CALL ? PERFRING_RETURNS
 								 : PERFRING_RETURNS_WITHOUT_SP;
-	return PERFRING_STACK_ENDS;
+	return PERFRING_STACK_END_COUNT;
 }
 
 static uint64_t shown_address(const struct walk *walk, const struct perfring_rule *rule)
@@ -253,7 +253,7 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 	walk.place = (struct perfring_place){ .machine = sample->machine, .pid = sample->pid };
 	frames[0] = walk.frame.registers[walk.frame.arch->pc];
 
-	for (bool is_first = true; state->end == PERFRING_STACK_ENDS; is_first = false) {
+	for (bool is_first = true; state->end == PERFRING_STACK_END_COUNT; is_first = false) {
 		const struct perfring_rule *rule = rule_here(&walk, &spare);
 
 		if (needs_root &&
@@ -269,7 +269,7 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 			state->last_image = &walk.place.node->image->image;
 			state->end = step(&walk, rule);
 			needs_root = rule->kind == PERFRING_RULE_CALL && rule->needs_root;
-			if (needs_root && state->end != PERFRING_STACK_ENDS)
+			if (needs_root && state->end != PERFRING_STACK_END_COUNT)
 				state->end = PERFRING_STACK_NO_TABLES;
 		}
 	}
