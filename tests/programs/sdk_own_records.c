@@ -19,14 +19,24 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#define LIMIT_FIELDS(FIELD, ARRAY)                                                               \
-	FIELD(int8_t, s8)                                                                        \
-	FIELD(uint8_t, u8)                                                                       \
-	FIELD(int16_t, s16)                                                                      \
-	FIELD(uint16_t, u16) FIELD(int32_t, s32) FIELD(uint32_t, u32) FIELD(int64_t, s64)        \
-		FIELD(uint64_t, u64) FIELD(bool, flag) ARRAY(char, text, 8) ARRAY(char, full, 4) \
-			ARRAY(uint8_t, bytes, 3) ARRAY(int16_t, halves, 2)                       \
-				ARRAY(uint32_t, words, 2) ARRAY(uint64_t, longs, 2)
+/* clang-format off */
+#define LIMIT_FIELDS(FIELD, ARRAY) \
+	FIELD(int8_t, s8)          \
+	FIELD(uint8_t, u8)         \
+	FIELD(int16_t, s16)        \
+	FIELD(uint16_t, u16)       \
+	FIELD(int32_t, s32)        \
+	FIELD(uint32_t, u32)       \
+	FIELD(int64_t, s64)        \
+	FIELD(uint64_t, u64)       \
+	FIELD(bool, flag)          \
+	ARRAY(char, text, 8)       \
+	ARRAY(char, full, 4)       \
+	ARRAY(uint8_t, bytes, 3)   \
+	ARRAY(int16_t, halves, 2)  \
+	ARRAY(uint32_t, words, 2)  \
+	ARRAY(uint64_t, longs, 2)
+/* clang-format on */
 PERFRING_LAYOUT(test, limits, 0, LIMIT_FIELDS)
 
 #define STEP_FIELDS(FIELD, ARRAY) FIELD(uint32_t, number)
