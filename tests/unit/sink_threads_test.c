@@ -329,8 +329,7 @@ static const struct perfring_write ordered_word = {
 /* Each kind fails in turn, on a descriptor that allows nothing. */
 START_TEST(any_failure_cancels_an_ordered_write)
 {
-	const enum perfring_write_kind kinds[] = { PERFRING_PUT_DATA, PERFRING_SYNC_DATA,
-						   PERFRING_SYNC_NAME };
+	const enum perfring_write_kind kinds[] = { PERFRING_PUT_DATA, PERFRING_SYNC_DATA };
 	const int useless = open(test_dir(), O_PATH);
 
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(kinds); i++) {
@@ -344,14 +343,25 @@ START_TEST(any_failure_cancels_an_ordered_write)
 		ck_assert_int_eq(outcome_of(sink, ordered_word), 0);
 		ck_assert_int_eq(ftruncate(fd, 0), 0);
 
-		plain.directory_fd = uring.directory_fd = useless;
-		plain.fd = uring.fd = kinds[i] == PERFRING_SYNC_NAME ? fd : useless;
+		plain.fd = uring.fd = useless;
 		ck_assert_int_eq(outcome_of(sink, write), -EBADF);
 		plain.fd = uring.fd = fd;
 		ck_assert_int_eq(outcome_of(sink, ordered_word), -ECANCELED);
 		ck_assert_int_eq(lseek(fd, 0, SEEK_END), 0);
 		close_sink(_i);
 	}
+}
+END_TEST
+
+START_TEST(a_folder_that_cannot_be_synced_cancels_nothing)
+{
+	struct perfring_sink *sink = open_sink(_i, create_file(), true);
+	const struct perfring_write name = { .kind = PERFRING_SYNC_NAME };
+
+	plain.directory_fd = uring.directory_fd = open(test_dir(), O_PATH);
+	ck_assert_int_eq(outcome_of(sink, name), 0);
+	ck_assert_int_eq(outcome_of(sink, ordered_word), 0);
+	close_sink(_i);
 }
 END_TEST
 

@@ -69,9 +69,11 @@ static void submit(struct perfring_sink *sink, struct perfring_write *request)
 	struct perfring_plain_sink *plain = (struct perfring_plain_sink *)sink;
 
 	if (request->kind == PERFRING_SYNC_DATA)
-		request->error = perfring_sync_outcome(fdatasync(plain->fd) ? -errno : 0);
+		request->error =
+			perfring_sync_outcome(request->kind, fdatasync(plain->fd) ? -errno : 0);
 	else if (request->kind == PERFRING_SYNC_NAME && plain->directory_fd >= 0)
-		request->error = perfring_sync_outcome(fsync(plain->directory_fd) ? -errno : 0);
+		request->error = perfring_sync_outcome(request->kind,
+						       fsync(plain->directory_fd) ? -errno : 0);
 	else if (request->kind == PERFRING_PUT_ORDERED && plain->failed)
 		request->error = -ECANCELED;
 	else

@@ -129,7 +129,7 @@ static void continue_write(struct perfring_sink *sink, struct io_uring *ring,
 	} else if (result == -EINTR || (result > 0 && write->written < write->size)) {
 		issue_write(sink, ring, write);
 	} else if (write->kind >= PERFRING_SYNC_DATA) {
-		end_write(sink, write, perfring_sync_outcome(result > 0 ? 0 : result));
+		end_write(sink, write, perfring_sync_outcome(write->kind, result > 0 ? 0 : result));
 	} else {
 		end_write(sink, write, result > 0 ? 0 : result ? result : -EIO);
 	}
