@@ -16,7 +16,9 @@ static void take_step(struct perfring_machine *machine, const struct step *step)
 	static const char *const names[] = { "[kernel.kallsyms]_text", "//anon", "[module]", "" };
 	const uint32_t pid = step->pid % 32 - 1U, tid = step->tid & 128 ? pid : step->tid - 1U;
 	const uint64_t start = (uint64_t)(int8_t)step->start << 12;
-	const struct perfring_map map = { start, start + ((uint64_t)step->size << 10), step->tid };
+	const struct perfring_map map = { .start = start,
+					  .end = start + ((uint64_t)step->size << 10),
+					  .offset = step->tid };
 	struct perfring_location place;
 	char text[256];
 	const char *name = step->name < 4 ? names[step->name] : text;

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
@@ -117,12 +118,16 @@ static void filter(uint32_t number, uint32_t action)
 static void run_until_decided(enum perfring_check_id id)
 {
 	int tries = 20;
+	double load;
 
 	test_need_perf_events();
 	do
 		perfring_doctor_run(&doctor);
 	while (strstr(doctor.checks[id].detail, "not tried") && --tries);
 	ck_assert(doctor.can_record);
+	if (!tries && getloadavg(&load, 1) == 1 &&
+	    load > 2.0 * (double)sysconf(_SC_NPROCESSORS_ONLN))
+		test_skip_optional("the load is %.0f: %s", load, doctor.checks[id].detail);
 }
 
 START_TEST(a_failure_and_nothing_else_has_a_fix)
