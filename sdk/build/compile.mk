@@ -14,7 +14,7 @@ target-cflags := -ffreestanding -mthumb \
 target-ldflags := -nostdlib
 LDLIBS ?= -lgcc
 else
-target-cflags := -fPIC -fno-semantic-interposition
+target-cflags := -fPIC -fno-semantic-interposition $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-fno-plt)
 endif
 
 # The compiler would take the folder's name from PWD, with the links that the prefix map lacks.

@@ -82,7 +82,7 @@ struct perfring_recording {
 	uint32_t cpus_online;
 	const char *const *command_line; /* ends in NULL */
 
-	/* The writer needs CONFIG_PERFRING_METADATA for these, and for units and scales. */
+	/* The writer needs CONFIG_PERFRING_METADATA for these, groups, units and scales. */
 	const struct perfring_image_id *image_ids; /* beside those in MMAP2 records */
 	uint32_t image_id_count;
 

@@ -66,7 +66,7 @@ long perfring_sysctl(const char *name, long missing)
 	if (perfring_read_all(perfring_open_path("/proc/sys/kernel/%s", name), text,
 			      sizeof(text)) <= 0)
 		return missing;
-	return strtol(text, NULL, 10);
+	return (long)strtoull(text, NULL, 10); /* which takes a sign too */
 }
 
 struct perfring_scan perfring_scan_open(int fd, void *buffer, size_t size)
@@ -135,7 +135,7 @@ int perfring_scan_id(struct perfring_scan *scan)
 
 	while ((name = perfring_scan_name(scan)))
 		if (name[0] >= '1' && name[0] <= '9')
-			return (int)strtol(name, NULL, 10);
+			return (int)strtoull(name, NULL, 10);
 	return 0;
 }
 

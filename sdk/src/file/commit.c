@@ -70,7 +70,7 @@ static bool end_steps(struct perfring_writer *writer, bool wait)
 			writer->error = step->error;
 	}
 	if (writer->steps_begun >= COMMIT_STEPS && !writer->steps[HEADER_STEP].error &&
-	    !writer->commit_failed && !writer->commits_earlier_file)
+	    !writer->commit_failed && !(PERFRING_CONFIG_SERIES && writer->commits_earlier_file))
 		writer->synced = writer->committed;
 	writer->commits_earlier_file = false;
 	writer->steps_begun = writer->steps_ended = 0;

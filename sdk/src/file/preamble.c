@@ -51,7 +51,9 @@ static void put_event_names(struct encoder *out)
 	for (uint32_t i = 0; i < out->recording->event_count; i++) {
 		const struct perfring_event *event = &out->recording->events[i];
 		/* In a pipe this must fit one record, and the ATTR records have all the ids. */
-		const uint32_t id_count = out->pipe ? event->id_count > 0 : event->id_count;
+		const uint32_t id_count = PERFRING_CONFIG_PIPE_FORM && out->pipe
+						  ? event->id_count > 0
+						  : event->id_count;
 
 		put_attr(out, event);
 		put_u32(out, id_count);
@@ -63,7 +65,7 @@ static void put_event_names(struct encoder *out)
 /* A reader that is told of no group has to guess whose counts a branch has. */
 static bool leads_group(const struct perfring_event *event)
 {
-	return event->group_size > !(PERFRING_CONFIG_METADATA && event->group_counts_branches);
+	return event->group_size > !event->group_counts_branches;
 }
 
 static bool put_groups(struct encoder *out)
@@ -137,9 +139,9 @@ static bool put_feature(struct encoder *out, uint32_t feature)
 		put_event_names(out);
 		return true;
 	case PERFRING_FEATURE_BRANCH_STACK:
-		return has_branch_stacks(recording);
+		return PERFRING_CONFIG_METADATA && has_branch_stacks(recording);
 	case PERFRING_FEATURE_GROUP_DESC:
-		return put_groups(out);
+		return PERFRING_CONFIG_METADATA && put_groups(out);
 	case PERFRING_FEATURE_COMPRESSED:
 		return put_compression(out);
 	default:

@@ -29,7 +29,7 @@
 
 #define for_each_attr(attr, list)                           \
 	for (struct perfring_event *event = (list)->events; \
-	     event < (list)->events + (list)->count && ((attr) = &event->attr); event++)
+	     event < (list)->events + perfring_count_of(list) && ((attr) = &event->attr); event++)
 
 /* As perf does, so that whoever reads the file sees what it lacks. The parser left room for it. */
 static void add_user_modifier(struct perfring_event *event)

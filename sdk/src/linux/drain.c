@@ -7,8 +7,6 @@
 /* The largest record of a sideband ring is a map. */
 #define SIDEBAND_RECORD_MAX (sizeof(struct perfring_record_mmap2) + PATH_MAX + 64)
 
-/* Only other programs start and map so much. */
-#define REPAIRS_NAMES (PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND)
 #define REPAIR_TURN_NS 100000000U
 
 static bool is_drained_live(const struct perfring_session *session,
@@ -22,7 +20,8 @@ static int peek(const struct perfring_session *session, struct perfring_cpu_ring
 {
 	const int result = perfring_ring_peek(&cpu->ring, record);
 
-	if (result > 0 && (cpu->has_stand_ins || session->sampler.list.count > 1))
+	if (result > 0 && ((PERFRING_CONFIG_ATTACH && cpu->has_stand_ins) ||
+			   perfring_count_of(&session->sampler.list) > 1))
 		perfring_identify(session, cpu, record);
 	return result;
 }
@@ -33,7 +32,7 @@ static uint32_t acquire(struct perfring_session *session, struct perfring_cpu_ri
 	const uint32_t waiting =
 		is_drained_live(session, cpu) ? perfring_ring_acquire(&cpu->ring) : 0;
 
-	if (REPAIRS_NAMES && cpu->is_sideband && waiting > cpu->ring.size / 2 &&
+	if (PERFRING_REPAIRS_NAMES && cpu->is_sideband && waiting > cpu->ring.size / 2 &&
 	    waiting + SIDEBAND_RECORD_MAX > cpu->ring.size) {
 		session->lacks_names = true;
 		session->summary->notes |= PERFRING_NOTE_NAMES_LOST;
@@ -98,7 +97,7 @@ static int move_record(struct perfring_session *session, struct perfring_cpu_rin
 	if (result <= 0)
 		return result;
 	/* /proc tells how a process is now, so ask only while the samples are fresh. */
-	if (REPAIRS_NAMES && session->lacks_names && !session->stalled &&
+	if (PERFRING_REPAIRS_NAMES && session->lacks_names && !session->stalled &&
 	    record.type == PERFRING_RECORD_SAMPLE && perfring_may_lack_names(session, &record))
 		return perfring_repair_names(session, &record, true);
 

@@ -144,7 +144,7 @@ static int emit_draft(struct perfring_session *session, size_t size, const char 
 
 int perfring_emit_draft(struct perfring_session *session, size_t size, const char *name)
 {
-	const bool is_repair = session->repair_time;
+	const bool is_repair = PERFRING_REPAIRS_NAMES && session->repair_time;
 
 	return emit_draft(session, size, name,
 			  is_repair ? session->repair_time : session->newest_time, !is_repair);
@@ -164,7 +164,8 @@ int perfring_emit_loss(struct perfring_session *session, uint64_t lost, bool wai
 /* It repeats the idle task's name, which changes nothing for any reader. */
 int perfring_mark_time(struct perfring_session *session, uint64_t time)
 {
-	if (!session->sampler.list.events->attr.context_switch || session->error)
+	if (!PERFRING_CONFIG_SWITCH_EVENTS || !session->sampler.list.events->attr.context_switch ||
+	    session->error)
 		return 0;
 	/* The program's own records go on after a stop, and readers may be past that time. */
 	if (perfring_has_emitter(session) && !session->sampler.overwrites &&

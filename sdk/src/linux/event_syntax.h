@@ -45,6 +45,8 @@ static inline bool perfring_is_hardware(const struct perfring_attr *attr)
 /* An event that lists no CPUs may run on any. */
 static inline bool perfring_event_has_cpu(const struct perfring_event *event, uint32_t cpu)
 {
+	if (!PERFRING_CONFIG_EVENTS)
+		return true;
 	for (uint32_t i = 0; i < event->cpu_count; i++)
 		if (event->cpus[i] == cpu)
 			return true;
@@ -59,6 +61,12 @@ struct perfring_event_list {
 	uint8_t written_as[PERFRING_EVENTS_MAX];
 	struct perfring_tracepoint **tracepoints; /* see perfring_tracepoint_of() */
 };
+
+/* A build that cannot name events has just one, and so needs no loop over them. */
+static inline uint32_t perfring_count_of(const struct perfring_event_list *list)
+{
+	return PERFRING_CONFIG_EVENTS ? list->count : 1;
+}
 
 /*
  * Fills in each event's name, unit, scale, CPUs and group size, and of its attr only what the text

@@ -31,6 +31,8 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "COMMAND";
 	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches))
 		return "EVENTS";
+	if (!PERFRING_CONFIG_SWITCH_EVENTS && options->switch_events)
+		return "SWITCH_EVENTS";
 	if (!PERFRING_CONFIG_TRACEPOINTS && options->filter_count)
 		return "TRACEPOINTS";
 	if (!PERFRING_CONFIG_STACK_DUMPS && options->call_graph >= PERFRING_CALL_GRAPH_DWARF)

@@ -41,7 +41,7 @@ static void set_sample_fields(struct perfring_attr *attr,
 		attr->sample_type |= PERFRING_SAMPLE_RAW;
 	attr->sample_regs_user = options->user_registers;
 	attr->sample_regs_intr = options->intr_registers;
-	attr->branch_sample_type = options->branches;
+	attr->branch_sample_type = PERFRING_CONFIG_EVENTS ? options->branches : 0;
 	if (options->call_graph != PERFRING_CALL_GRAPH_NONE)
 		attr->sample_type |= PERFRING_SAMPLE_CALLCHAIN;
 	/* Newer kernels ask the same privilege for their frames as for their samples. */
@@ -107,8 +107,13 @@ static void plan_sideband(struct perfring_attr *first,
 /* Switches come as fast as samples, and go to their ring. Each CPU's must come just once. */
 static void plan_switches(struct perfring_event_list *list)
 {
-	for (uint32_t i = 0; i < list->count; i++)
+	for (uint32_t i = 0; i < perfring_count_of(list); i++)
 		list->events[i].attr.context_switch = list->written_as[i] == list->written_as[0];
+}
+
+static bool samples_cpus(const struct perfring_session *session)
+{
+	return PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_CPUS;
 }
 
 /* They show that a CPU's events have died, and how long a PMU's event has run in vain. */
@@ -119,23 +124,24 @@ static bool needs_times(const struct perfring_session *session)
 	for (uint32_t i = 0; PERFRING_CONFIG_EVENTS && i < list->count; i++)
 		if (perfring_is_hardware(&list->events[i].attr))
 			return true;
-	return PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_CPUS;
+	return samples_cpus(session);
 }
 
 void perfring_plan_attrs(struct perfring_session *session,
 			 const struct perfring_recorder_options *options)
 {
+	const bool switches = PERFRING_CONFIG_SWITCH_EVENTS && options->switch_events;
 	struct perfring_event_list *list = &session->sampler.list;
 	uint64_t fields = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_TIME;
 	uint64_t read_format = PERFRING_FORMAT_ID | PERFRING_FORMAT_LOST;
 
 	plan_sideband(&list->events->attr, options);
-	if (options->switch_events)
+	if (switches)
 		plan_switches(list);
 	if (perfring_event_count(session) > 1)
 		fields |= PERFRING_SAMPLE_IDENTIFIER;
 	/* Among switches, the CPU shows from when on a lost record may be missing. */
-	if (session->target == PERFRING_TARGET_CPUS || options->cpus || options->switch_events)
+	if (samples_cpus(session) || (PERFRING_CONFIG_ATTACH && options->cpus) || switches)
 		fields |= PERFRING_SAMPLE_CPU;
 	for (uint32_t i = 0; PERFRING_CONFIG_TRACEPOINTS && i < list->count; i++)
 		if (perfring_tracepoint_of(list, i))
@@ -144,7 +150,7 @@ void perfring_plan_attrs(struct perfring_session *session,
 		read_format |=
 			PERFRING_FORMAT_TOTAL_TIME_ENABLED | PERFRING_FORMAT_TOTAL_TIME_RUNNING;
 
-	for (uint32_t i = 0; i < list->count; i++) {
+	for (uint32_t i = 0; i < perfring_count_of(list); i++) {
 		struct perfring_attr *attr = &list->events[i].attr;
 
 		attr->size = sizeof(*attr);
@@ -153,15 +159,15 @@ void perfring_plan_attrs(struct perfring_session *session,
 		attr->sample_id_all = true;
 		/* A clock that we can read too: for stamps, and to say when the last waits ended.
 		 */
-		if (options->switch_events || perfring_has_emitter(session)) {
+		if (switches || perfring_has_emitter(session)) {
 			attr->use_clockid = true;
 			attr->clockid = CLOCK_MONOTONIC;
 		}
-		attr->inherit = session->target != PERFRING_TARGET_CPUS;
+		attr->inherit = !samples_cpus(session);
 		attr->inherit_thread =
 			session->target == PERFRING_TARGET_SELF && !options->follow_forks;
 	}
-	for (uint32_t i = 0, size; i < list->count; i += size) {
+	for (uint32_t i = 0, size; i < perfring_count_of(list); i += size) {
 		size = PERFRING_CONFIG_EVENTS && list->events[i].group_size
 			       ? list->events[i].group_size
 			       : 1;

@@ -51,7 +51,8 @@ static bool targets_ended(struct perfring_session *session)
 	    perfring_command_ended(&session->command))
 		return true;
 	/* A command's events hang up before it can be reaped, and when it runs a setuid program. */
-	return session->target == PERFRING_TARGET_TASKS && !session->sampler.polled;
+	return PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_TASKS &&
+	       !session->sampler.polled;
 }
 
 int perfring_move_records(struct perfring_session *session, bool ticked)
@@ -172,7 +173,8 @@ void perfring_release(struct perfring_recorder *recorder)
 	close_if_open(session->sampler.epoll_fd);
 	close_if_open(session->timer_fd);
 	close_if_open(recorder->wake_fd);
-	close_if_open(session->sampler.cgroup_fd);
+	if (PERFRING_CONFIG_ATTACH)
+		close_if_open(session->sampler.cgroup_fd);
 	perfring_sampler_close(&session->sampler, !forked);
 	if (PERFRING_CONFIG_IO_URING && session->sink == &session->uring.sink)
 		perfring_uring_sink_close(&session->uring);
@@ -205,8 +207,10 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 			account(session, session->series->kind->finish(session->series));
 		} else {
 			account(session, perfring_drain_last(session));
-			account(session, perfring_mark_time(session, perfring_sampler_time(
-									     &session->sampler)));
+			if (PERFRING_CONFIG_SWITCH_EVENTS)
+				account(session,
+					perfring_mark_time(
+						session, perfring_sampler_time(&session->sampler)));
 			if (session->sink)
 				account(session, perfring_writer_close(&session->writer));
 		}

@@ -75,7 +75,7 @@ int perfring_explain_refusal(const struct perfring_session *session, int thread,
 	if (PERFRING_CONFIG_TRACEPOINTS &&
 	    perfring_tracepoint_explain(&session->sampler.list, event, error, diagnosis))
 		return error == PERFRING_BAD_FILTER ? -EINVAL : error;
-	if (thread > 0 && session->target != PERFRING_TARGET_TASKS)
+	if (!PERFRING_CONFIG_ATTACH || (thread > 0 && session->target != PERFRING_TARGET_TASKS))
 		thread = 0;
 	if (perfring_explain_denial(diagnosis, event, thread, error))
 		return error;

@@ -34,7 +34,7 @@ const struct perfring_event *perfring_sampler_event_of(const struct perfring_sam
 						       const struct perfring_record *record)
 {
 	const uint64_t id = perfring_identifier_of(record);
-	uint32_t index = sampler->list.count - 1;
+	uint32_t index = perfring_count_of(&sampler->list) - 1;
 
 	while (index && !has_id(&sampler->list.events[index], id))
 		index--;
@@ -56,11 +56,12 @@ uint64_t perfring_sampler_time(const struct perfring_sampler *sampler)
 
 void perfring_sampler_disable(const struct perfring_sampler *sampler)
 {
-	if (sampler->list.events->attr.use_clockid)
+	if ((PERFRING_CONFIG_SWITCH_EVENTS || PERFRING_CONFIG_EMITTER) &&
+	    sampler->list.events->attr.use_clockid)
 		__atomic_store_n(&sampler->rings->disabled_ms,
 				 (uint32_t)(perfring_sampler_time(sampler) / 1000000),
 				 __ATOMIC_RELEASE);
-	for (uint32_t i = 0; i < sampler->list.count; i++) {
+	for (uint32_t i = 0; i < perfring_count_of(&sampler->list); i++) {
 		const struct perfring_event *event = &sampler->list.events[i];
 		const struct perfring_descriptor *row = perfring_descriptors_of(sampler, event);
 
@@ -109,7 +110,7 @@ uint64_t perfring_sampler_lost(const struct perfring_sampler *sampler)
 {
 	uint64_t lost = PERFRING_CONFIG_ATTACH ? sampler->lost_by_closed : 0;
 
-	for (uint32_t i = 0; i < sampler->list.count; i++) {
+	for (uint32_t i = 0; i < perfring_count_of(&sampler->list); i++) {
 		const struct perfring_event *event = &sampler->list.events[i];
 		const struct perfring_descriptor *row = perfring_descriptors_of(sampler, event);
 		struct perfring_totals reading;

@@ -50,7 +50,7 @@ bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfr
 
 	if (arena->left < padding)
 		return false;
-	for (uint32_t i = 0; i < sampler->list.count; i++)
+	for (uint32_t i = 0; i < perfring_count_of(&sampler->list); i++)
 		per_thread += most_rings(sampler, &events[i]);
 	capacity = (arena->left - padding) /
 		   (sizeof(int) + per_thread * (sizeof(*sampler->descriptors) + sizeof(*row)));
@@ -61,7 +61,7 @@ bool perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfr
 	sampler->descriptors =
 		perfring_arena_take(arena, capacity * per_thread, sizeof(*sampler->descriptors));
 	sampler->ids = row = perfring_arena_take(arena, capacity * per_thread, sizeof(*row));
-	for (uint32_t i = 0; i < sampler->list.count; i++) {
+	for (uint32_t i = 0; i < perfring_count_of(&sampler->list); i++) {
 		events[i].ids = row;
 		row += capacity * most_rings(sampler, &events[i]);
 	}
@@ -137,7 +137,8 @@ static struct perfring_attr attr_on(const struct perfring_sampler *sampler,
 	if (PERFRING_CONFIG_UNWINDER && sampler->dump_size)
 		perfring_ask_for_dumps(&attr, sampler->dump_size);
 	/* The ring may have shrunk since a watermark was chosen. */
-	if (attr.watermark && attr.wakeup_watermark > sampler->ring_size / 16)
+	if (PERFRING_CONFIG_SERIES && attr.watermark &&
+	    attr.wakeup_watermark > sampler->ring_size / 16)
 		attr.wakeup_watermark = (uint32_t)(sampler->ring_size / 16);
 	if (perfring_is_backward(sampler, ring)) {
 		attr.write_backward = attr.watermark = true;
@@ -228,9 +229,9 @@ static int open_on_cpu(struct perfring_sampler *sampler, int thread, struct perf
 	uint32_t group_end = 0;
 	int leader_fd = -1;
 
-	for (uint32_t i = 0; i < sampler->list.count; i++) {
+	for (uint32_t i = 0; i < perfring_count_of(&sampler->list); i++) {
 		struct perfring_event *event = &sampler->list.events[i];
-		const bool leads = i >= group_end;
+		const bool leads = !PERFRING_CONFIG_EVENTS || i >= group_end;
 		int fd;
 
 		if (leads) {
@@ -258,7 +259,7 @@ static void reserve_ids(struct perfring_sampler *sampler)
 {
 	uint64_t id = UNREACHED_ID;
 
-	for (uint32_t i = 0; i < sampler->list.count; i++) {
+	for (uint32_t i = 0; i < perfring_count_of(&sampler->list); i++) {
 		struct perfring_event *event = &sampler->list.events[i];
 
 		for (uint32_t k = 0; k < sampler->ring_count; k++)
@@ -289,7 +290,7 @@ int perfring_sampler_add_thread(struct perfring_sampler *sampler, int thread)
 	if (sampler->thread_count == sampler->thread_capacity)
 		return -ENOBUFS;
 	if (sampler->keeps_spare_fds &&
-	    !perfring_can_spare_fds((sampler->list.count + 1) * sampler->cpu_count))
+	    !perfring_can_spare_fds((perfring_count_of(&sampler->list) + 1) * sampler->cpu_count))
 		return -EMFILE;
 	memmove(&sampler->threads[place + 1], &sampler->threads[place],
 		(sampler->thread_count++ - place) * sizeof(*sampler->threads));

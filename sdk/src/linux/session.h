@@ -19,6 +19,9 @@
 #define PERFRING_DEFAULT_FREQUENCY 997U /* off the timer tick's beat */
 #define PERFRING_DEFAULT_RING_SIZE (128UL * 1024)
 
+/* Only other programs start and map enough to fill a sideband ring. */
+#define PERFRING_REPAIRS_NAMES (PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND)
+
 /* In the poll set, in place of a descriptor that a step need not touch. */
 #define PERFRING_JUST_WAKES (-1)
 
@@ -101,7 +104,7 @@ struct perfring_session {
 /* Of the recording: the sampler's, and then the layouts'. */
 static inline uint32_t perfring_event_count(const struct perfring_session *session)
 {
-	return session->sampler.list.count +
+	return perfring_count_of(&session->sampler.list) +
 	       (perfring_has_emitter(session) ? session->own->ring.layout_count : 0);
 }
 

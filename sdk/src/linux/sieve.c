@@ -16,8 +16,9 @@ static bool is_twin(struct perfring_session *session, const struct perfring_cpu_
 {
 	const struct perfring_sampler *sampler = &session->sampler;
 	/* The sideband rings follow the others, and have only the first event. */
-	const uint32_t row =
-		ring->is_sideband ? 0 : (uint32_t)(record->event - sampler->list.events);
+	const uint32_t row = !PERFRING_CONFIG_EVENTS || ring->is_sideband
+				     ? 0
+				     : (uint32_t)(record->event - sampler->list.events);
 	const struct perfring_twin twin = {
 		.thread = perfring_second_half(origin[0]),
 		.source = (uint32_t)(ring - sampler->rings) +
@@ -29,7 +30,7 @@ static bool is_twin(struct perfring_session *session, const struct perfring_cpu_
 	if (record->type == PERFRING_RECORD_FORK)
 		perfring_twins_forget(&session->twins, record->task->tid, twin.since);
 	return perfring_twins_repeat(&session->twins, twin,
-				     (sampler->list.count + 1) * sampler->cpu_count);
+				     (perfring_count_of(&sampler->list) + 1) * sampler->cpu_count);
 }
 
 bool perfring_is_unwanted(struct perfring_session *session, const struct perfring_cpu_ring *ring,

@@ -146,7 +146,8 @@ static int emit_map(struct perfring_session *session, int pid, char *line)
 	map->inode.major = (uint32_t)take_number(&line, 16);
 	map->inode.minor = (uint32_t)take_number(&line, 16);
 	map->inode.number = take_number(&line, 10);
-	line += strspn(line, " ");
+	while (*line == ' ')
+		line++;
 	return perfring_emit_draft(session, sizeof(*map), *line ? line : "//anon");
 }
 
@@ -246,7 +247,7 @@ static int process_of(struct perfring_session *session, int thread)
 	perfring_read_all(perfring_open_path("/proc/%d/status", thread), status, sizeof(status));
 	field = strstr(status, "\nTgid:");
 	if (field)
-		return (int)strtol(field + strlen("\nTgid:"), NULL, 10);
+		return (int)strtoull(field + strlen("\nTgid:"), NULL, 10);
 	session->summary->notes |= PERFRING_NOTE_MAPS_UNREADABLE;
 	return thread;
 }
@@ -271,7 +272,7 @@ static int emit_tasks(struct perfring_session *session,
 
 static bool samples_kernel(const struct perfring_event_list *list)
 {
-	for (uint32_t i = 0; i < list->count; i++)
+	for (uint32_t i = 0; i < perfring_count_of(list); i++)
 		if (!list->events[i].attr.exclude_kernel)
 			return true;
 	return false;
@@ -280,7 +281,8 @@ static bool samples_kernel(const struct perfring_event_list *list)
 int perfring_snapshot(struct perfring_session *session,
 		      const struct perfring_recorder_options *options)
 {
-	const int error = samples_kernel(&session->sampler.list) && !session->is_loading_tables
+	const int error = samples_kernel(&session->sampler.list) &&
+					  !(PERFRING_CONFIG_UNWINDER && session->is_loading_tables)
 				  ? emit_kernel(session)
 				  : 0;
 

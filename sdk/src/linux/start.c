@@ -203,7 +203,8 @@ static int open_poll_set(struct start *start)
 		goto failed;
 	/* The sink wakes us only while we are stalled. With no exit_fd, the next tick has to do. */
 	if ((sink && sink->ended && !watch(session, sink->poll_fd, EPOLLONESHOT)) ||
-	    (session->command.exit_fd >= 0 && !watch(session, session->command.exit_fd, EPOLLIN)))
+	    (PERFRING_CONFIG_COMMAND && session->command.exit_fd >= 0 &&
+	     !watch(session, session->command.exit_fd, EPOLLIN)))
 		goto failed;
 	return 0;
 failed:

@@ -22,7 +22,8 @@
 /* Pipes and devices fill no file system. Between a series' files, there is only its folder. */
 static bool file_system_of(const struct perfring_session *session, struct statfs *status)
 {
-	const int fd = session->series ? session->directory_fd : session->file_fd;
+	const int fd = PERFRING_CONFIG_SERIES && session->series ? session->directory_fd
+								 : session->file_fd;
 	struct stat file;
 
 	return session->storage.reserve != PERFRING_NO_RESERVE && !fstat(fd, &file) &&
