@@ -20,9 +20,14 @@ bench:
 	+$(Q)$(MAKE) -s O=$(bench-build) all bench-programs
 	$(Q)tests/bench/run $(bench-build) $(benchmarks)
 
-bench-programs: $(bench-programs) $(O)/tests/programs/split
+bench-programs: $(bench-programs) $(O)/tests/programs/split $(O)/tests/bench/static_perfring
+
+$(O)/tests/bench/static_perfring: private ldflags += -static
+$(O)/tests/bench/static_perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker
+	$(link)
 
 $(O)/tests/bench/emit: private ldlibs += -llttng-ust -llttng-ust-common -ldl
+$(O)/tests/bench/fixed_work: private ldlibs += -pthread
 $(O)/tests/bench/bpf_drain: private ldlibs += -lbpf
 $(bench-programs): $(O)/%: $(O)/obj/%.o $(archive) $(O)/obj/linker
 	$(link)
