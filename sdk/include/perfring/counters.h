@@ -77,6 +77,9 @@ struct perfring_counters {
  */
 struct perfring_counters_options {
 	const char *events; /* as for perf's -e; by default "task-clock" */
+	/* For each of `events` in turn, NULL or the kernel's filter for it. [TRACEPOINTS] */
+	const char *const *filters;
+	uint32_t filter_count;
 	/* An event that this machine lacks is no failure, but has `supported` unset. */
 	bool allow_unsupported;
 	/* For a process that only counts: it may raise its soft limit on descriptors. */
@@ -93,10 +96,6 @@ struct perfring_counters_options {
 	const char *cpus;
 	/* Run as by execvp(), and counted unless a field above says otherwise. [COMMAND] */
 	char *const *command;
-
-	/* For each of `events` in turn, NULL or the kernel's filter for it. [TRACEPOINTS] */
-	const char *const *filters;
-	uint32_t filter_count;
 };
 
 /* Bytes that are enough for that many CPUs, threads at the open, and counters. */

@@ -23,8 +23,7 @@ enum perfring_call_graph {
 	PERFRING_CALL_GRAPH_NONE,
 	PERFRING_CALL_GRAPH_FP,	   /* the kernel follows frame pointers */
 	PERFRING_CALL_GRAPH_DWARF, /* registers and stack, to unwind later (STACK_DUMPS) */
-	/* The same, unwound at once by the unwinder of options.machine: a plain callchain
-	 * (UNWINDER). */
+	/* The same, made a plain callchain at once by options.machine's unwinder (UNWINDER). */
 	PERFRING_CALL_GRAPH_UNWIND,
 };
 
@@ -46,8 +45,8 @@ struct perfring_layout;
 struct perfring_series;
 
 /*
- * Zero is each field's default. Strings and arrays are not needed after the start. A name in
- * brackets is the CONFIG_PERFRING_ option that the field needs.
+ * Zero is each field's default. Strings and arrays, but the layouts, are not needed after the
+ * start. A name in brackets is the CONFIG_PERFRING_ option that the field needs.
  */
 struct perfring_recorder_options {
 	/* Where records go: at most one of path, fd and sink, and handlers if you like. */
@@ -58,10 +57,6 @@ struct perfring_recorder_options {
 	struct perfring_sink *sink; /* the caller's own, in use until the finish */
 	enum perfring_write_method write_method; /* for path and fd */
 	size_t buffer_size; /* bytes of `memory` in which records wait for storage */
-	/* These two are in use until the finish. */
-	struct perfring_compressor *compressor; /* see <perfring/compressor.h> */
-	/* Rotates the file at `path`, or makes this a flight recorder: see <perfring/series.h>. */
-	struct perfring_series *series;
 	/* The most that a kill or a power cut takes from a file; by default 1000. */
 	uint32_t checkpoint_interval_ms;
 	uint64_t max_size; /* bytes of output, at which recording ends with no error */
@@ -71,12 +66,26 @@ struct perfring_recorder_options {
 	 * available memory.
 	 */
 	uint64_t storage_reserve;
-	/* Called from start, step and finish, in file order; of those calls they may make only
-	 * stop. [LIVE_HANDLERS] */
+
+	/* Parts that you make first. Each is in use until the finish. */
+
+	struct perfring_compressor *compressor; /* see <perfring/compressor.h> [COMPRESSOR] */
+	/* Rotation of `path`, or a flight recorder: see <perfring/series.h>. [SERIES] */
+	struct perfring_series *series;
+	/*
+	 * Called from start, step and finish, in file order. Of the recorder's calls they may make
+	 * only stop. [LIVE_HANDLERS]
+	 */
 	const struct perfring_handlers *handlers;
 	void *context;
 	/* The handlers' records go through it, and all then come in time order. [MACHINE] */
 	struct perfring_machine *machine;
+	/*
+	 * The program's own records: see <perfring/layout.h>. The recorder is the ring's one
+	 * reader. The layouts end in NULL. [EMITTER]
+	 */
+	const struct perfring_emitter *emitter;
+	const struct perfring_layout *const *layouts;
 
 	/* Whom to sample. By default: every thread of the calling process, present and future. */
 
@@ -99,6 +108,9 @@ struct perfring_recorder_options {
 	/* What a sample is. */
 
 	const char *events; /* as for perf's -e; by default "cpu-clock" [EVENTS] */
+	/* For each of `events` in turn, NULL or the kernel's filter for it. [TRACEPOINTS] */
+	const char *const *filters;
+	uint32_t filter_count;
 	uint32_t frequency; /* samples a second; by default 997, or 199 with stack dumps */
 	uint64_t period;    /* events between samples, instead of a frequency */
 	enum perfring_call_graph call_graph;
@@ -107,15 +119,9 @@ struct perfring_recorder_options {
 	bool keep_dumps;
 	uint64_t branches;	/* PERFRING_BRANCH_*: which branches to record [EVENTS] */
 	uint64_t sample_fields; /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
-	bool switch_events;	/* a SWITCH record each time a task gets or leaves a CPU */
+	/* A SWITCH record each time a task gets or leaves a CPU. [SWITCH_EVENTS] */
+	bool switch_events;
 	uint64_t user_registers, intr_registers; /* masks: see perfring_arch_register_mask() */
-
-	/*
-	 * The program's own records: see <perfring/layout.h>. The recorder is the ring's one
-	 * reader. It and the layouts, which end in NULL, are in use until the finish. [EMITTER]
-	 */
-	const struct perfring_emitter *emitter;
-	const struct perfring_layout *const *layouts;
 
 	/* How. */
 
@@ -130,10 +136,6 @@ struct perfring_recorder_options {
 	/* For a process that only records: it may raise its soft limit on descriptors. [ATTACH] */
 	bool raise_fd_limit;
 	const char *const *command_line; /* stored in the file; ends in NULL */
-
-	/* For each of `events` in turn, NULL or the kernel's filter for it. [TRACEPOINTS] */
-	const char *const *filters;
-	uint32_t filter_count;
 };
 
 /* What a recording lacks, or does otherwise than asked. */
@@ -175,8 +177,7 @@ struct perfring_summary {
 	/* After the finish: as from waitpid(), or -1 if the program reaped the command itself. */
 	int command_status;
 	bool command_stopped; /* it was still running, so the finish ended it */
-	/* With PERFRING_NOTE_EVENT_SILENT, such as "cycles on CPUs 0,2-3". It ends in "..." if cut.
-	 */
+	/* For PERFRING_NOTE_EVENT_SILENT, as "cycles on CPUs 0,2-3". If cut, it ends in "...". */
 	char silent[128];
 };
 
@@ -199,8 +200,7 @@ uint32_t perfring_cpu_count(void);
  * Bytes of memory that are enough for that many CPUs, threads and events. Offline CPUs count too.
  * Only threads that run during the start count, however briefly: a command, or the whole system, is
  * one. Add options.buffer_size if you set it. An emitter counts as six events, and each layout of
- * up to ten fields as two. Pages that a recording does not need are never
- * touched.
+ * up to ten fields as two. Pages that a recording does not need are never touched.
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                          \
 	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 82) * 1024 + (size_t)(cpus)*224 + \

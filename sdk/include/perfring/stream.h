@@ -72,9 +72,9 @@ struct perfring_stream {
 __attribute__((noinline, unused)) static void
 perfring_stream_put(struct perfring_stream *stream, const void *start, size_t filled, size_t size)
 {
-	perfring_put(&stream->out, start, filled);
+	perfring_output_put(&stream->out, start, filled);
 	for (; filled < size; filled++)
-		perfring_put(&stream->out, "", 1);
+		perfring_output_put(&stream->out, "", 1);
 }
 
 static inline void perfring_stream_put_attr(struct perfring_stream *stream,
@@ -85,9 +85,9 @@ static inline void perfring_stream_put_attr(struct perfring_stream *stream,
 	};
 
 	attr->size = PERFRING_STREAM_ATTR_SIZE;
-	perfring_put(&stream->out, &header, sizeof(header));
-	perfring_put(&stream->out, attr, PERFRING_STREAM_ATTR_SIZE);
-	perfring_put(&stream->out, &id, sizeof(id));
+	perfring_output_put(&stream->out, &header, sizeof(header));
+	perfring_output_put(&stream->out, attr, PERFRING_STREAM_ATTR_SIZE);
+	perfring_output_put(&stream->out, &id, sizeof(id));
 }
 
 /* A kernel's map gives one symbol's address, by which readers tell whether the image has moved. */
@@ -119,7 +119,7 @@ static inline void perfring_stream_put_map(struct perfring_stream *stream, const
 								   : PERFRING_BUILD_ID_MAX);
 		__builtin_memcpy(map->build_id.bytes, words + 4, map->build_id.size);
 	}
-	perfring_put(&stream->out, room, sizeof(room));
+	perfring_output_put(&stream->out, room, sizeof(room));
 	perfring_stream_put(stream, name, sizeof(name), name_room);
 }
 
@@ -135,7 +135,7 @@ static inline void perfring_stream_put_name(struct perfring_stream *stream, cons
 
 	while (length < 15 && name[length])
 		length++;
-	perfring_put(&stream->out, &comm, sizeof(comm));
+	perfring_output_put(&stream->out, &comm, sizeof(comm));
 	perfring_stream_put(stream, name, length, comm.header.size - sizeof(comm));
 }
 
@@ -160,9 +160,10 @@ static inline void perfring_stream_start(struct perfring_stream *stream,
 	stream->out.size = 0;
 	stream->emitter = emitter;
 	stream->dropped = 0;
-	perfring_put(&stream->out, pipe_header, sizeof(pipe_header));
-	perfring_put(&stream->out, perfring_line_test_record(), sizeof(struct perfring_line_test));
-	perfring_put(&stream->out, &cpus, sizeof(cpus));
+	perfring_output_put(&stream->out, pipe_header, sizeof(pipe_header));
+	perfring_output_put(&stream->out, perfring_line_test_record(),
+			    sizeof(struct perfring_line_test));
+	perfring_output_put(&stream->out, &cpus, sizeof(cpus));
 
 	__builtin_memset(&attr, 0, sizeof(attr));
 	attr.type = PERFRING_TYPE_SOFTWARE; /* config 0 is cpu-clock */
@@ -187,14 +188,14 @@ static inline void perfring_stream_put_event_name(struct perfring_stream *stream
 		     PERFRING_LAYOUT_FIRST_ID + layout->number };
 	uint32_t room;
 
-	perfring_put_text(&measure, layout->system);
-	perfring_put_text(&measure, layout->name);
+	perfring_output_text(&measure, layout->system);
+	perfring_output_text(&measure, layout->name);
 	room = (measure.size + (uint32_t)sizeof(":") + 7) & ~7U;
 	update.header.size = (uint16_t)(sizeof(update) + room);
-	perfring_put(&stream->out, &update, sizeof(update));
-	perfring_put_text(&stream->out, layout->system);
-	perfring_put_text(&stream->out, ":");
-	perfring_put_text(&stream->out, layout->name);
+	perfring_output_put(&stream->out, &update, sizeof(update));
+	perfring_output_text(&stream->out, layout->system);
+	perfring_output_text(&stream->out, ":");
+	perfring_output_text(&stream->out, layout->name);
 	perfring_stream_put(stream, "", 1, room - measure.size - 1);
 }
 
@@ -231,7 +232,7 @@ static inline void perfring_stream_describe(struct perfring_stream *stream,
 	perfring_stream_put(stream, &record, sizeof(record), record.header.size);
 	perfring_stream_put_formats(&stream->out, layouts, count);
 	for (; measure.size < record.size; measure.size++)
-		perfring_put(&stream->out, "", 1);
+		perfring_output_put(&stream->out, "", 1);
 }
 
 /* Sends the first record of `unread` bytes at `position`. Returns its size, or 0 for damage. */
@@ -249,11 +250,11 @@ static inline uint32_t perfring_stream_put_record(struct perfring_stream *stream
 		return 0;
 	if (header.type == PERFRING_RECORD_SAMPLE)
 		header.misc = PERFRING_MODE_KERNEL;
-	perfring_put(&stream->out, &header, sizeof(header));
+	perfring_output_put(&stream->out, &header, sizeof(header));
 	if (before_wrap)
-		perfring_put(&stream->out, data + body, before_wrap);
+		perfring_output_put(&stream->out, data + body, before_wrap);
 	if (before_wrap < body_size)
-		perfring_put(&stream->out, data, body_size - before_wrap);
+		perfring_output_put(&stream->out, data, body_size - before_wrap);
 	return header.size;
 }
 
@@ -289,7 +290,7 @@ static inline void perfring_stream_step(struct perfring_stream *stream)
 		perfring_stream_put(stream, &record, sizeof(record), record.header.size);
 	}
 	if (stream->out.size != sent)
-		perfring_put(&stream->out, &round, sizeof(round));
+		perfring_output_put(&stream->out, &round, sizeof(round));
 }
 
 PERFRING_END_DECLS

@@ -21,32 +21,32 @@ struct perfring_output {
 	uint32_t size; /* so far */
 };
 
-static inline void perfring_put(struct perfring_output *out, const void *bytes, size_t size)
+static inline void perfring_output_put(struct perfring_output *out, const void *bytes, size_t size)
 {
 	if (out->write)
 		out->write(bytes, size, out->context);
 	out->size += (uint32_t)size;
 }
 
-static inline void perfring_put_u32(struct perfring_output *out, uint32_t value)
+static inline void perfring_output_u32(struct perfring_output *out, uint32_t value)
 {
-	perfring_put(out, &value, sizeof(value));
+	perfring_output_put(out, &value, sizeof(value));
 }
 
-static inline void perfring_put_u64(struct perfring_output *out, uint64_t value)
+static inline void perfring_output_u64(struct perfring_output *out, uint64_t value)
 {
-	perfring_put(out, &value, sizeof(value));
+	perfring_output_put(out, &value, sizeof(value));
 }
 
 /* Without its NUL. */
-static inline void perfring_put_text(struct perfring_output *out, const char *text)
+static inline void perfring_output_text(struct perfring_output *out, const char *text)
 {
 	for (; *text; text++)
-		perfring_put(out, text, 1);
+		perfring_output_put(out, text, 1);
 }
 
-static inline void perfring_put_decimal(struct perfring_output *out, const char *before,
-					uint32_t value)
+static inline void perfring_output_decimal(struct perfring_output *out, const char *before,
+					   uint32_t value)
 {
 	char digits[11], *first = digits + sizeof(digits) - 1;
 
@@ -54,8 +54,8 @@ static inline void perfring_put_decimal(struct perfring_output *out, const char 
 	do
 		*--first = (char)('0' + value % 10);
 	while (value /= 10);
-	perfring_put_text(out, before);
-	perfring_put_text(out, first);
+	perfring_output_text(out, before);
+	perfring_output_text(out, first);
 }
 
 static inline void perfring_tracing_begin(struct perfring_output *out, uint32_t systems)
@@ -66,32 +66,32 @@ static inline void perfring_tracing_begin(struct perfring_output *out, uint32_t 
 				   "field: char data;\toffset:16;\tsize:4080;\tsigned:1;\n";
 	const uint8_t machine[] = { PERFRING_BIG_ENDIAN, sizeof(long) };
 
-	perfring_put(out, start, sizeof(start));
-	perfring_put(out, machine, sizeof(machine));
-	perfring_put_u32(out, 4096);
+	perfring_output_put(out, start, sizeof(start));
+	perfring_output_put(out, machine, sizeof(machine));
+	perfring_output_u32(out, 4096);
 	/* These two describe ftrace's own buffers, which a recording does not have. */
-	perfring_put(out, "header_page", sizeof("header_page"));
-	perfring_put_u64(out, sizeof(page) - 1);
-	perfring_put_text(out, page);
-	perfring_put(out, "header_event", sizeof("header_event"));
-	perfring_put_u64(out, 0);
-	perfring_put_u32(out, 0); /* ftrace's own formats */
-	perfring_put_u32(out, systems);
+	perfring_output_put(out, "header_page", sizeof("header_page"));
+	perfring_output_u64(out, sizeof(page) - 1);
+	perfring_output_text(out, page);
+	perfring_output_put(out, "header_event", sizeof("header_event"));
+	perfring_output_u64(out, 0);
+	perfring_output_u32(out, 0); /* ftrace's own formats */
+	perfring_output_u32(out, systems);
 }
 
 static inline void perfring_tracing_system(struct perfring_output *out, const char *name,
 					   uint32_t formats)
 {
-	perfring_put_text(out, name);
-	perfring_put(out, "", 1);
-	perfring_put_u32(out, formats);
+	perfring_output_text(out, name);
+	perfring_output_put(out, "", 1);
+	perfring_output_u32(out, formats);
 }
 
 /* No kallsyms, printk formats or command lines. */
 static inline void perfring_tracing_end(struct perfring_output *out)
 {
-	perfring_put_u64(out, 0);
-	perfring_put_u64(out, 0);
+	perfring_output_u64(out, 0);
+	perfring_output_u64(out, 0);
 }
 
 static inline bool perfring_field_is_text(const struct perfring_field *field)
@@ -100,97 +100,97 @@ static inline bool perfring_field_is_text(const struct perfring_field *field)
 }
 
 /* The type is named anew: perf parses no C++ name, and takes any with "char" in it for text. */
-static inline void perfring_put_field(struct perfring_output *out,
-				      const struct perfring_field *field, uint32_t base)
+static inline void perfring_tracing_field(struct perfring_output *out,
+					  const struct perfring_field *field, uint32_t base)
 {
-	perfring_put_text(out, "\tfield:");
+	perfring_output_text(out, "\tfield:");
 	if (perfring_field_is_text(field)) {
-		perfring_put_text(out, "char ");
+		perfring_output_text(out, "char ");
 	} else {
-		perfring_put_decimal(out, &"uint"[field->is_signed], 8U * field -> size);
-		perfring_put_text(out, "_t ");
+		perfring_output_decimal(out, &"uint"[field->is_signed], 8U * field -> size);
+		perfring_output_text(out, "_t ");
 	}
-	perfring_put_text(out, field->name);
+	perfring_output_text(out, field->name);
 	if (field->count) {
-		perfring_put_decimal(out, "[", field->count);
-		perfring_put_text(out, "]");
+		perfring_output_decimal(out, "[", field->count);
+		perfring_output_text(out, "]");
 	}
-	perfring_put_decimal(out, ";\toffset:", base + field->offset);
-	perfring_put_decimal(out,
-			     ";\tsize:", (uint32_t)field->size * (field->count ? field->count : 1));
-	perfring_put_decimal(out, ";\tsigned:", field->is_signed);
-	perfring_put_text(out, ";\n");
+	perfring_output_decimal(out, ";\toffset:", base + field->offset);
+	perfring_output_decimal(
+		out, ";\tsize:", (uint32_t)field->size * (field->count ? field->count : 1));
+	perfring_output_decimal(out, ";\tsigned:", field->is_signed);
+	perfring_output_text(out, ";\n");
 }
 
 /* An array's elements are listed: perf's __print_array() knows no sign and no byte order. */
-static inline uint32_t perfring_printed_elements(const struct perfring_field *field)
+static inline uint32_t perfring_field_printed_elements(const struct perfring_field *field)
 {
 	return perfring_field_is_text(field) ? 0 : field->count;
 }
 
-static inline void perfring_put_conversions(struct perfring_output *out,
-					    const struct perfring_field *field)
+static inline void perfring_tracing_conversions(struct perfring_output *out,
+						const struct perfring_field *field)
 {
 	static const char widths[][4] = { "%hh", "%h", "%", "", "%ll" };
 	uint32_t left = field->count ? field->count : 1;
 
 	if (perfring_field_is_text(field)) {
-		perfring_put_text(out, "%s");
+		perfring_output_text(out, "%s");
 		return;
 	}
 	while (left--) {
-		perfring_put_text(out, widths[field->size / 2]);
-		perfring_put_text(out, field->is_signed ? "d" : "u");
-		perfring_put_text(out, left ? "," : "");
+		perfring_output_text(out, widths[field->size / 2]);
+		perfring_output_text(out, field->is_signed ? "d" : "u");
+		perfring_output_text(out, left ? "," : "");
 	}
 }
 
-static inline void perfring_put_print_format(struct perfring_output *out,
-					     const struct perfring_layout *layout)
+static inline void perfring_tracing_print_format(struct perfring_output *out,
+						 const struct perfring_layout *layout)
 {
 	const struct perfring_field *const end = layout->fields + layout->field_count;
 
-	perfring_put_text(out, "\nprint fmt: \"");
+	perfring_output_text(out, "\nprint fmt: \"");
 	for (const struct perfring_field *field = layout->fields; field < end; field++) {
-		perfring_put_text(out, field->name);
-		perfring_put_text(out, "=");
-		perfring_put_conversions(out, field);
-		perfring_put_text(out, field + 1 < end ? " " : "\"");
+		perfring_output_text(out, field->name);
+		perfring_output_text(out, "=");
+		perfring_tracing_conversions(out, field);
+		perfring_output_text(out, field + 1 < end ? " " : "\"");
 	}
 	for (const struct perfring_field *field = layout->fields; field < end; field++) {
-		const uint32_t elements = perfring_printed_elements(field);
+		const uint32_t elements = perfring_field_printed_elements(field);
 
 		for (uint32_t i = 0; !i || i < elements; i++) {
-			perfring_put_text(out, ", REC->");
-			perfring_put_text(out, field->name);
+			perfring_output_text(out, ", REC->");
+			perfring_output_text(out, field->name);
 			if (elements) {
-				perfring_put_decimal(out, "[", i);
-				perfring_put_text(out, "]");
+				perfring_output_decimal(out, "[", i);
+				perfring_output_text(out, "]");
 			}
 		}
 	}
-	perfring_put_text(out, "\n");
+	perfring_output_text(out, "\n");
 }
 
 /* The text of a format file, as tracefs would have it. */
-static inline void perfring_put_format(struct perfring_output *out,
-				       const struct perfring_layout *layout)
+static inline void perfring_tracing_format(struct perfring_output *out,
+					   const struct perfring_layout *layout)
 {
 	static const struct perfring_field common[] = {
 		{ "unsigned short", "common_type", 0, 2, 0, false },
 		{ "int", "common_pid", 4, 4, 0, true },
 	};
 
-	perfring_put_text(out, "name: ");
-	perfring_put_text(out, layout->name);
-	perfring_put_decimal(out, "\nID: ", PERFRING_LAYOUT_FIRST_CONFIG + layout->number);
-	perfring_put_text(out, "\nformat:\n");
+	perfring_output_text(out, "name: ");
+	perfring_output_text(out, layout->name);
+	perfring_output_decimal(out, "\nID: ", PERFRING_LAYOUT_FIRST_CONFIG + layout->number);
+	perfring_output_text(out, "\nformat:\n");
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(common); i++)
-		perfring_put_field(out, &common[i], 0);
-	perfring_put_text(out, "\n");
+		perfring_tracing_field(out, &common[i], 0);
+	perfring_output_text(out, "\n");
 	for (size_t i = 0; i < layout->field_count; i++)
-		perfring_put_field(out, &layout->fields[i], PERFRING_LAYOUT_RAW_OFFSET);
-	perfring_put_print_format(out, layout);
+		perfring_tracing_field(out, &layout->fields[i], PERFRING_LAYOUT_RAW_OFFSET);
+	perfring_tracing_print_format(out, layout);
 }
 
 /* A system with this one format. Several may have the same name. */
@@ -199,10 +199,10 @@ static inline void perfring_tracing_layout(struct perfring_output *out,
 {
 	struct perfring_output measure = { NULL, NULL, 0 };
 
-	perfring_put_format(&measure, layout);
+	perfring_tracing_format(&measure, layout);
 	perfring_tracing_system(out, layout->system, 1);
-	perfring_put_u64(out, measure.size);
-	perfring_put_format(out, layout);
+	perfring_output_u64(out, measure.size);
+	perfring_tracing_format(out, layout);
 }
 
 PERFRING_END_DECLS

@@ -53,7 +53,7 @@ static int put_kernel_format(struct draft *draft, const struct perfring_tracepoi
 	if (strstr((char *)draft->room.next + start, "\tfield:const char *"))
 		draft->points_to_strings = true;
 	/* If the text was cut, so will be the data's end. */
-	perfring_put_u64(&draft->out, (uint64_t)length);
+	perfring_output_u64(&draft->out, (uint64_t)length);
 	draft->out.size += (uint32_t)length;
 	return 0;
 }
@@ -67,10 +67,10 @@ static void end_with_strings(struct draft *draft)
 	if (size)
 		size = perfring_tracepoints_read_strings((char *)draft->room.next + start,
 							 size < STRINGS_MAX ? size : STRINGS_MAX);
-	perfring_put_u32(&draft->out, 0);
-	perfring_put_u32(&draft->out, (uint32_t)size);
+	perfring_output_u32(&draft->out, 0);
+	perfring_output_u32(&draft->out, (uint32_t)size);
 	draft->out.size += (uint32_t)size;
-	perfring_put_u64(&draft->out, 0);
+	perfring_output_u64(&draft->out, 0);
 }
 
 int perfring_plan_tracing(struct perfring_session *session,
