@@ -414,6 +414,7 @@ Suite *test_suite(void)
 		a_file_size_limit_raises_no_signal_and_leaves_a_valid_file,
 		the_descriptors_error_is_the_writers,
 		any_failure_cancels_an_ordered_write,
+		a_folder_that_cannot_be_synced_cancels_nothing,
 	};
 	Suite *suite = SUITE_OF("sink", a_stalled_ring_returns_at_once_and_wakes_its_caller,
 				a_ring_interrupts_no_wait_of_its_caller,
