@@ -199,8 +199,8 @@ uint32_t perfring_cpu_count(void);
 /*
  * Bytes of memory that are enough for that many CPUs, threads and events. Offline CPUs count too.
  * Only threads that run during the start count, however briefly: a command, or the whole system, is
- * one. Add options.buffer_size if you set it. An emitter counts as six events, and each layout of
- * up to ten fields as two. Pages that a recording does not need are never touched.
+ * one. Add options.buffer_size if you set it. Count two events for an emitter, one for each layout
+ * and one for each KiB of the largest record. Pages that are not needed are never touched.
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                          \
 	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 82) * 1024 + (size_t)(cpus)*224 + \
