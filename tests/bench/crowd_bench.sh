@@ -27,6 +27,7 @@ attached() {
 	rm -f out.data
 	(until [[ -s out.data ]]; do sleep 0.01; done && sleep 0.05 && "${@:2}") &
 	measure "$1" "${record[@]}" "${flags[@]}" -p $!
+	wait $!
 }
 
 start_many() {

@@ -15,7 +15,7 @@ climb() {
 			"$TOOLS/steady_faults" "$rate" $seconds faults 2>stderr || die "$1 failed: $(<stderr)"
 		# Those of the exec and of the kernel are in the count, and not sampled.
 		(($(count_samples out.data) + 100 >= $(<faults))) || break
-		start=$("$PERF" script -i out.data -F time -G | sed -n '1p;$p' | tr -d ': ' | xargs)
+		start=$("$PERF" script -i out.data -F time -G 2>/dev/null | sed -n '1p;$p' | tr -d ': ' | xargs)
 		carried=$(awk -v faults="$(<faults)" '{ printf "%d", faults / ($2 - $1) }' <<<"$start")
 		((carried * 5 / 4 > rate)) || break
 	done

@@ -130,6 +130,29 @@ START_TEST(an_open_reservation_holds_back_records_and_time)
 }
 END_TEST
 
+START_TEST(a_head_past_what_is_reserved_brings_no_old_records)
+{
+	make_ring();
+	for (uint32_t i = 0; i < 2 * RING_SIZE / SMALL_SIZE; i++) {
+		ck_assert(emit_small(i));
+		ck_assert_uint_eq(drain(), 1);
+	}
+	control->ring.data_head += RING_SIZE / 2;
+	ck_assert_uint_eq(drain(), 0);
+	ck_assert(ring.met_damage);
+}
+END_TEST
+
+START_TEST(an_impossible_count_of_drops_is_damage)
+{
+	make_ring();
+	control->counts.dropped = 0x41414141;
+	drain();
+	ck_assert_uint_eq(ring.lost, 1);
+	ck_assert(ring.met_damage);
+}
+END_TEST
+
 START_TEST(records_of_other_layouts_count_one_each)
 {
 	make_ring();
@@ -271,6 +294,8 @@ Suite *test_suite(void)
 {
 	return SUITE_OF("emitter", a_full_ring_drops_and_counts, bad_sizes_and_memory_are_refused,
 			an_open_reservation_holds_back_records_and_time,
+			a_head_past_what_is_reserved_brings_no_old_records,
+			an_impossible_count_of_drops_is_damage,
 			records_of_other_layouts_count_one_each, a_bad_size_costs_just_its_record,
 			neither_side_leaves_the_ring_whatever_the_other_writes,
 			a_wild_head_does_not_end_the_recording,
