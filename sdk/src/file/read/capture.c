@@ -46,18 +46,19 @@ int perfring_check_line(struct perfring_reading *reading)
 	const size_t ends = offsetof(struct perfring_line_test, line_ends);
 	const size_t controls = offsetof(struct perfring_line_test, controls);
 	const uint8_t *got;
+	bool keeps_ends;
 
 	if (perfring_input_need(&reading->input, sizeof(*sent)) < sizeof(*sent))
 		return 0;
 	got = perfring_input_data(&reading->input);
 	reading->came_over_line = !memcmp(got + text, (const uint8_t *)sent + text, ends - text);
+	keeps_ends = !memcmp(got + ends, sent->line_ends, sizeof(sent->line_ends));
 	if (!reading->came_over_line ||
-	    !memcmp(got + ends, (const uint8_t *)sent + ends, sizeof(*sent) - ends))
+	    (keeps_ends && !memcmp(got + controls, sent->controls, sizeof(sent->controls))))
 		return 0;
 	return perfring_fail(
 		&reading->reader->diagnosis, -EBADMSG,
 		"%s on the way here: capture it again in binary, as after 'stty raw -echo'",
-		memcmp(got + ends, sent->line_ends, controls - ends) != 0
-			? "its line ends (CR, LF) were translated"
-			: "its control characters or eighth bits were changed");
+		keeps_ends ? "its control characters or eighth bits were changed"
+			   : "its line ends (CR, LF) were translated");
 }
