@@ -21,12 +21,11 @@ enum perfring_arch {
 
 /* Numbers are bits of attr.sample_regs_user. */
 struct perfring_register_table {
-	const char *const *names;
-	uint8_t count;
 	uint8_t sp, ip;
 	uint64_t mask; /* those that its kernel accepts with any event */
-	/* For each register, a second slot in which a 64-bit kernel gives it, or 0. May be NULL. */
+	/* For each register, a second slot in which a 64-bit kernel gives it, or 0. */
 	const uint8_t *copies;
+	uint8_t copy_count;
 };
 
 struct perfring_arch_table {

@@ -39,4 +39,31 @@ static inline const struct perfring_arch_table *perfring_arch_table_of(enum perf
 	}
 }
 
+/* Apart from the tables, as each source file that uses one has its own copy, and few need names. */
+static inline const char *perfring_register_name_of(enum perfring_arch arch, unsigned int number)
+{
+	switch (arch) {
+	case PERFRING_ARCH_X86_32:
+		return PERFRING_CONFIG_DECODE_X86_32 ? perfring_x86_32_register_name(number) : NULL;
+	case PERFRING_ARCH_X86_64:
+		return PERFRING_CONFIG_DECODE_X86_64 ? perfring_x86_64_register_name(number) : NULL;
+	case PERFRING_ARCH_ARM:
+		return PERFRING_CONFIG_DECODE_ARM ? perfring_arm_register_name(number) : NULL;
+	case PERFRING_ARCH_ARM64:
+		return PERFRING_CONFIG_DECODE_ARM64 ? perfring_arm64_register_name(number) : NULL;
+	case PERFRING_ARCH_RISCV64:
+		return PERFRING_CONFIG_DECODE_RISCV64 ? perfring_riscv64_register_name(number)
+						      : NULL;
+	case PERFRING_ARCH_MIPS:
+		return PERFRING_CONFIG_DECODE_MIPS ? perfring_mips_register_name(number) : NULL;
+	case PERFRING_ARCH_POWERPC:
+		return PERFRING_CONFIG_DECODE_POWERPC ? perfring_powerpc_register_name(number)
+						      : NULL;
+	case PERFRING_ARCH_S390:
+		return PERFRING_CONFIG_DECODE_S390 ? perfring_s390_register_name(number) : NULL;
+	default:
+		return NULL;
+	}
+}
+
 #endif

@@ -11,7 +11,7 @@ enum {
 	PERFRING_ARM64_PC = 32,
 };
 
-static inline const struct perfring_arch_table *perfring_arm64_table(void)
+static inline const char *perfring_arm64_register_name(unsigned int number)
 {
 	/* The kernel gives vg only on CPUs with SVE. */
 	static const char *const names[] = {
@@ -20,13 +20,14 @@ static inline const struct perfring_arch_table *perfring_arm64_table(void)
 		"x24", "x25", "x26", "x27", "x28", "x29", "lr",	 "sp",	"pc",  NULL,  NULL,  NULL,
 		NULL,  NULL,  NULL,  NULL,  NULL,  NULL,  NULL,	 NULL,	NULL,  NULL,  "vg",
 	};
+
+	return number < PERFRING_ARRAY_SIZE(names) ? names[number] : NULL;
+}
+
+static inline const struct perfring_arch_table *perfring_arm64_table(void)
+{
 	static const struct perfring_register_table registers = {
-		names,
-		PERFRING_ARRAY_SIZE(names),
-		PERFRING_ARM64_SP,
-		PERFRING_ARM64_PC,
-		0x1ffffffff,
-		NULL,
+		PERFRING_ARM64_SP, PERFRING_ARM64_PC, 0x1ffffffff, NULL, 0,
 	};
 	static const struct perfring_arch_table table = {
 		"arm64",

@@ -9,7 +9,7 @@ enum {
 	PERFRING_POWERPC_PC = 32,
 };
 
-static inline const struct perfring_arch_table *perfring_powerpc_table(void)
+static inline const char *perfring_powerpc_register_name(unsigned int number)
 {
 	/* Only some CPUs give those from mmcr0 on. */
 	static const char *const names[] = {
@@ -21,13 +21,14 @@ static inline const struct perfring_arch_table *perfring_powerpc_table(void)
 		"mmcr0", "mmcr1", "mmcr2", "mmcr3", "sier2", "sier3", "pmc1",  "pmc2",	  "pmc3",
 		"pmc4",	 "pmc5",  "pmc6",  "sdar",  "siar",
 	};
+
+	return number < PERFRING_ARRAY_SIZE(names) ? names[number] : NULL;
+}
+
+static inline const struct perfring_arch_table *perfring_powerpc_table(void)
+{
 	static const struct perfring_register_table registers = {
-		names,
-		PERFRING_ARRAY_SIZE(names),
-		PERFRING_POWERPC_SP,
-		PERFRING_POWERPC_PC,
-		0x1fffffffffff,
-		NULL,
+		PERFRING_POWERPC_SP, PERFRING_POWERPC_PC, 0x1fffffffffff, NULL, 0,
 	};
 	static const struct perfring_arch_table table = {
 		"powerpc",

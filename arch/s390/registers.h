@@ -9,7 +9,7 @@ enum {
 	PERFRING_S390_PC = 33,
 };
 
-static inline const struct perfring_arch_table *perfring_s390_table(void)
+static inline const char *perfring_s390_register_name(unsigned int number)
 {
 	/* "mask" is that of the program status word. */
 	static const char *const names[] = {
@@ -17,9 +17,14 @@ static inline const struct perfring_arch_table *perfring_s390_table(void)
 		"r12", "r13", "r14", "r15", "f0",  "f1",  "f2",	 "f3",	"f4",	"f5", "f6",  "f7",
 		"f8",  "f9",  "f10", "f11", "f12", "f13", "f14", "f15", "mask", "pc",
 	};
+
+	return number < PERFRING_ARRAY_SIZE(names) ? names[number] : NULL;
+}
+
+static inline const struct perfring_arch_table *perfring_s390_table(void)
+{
 	static const struct perfring_register_table registers = {
-		names, PERFRING_ARRAY_SIZE(names), PERFRING_S390_SP, PERFRING_S390_PC, 0x3ffffffff,
-		NULL,
+		PERFRING_S390_SP, PERFRING_S390_PC, 0x3ffffffff, NULL, 0,
 	};
 	static const struct perfring_arch_table table = {
 		"s390",

@@ -10,16 +10,21 @@ enum {
 	PERFRING_X86_32_IP = 8,
 };
 
-static inline const struct perfring_arch_table *perfring_x86_32_table(void)
+static inline const char *perfring_x86_32_register_name(unsigned int number)
 {
 	/* A 64-bit kernel numbers them alike. */
 	static const char *const names[] = {
 		"ax", "bx",    "cx", "dx", "si", "di", "bp", "sp",
 		"ip", "flags", "cs", "ss", "ds", "es", "fs", "gs",
 	};
+
+	return number < PERFRING_ARRAY_SIZE(names) ? names[number] : NULL;
+}
+
+static inline const struct perfring_arch_table *perfring_x86_32_table(void)
+{
 	static const struct perfring_register_table registers = {
-		names, PERFRING_ARRAY_SIZE(names), PERFRING_X86_32_SP, PERFRING_X86_32_IP, 0xffff,
-		NULL,
+		PERFRING_X86_32_SP, PERFRING_X86_32_IP, 0xffff, NULL, 0,
 	};
 	static const struct perfring_arch_table table = {
 		"x86_32",

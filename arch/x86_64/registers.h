@@ -10,7 +10,7 @@ enum {
 	PERFRING_X86_64_IP = 8,
 };
 
-static inline const struct perfring_arch_table *perfring_x86_64_table(void)
+static inline const char *perfring_x86_64_register_name(unsigned int number)
 {
 	/* The kernel refuses ds to gs, and gives xmm only with precise hardware events. */
 	static const char *const names[] = {
@@ -25,9 +25,14 @@ static inline const struct perfring_arch_table *perfring_x86_64_table(void)
 		"xmm12_lo", "xmm12_hi", "xmm13_lo", "xmm13_hi", "xmm14_lo", "xmm14_hi", "xmm15_lo",
 		"xmm15_hi",
 	};
+
+	return number < PERFRING_ARRAY_SIZE(names) ? names[number] : NULL;
+}
+
+static inline const struct perfring_arch_table *perfring_x86_64_table(void)
+{
 	static const struct perfring_register_table registers = {
-		names, PERFRING_ARRAY_SIZE(names), PERFRING_X86_64_SP, PERFRING_X86_64_IP, 0xff0fff,
-		NULL,
+		PERFRING_X86_64_SP, PERFRING_X86_64_IP, 0xff0fff, NULL, 0,
 	};
 	static const struct perfring_arch_table table = {
 		"x86_64",

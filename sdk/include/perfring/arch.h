@@ -74,9 +74,7 @@ static inline uint64_t perfring_arch_register_mask(enum perfring_arch arch)
 /* Returns NULL if the arch has no such register, or the build no table for it. */
 static inline const char *perfring_register_name(enum perfring_arch arch, unsigned int number)
 {
-	const struct perfring_register_table *registers = perfring_arch_table_of(arch)->registers;
-
-	return registers && number < registers->count ? registers->names[number] : NULL;
+	return perfring_register_name_of(arch, number);
 }
 
 /* The reverse of perfring_register_name(). Returns -EINVAL if there is no such register. */

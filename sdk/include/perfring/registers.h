@@ -30,7 +30,7 @@ static inline bool perfring_registers_get(const struct perfring_registers *regis
 		perfring_arch_table_of(registers->arch)->registers;
 	const uint64_t mask = registers->dump.mask;
 
-	if (table && table->copies && number < table->count && table->copies[number] &&
+	if (table && number < table->copy_count && table->copies[number] &&
 	    (mask >> table->copies[number] & 1))
 		number = table->copies[number];
 	if (number >= 64 || !(mask >> number & 1))
