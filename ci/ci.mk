@@ -20,7 +20,7 @@ every-object: $(call objects-of,$(every-source))
 tidy: $(every-source:%.c=$(O)/obj/%.tidy)
 
 # At full depth the analyzer would take many minutes, most of all where each assertion is a branch.
-tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=40000
+tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=$(if $(LONG),40000,10000)
 $(O)/obj/tests/%.tidy: private tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=4000
 
 $(O)/obj/%.tidy: %.c $(O)/obj/%.o .clang-tidy

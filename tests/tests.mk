@@ -38,15 +38,18 @@ test-boards: all test-programs
 test-build:
 	$(Q)tests/run $(O) $(call selected,tests/build/*_test.sh)
 
-# $(call sanitized,FOLDER,SANITIZERS) starts a make for a sanitized build of host_defconfig.
+# $(call sanitized,FOLDER,SANITIZERS,LEVEL) starts a make for a sanitized build of host_defconfig.
 sanitized = $(MAKE) O=$(O)/sanitizers/$1 \
-	CFLAGS='-O1 -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all'
+	CFLAGS='$3 -g1 -fno-omit-frame-pointer -fsanitize=$2 -fno-sanitize-recover=all'
 comma := ,
 threaded-tests := $(call selected,tests/unit/*_threads_test.c)
+# Between them these run the main verbs. The others spend most of their time in perf and binutils.
+sanitized-interop := convert corpus export lines record report stat
+sanitized-tests := $(or $(TESTS),$(if $(LONG),,unit/ $(sanitized-interop:%=interop/%_test)))
 
 test-sanitizers:
-	+$(Q)$(call sanitized,address,address$(comma)undefined) test
-	+$(Q)$(if $(threaded-tests),$(call sanitized,thread,thread) test TESTS='$(threaded-tests)')
+	+$(Q)$(call sanitized,address,address$(comma)undefined,-O1) test TESTS='$(sanitized-tests)'
+	+$(Q)$(if $(threaded-tests),$(call sanitized,thread,thread,-O0) test TESTS='$(threaded-tests)')
 
 $(O)/obj/tests/%.o: private cppflags += -Isdk/src -Itests
 

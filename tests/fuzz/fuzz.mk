@@ -5,7 +5,7 @@ FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 60
 
 fuzzers := $(FUZZ:%=$(O)/tests/fuzz/%)
-fuzz-flags := -O1 -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined \
+fuzz-flags := -O1 -g1 -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined \
 	      -fno-sanitize-recover=all -DPERFRING_POISONED_ARENA
 
 .PHONY: fuzz fuzzers
