@@ -24,6 +24,24 @@ START_TEST(a_dump_of_any_length_gives_true_frames)
 }
 END_TEST
 
+START_TEST(a_worker_in_the_kernel_has_no_stack_to_cut)
+{
+	static const uint64_t zeros[24];
+	struct perfring_sample sample = { .pid = TINY_PID, .tid = TINY_PID, .machine = &machine };
+
+	build(STEPS(PLAIN));
+	start_with_image();
+	sample.user_regs.abi = PERFRING_ABI_64;
+	sample.user_regs.mask = (1U << PERFRING_ARRAY_SIZE(zeros)) - 1;
+	sample.user_regs.values = zeros;
+	unwinder.calls->unwind(&unwinder, &sample);
+	unwinder.calls->count(&unwinder);
+	ck_assert_uint_eq(sample.callchain.count, 0);
+	for (int end = 0; end < PERFRING_STACK_END_COUNT; end++)
+		ck_assert_uint_eq(unwinder.stacks[end], 0);
+}
+END_TEST
+
 START_TEST(senseless_rules_end_the_stack)
 {
 	const struct steps rules[] = {
@@ -200,7 +218,8 @@ END_TEST
 Suite *test_suite(void)
 {
 	return SUITE_OF("unwinder", a_dump_of_any_length_gives_true_frames,
-			senseless_rules_end_the_stack, signal_frames_do_not_lead_in_a_circle,
+			a_worker_in_the_kernel_has_no_stack_to_cut, senseless_rules_end_the_stack,
+			signal_frames_do_not_lead_in_a_circle,
 			a_handlers_own_stack_tells_nothing_of_the_other,
 			a_slot_far_below_the_stack_was_not_popped, endless_recursion_is_cut,
 			a_random_stack_has_no_callers, damaged_tables_make_up_no_frame,

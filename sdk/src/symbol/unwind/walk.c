@@ -42,7 +42,8 @@ static bool take_registers(struct perfring_frame_state *frame, const struct perf
 	frame->registers[arch->pc] &= frame->word_mask;
 	frame->stack_start = frame->registers[arch->sp] &= frame->word_mask;
 	frame->stack = sample->stack;
-	return true;
+	/* io_uring's workers are threads of a process, but have never been in user mode. */
+	return frame->registers[arch->pc] || frame->stack_start;
 }
 
 /* An epilogue's tables may still tell of a slot that it has popped into its register. */
