@@ -130,7 +130,7 @@ static void judge(struct perfring_check *check, const struct survey *survey)
 			 "they cover too little of %u of %u: %s", survey->lacking, survey->images,
 			 survey->lacking_names);
 		snprintf(check->fix, sizeof(check->fix),
-			 "build with " UNWIND_TABLE_FLAGS
+			 "build all their code, static libraries too, with " UNWIND_TABLE_FLAGS
 			 ", or record with --symfs and debug files, or with --keep-dumps");
 	} else {
 		snprintf(check->detail, sizeof(check->detail),

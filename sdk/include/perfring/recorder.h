@@ -21,7 +21,7 @@ PERFRING_BEGIN_DECLS
 
 enum perfring_call_graph {
 	PERFRING_CALL_GRAPH_NONE,
-	PERFRING_CALL_GRAPH_FP,	   /* the kernel follows frame pointers */
+	PERFRING_CALL_GRAPH_FP,	   /* the kernel follows frame pointers; Thumb code has none */
 	PERFRING_CALL_GRAPH_DWARF, /* registers and stack, to unwind later (STACK_DUMPS) */
 	/* The same, made a plain callchain at once by options.machine's unwinder (UNWINDER). */
 	PERFRING_CALL_GRAPH_UNWIND,
