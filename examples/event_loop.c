@@ -62,7 +62,7 @@ int main(int argc, char **argv)
 {
 	const struct perfring_recorder_options options = {
 		.path = argc > 1 ? argv[1] : "perf.data",
-		.call_graph = PERFRING_CALL_GRAPH_FP,
+		.call_graph = PERFRING_CALL_GRAPH_FP, /* on 32-bit Arm, see whole_stacks.c */
 		.duration_ms = 2000,
 	};
 	const struct sigaction stop = { .sa_handler = on_signal };
