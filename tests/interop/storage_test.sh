@@ -50,7 +50,7 @@ a_long_interval_puts_checkpoints_off() {
 }
 
 max_size_is_never_exceeded() {
-	local size
+	local size may_lose_samples=yes
 
 	need_perf_events
 	for size in 12001 20000 70007; do
@@ -63,6 +63,8 @@ max_size_is_never_exceeded() {
 }
 
 a_file_size_limit_leaves_a_whole_file() {
+	local may_lose_samples=yes
+
 	need_perf_events
 	# shellcheck disable=SC2016 # The inner shell expands it.
 	expect_status 1 bash -c 'ulimit -f 60 && exec "$@" >/dev/null' - \
