@@ -140,7 +140,8 @@ static void take_steps(void)
 			open = begin_record();
 		else
 			take_step(number);
-		if (number == 300 && strstr(mode, "paused"))
+		/* Soon, or on a busy machine the recorder would take the writer for dead. */
+		if (number == 130 && strstr(mode, "paused"))
 			perfring_emitter_commit(&emitter, open, open->size);
 		if (PERFRING_CONFIG_FLIGHT && number == 300 && is("flight"))
 			perfring_recorder_trigger(&recorder);
