@@ -21,8 +21,14 @@ struct table *report_table(struct report *report, const char *event_name)
 
 const char *report_function_name(const struct perfring_frame *frame)
 {
-	return frame->function ? report_name(frame->function)
-			       : report_formatted_name("0x%016" PRIx64, frame->offset);
+	char address[] = "0x0000000000000000", *digit = address + sizeof(address) - 1;
+
+	if (frame->function)
+		return report_name(frame->function);
+	/* A stripped program has thousands of these, and printf() is slow. */
+	for (uint64_t rest = frame->offset; rest; rest /= 16)
+		*--digit = "0123456789abcdef"[rest % 16];
+	return report_name(address);
 }
 
 const char *report_image_name(const struct perfring_frame *frame)

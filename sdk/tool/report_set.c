@@ -8,54 +8,69 @@
 
 #include "tool.h"
 
-/* A key of no size is a string. */
-static void **slot_for(const struct set *set, const void *key, size_t key_size)
+#define MIXER 0x9e3779b97f4a7c15
+
+static uint32_t hash_of(const char *key, size_t size)
 {
-	const size_t size = key_size ? key_size : strlen(key);
-	uint64_t hash = 0;
-	void **slot;
+	uint64_t hash = 0, word;
 
-	for (size_t at = 0; at < size; at += sizeof(hash)) {
-		uint64_t word = 0;
-
-		memcpy(&word, (const char *)key + at,
-		       size - at < sizeof(word) ? size - at : sizeof(word));
-		hash = (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
+	for (; size >= sizeof(word); key += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, key, sizeof(word));
+		hash = (hash ^ hash >> 32 ^ word) * MIXER;
 	}
-	for (hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;
-	     *(slot = &set->slots[hash & (set->slot_count - 1)]); hash++)
-		if (!(key_size ? memcmp(*slot, key, key_size) : strcmp(*slot, key)))
-			break;
-	return slot;
+	for (word = 0; size--;)
+		word = word << 8 | (uint8_t)key[size];
+	hash = (hash ^ hash >> 32 ^ word) * MIXER;
+	return (uint32_t)((hash ^ hash >> 32) * MIXER >> 32);
 }
 
-static void grow(struct set *set, size_t key_size)
+static void grow(struct set *set)
 {
-	set->slot_count = set->count ? 4 * set->count : 8;
+	const size_t count = set->count ? 4 * set->count : 8;
+	struct set_slot *slots = allocated(calloc(count, sizeof(*slots)));
+
+	for (size_t i = 0; i < set->slot_count; i++) {
+		size_t place = set->slots[i].hash;
+
+		if (!set->slots[i].number)
+			continue;
+		while (slots[place & (count - 1)].number)
+			place++;
+		slots[place & (count - 1)] = set->slots[i];
+	}
 	free(set->slots);
-	set->slots = allocated(calloc(set->slot_count, sizeof(void *)));
-	set->items = allocated(reallocarray(set->items, set->slot_count / 2, sizeof(void *)));
-	for (size_t i = 0; i < set->count; i++)
-		*slot_for(set, set->items[i], key_size) = set->items[i];
+	set->slots = slots;
+	set->slot_count = count;
+	set->items = allocated(reallocarray(set->items, count / 2, sizeof(void *)));
 }
 
+/* A key of no size is a string, and the whole item. */
 void *set_get(struct set *set, const void *key, size_t key_size, size_t item_size)
 {
-	void **slot;
+	const size_t size = key_size ? key_size : item_size;
+	const uint32_t hash = hash_of(key, size);
+	struct set_slot *slot;
+	void *item;
 
 	if (set->count == set->slot_count / 2)
-		grow(set, key_size);
-	slot = slot_for(set, key, key_size);
-	if (!*slot) {
-		*slot = memcpy(allocated(calloc(1, item_size)), key,
-			       key_size ? key_size : item_size);
-		set->items[set->count++] = *slot;
+		grow(set);
+	for (size_t place = hash; (slot = &set->slots[place & (set->slot_count - 1)])->number;
+	     place++) {
+		if (slot->hash != hash)
+			continue;
+		item = set->items[slot->number - 1];
+		if (!(key_size ? memcmp(item, key, key_size) : strcmp(item, key)))
+			return item;
 	}
-	return *slot;
+	item = set->items[set->count++] = memcpy(allocated(calloc(1, item_size)), key, size);
+	*slot = (struct set_slot){ hash, (uint32_t)set->count };
+	return item;
 }
 
 void set_sort(struct set *set, int (*compare)(const void *, const void *))
 {
+	free(set->slots);
+	set->slots = NULL;
 	if (set->count)
 		qsort(set->items, set->count, sizeof(void *), compare);
 }

@@ -4,12 +4,15 @@
 #define PERFRING_TOOL_REPORT_SET_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Starts as zero. */
 struct set {
 	void **items; /* as they were added, unless the owner sorts them */
 	size_t count;
-	void **slots; /* a hash table of the items, at most half full */
+	struct set_slot {
+		uint32_t hash, number; /* the item's, plus one; 0 if the slot is free */
+	} * slots;		       /* at most half full */
 	size_t slot_count;
 };
 
@@ -17,7 +20,7 @@ struct set {
 #define SET_GET(set, key, type) ((type *)set_get(set, &(key), sizeof(key), sizeof(type)))
 void *set_get(struct set *set, const void *key, size_t key_size, size_t item_size);
 
-/* The comparison gets pointers to the items' pointers. */
+/* The comparison gets pointers to the items' pointers. No item may be got afterwards. */
 void set_sort(struct set *set, int (*compare)(const void *, const void *));
 void set_free(struct set *set);
 

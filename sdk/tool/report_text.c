@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "report.h"
 #include "text.h"
@@ -13,13 +14,61 @@
 #define GAP 2
 /* No name is cut. One that is wider than its column pushes the rest of its own row. */
 #define NAME_WIDTH_MIN 12
+#define ROWS_AHEAD ((size_t)4)
 #define BRANCHES_MAX 20
 /* Images for which every place is listed. For the others, only files that were there. */
 #define FULL_SEARCHES_MAX 3
 
+/* Most rows weigh the same as the one before, and printf() is slow with fractions. */
+struct fraction {
+	double value;
+	char text[32]; /* a percentage has at most 22 digits before its point */
+};
+
 static void put_percent(double percent)
 {
-	text_format("%*.2f%%", PERCENT_WIDTH - 1, percent);
+	static struct fraction last;
+
+	if (percent != last.value || !last.text[0])
+		snprintf(last.text, sizeof(last.text), "%*.2f%%", PERCENT_WIDTH - 1, percent);
+	last.value = percent;
+	text_put(last.text);
+}
+
+static void put_value(double value)
+{
+	static struct fraction last;
+
+	if (value != last.value || !last.text[0])
+		snprintf(last.text, sizeof(last.text), " %*.6g", VALUE_WIDTH - 1, value);
+	last.value = value;
+	text_put(last.text);
+}
+
+/* Sorted rows lie all over memory, so it fetches those to come, and then their functions' names. */
+static const struct row *row_in_turn(const struct table *table, size_t i)
+{
+	if (i + 2 * ROWS_AHEAD < table->row_count) {
+		const struct row *soon = table->rows[i + ROWS_AHEAD],
+				 *later = table->rows[i + 2 * ROWS_AHEAD];
+
+		__builtin_prefetch(&later->key.names[SORT_SYMBOL]);
+		__builtin_prefetch(&later->total);
+		__builtin_prefetch(soon->key.names[SORT_SYMBOL]);
+	}
+	return table->rows[i];
+}
+
+static void make_room_for(const struct report_flags *flags, const struct row *row,
+			  int widths[SORT_KEYS])
+{
+	for (uint32_t i = 0; i < flags->key_count; i++) {
+		const enum sort_key key = flags->keys[i];
+		const int width = key < SORT_PID ? text_name_width(row->key.names[key]) : 0;
+
+		if (width > widths[i])
+			widths[i] = width < COLUMNS ? width : COLUMNS;
+	}
 }
 
 /* Narrows the widest column of names until the rows fit. */
@@ -29,20 +78,14 @@ static void find_widths(const struct report_flags *flags, const struct table *ta
 	int used = PERCENT_WIDTH + SAMPLES_WIDTH + (flags->children ? PERCENT_WIDTH + 1 : 0) +
 		   (has_unit(table->event) ? VALUE_WIDTH : 0);
 
-	for (uint32_t i = 0; i < flags->key_count; i++) {
-		const enum sort_key key = flags->keys[i];
-
-		widths[i] =
-			key < SORT_PID ? (int)strlen(sort_key_names[key].heading) : NUMBER_WIDTH;
-		for (size_t j = 0; j < table->row_count && key < SORT_PID; j++) {
-			const struct row *row = table->rows[j];
-			const int width = text_name_width(row->key.names[key]);
-
-			if (width > widths[i])
-				widths[i] = width < COLUMNS ? width : COLUMNS;
-		}
+	for (uint32_t i = 0; i < flags->key_count; i++)
+		widths[i] = flags->keys[i] < SORT_PID
+				    ? (int)strlen(sort_key_names[flags->keys[i]].heading)
+				    : NUMBER_WIDTH;
+	for (size_t i = 0; i < table->row_count; i++)
+		make_room_for(flags, row_in_turn(table, i), widths);
+	for (uint32_t i = 0; i < flags->key_count; i++)
 		used += GAP + widths[i];
-	}
 	for (; used > COLUMNS; used--) {
 		int *widest = widths;
 
@@ -122,7 +165,7 @@ static void put_rows(const struct report *report, const struct table *table)
 	}
 	put_keys(flags, widths, NULL);
 	for (size_t i = 0; i < table->row_count; i++) {
-		const struct row *row = table->rows[i];
+		const struct row *row = row_in_turn(table, i);
 
 		put_percent(percent_of(row->total, table));
 		if (flags->children) {
@@ -132,8 +175,7 @@ static void put_rows(const struct report *report, const struct table *table)
 		text_char(' ');
 		text_unsigned(row->total.samples, SAMPLES_WIDTH - 1);
 		if (has_unit(table->event))
-			text_format(" %*.6g", VALUE_WIDTH - 1,
-				    in_unit(table->event, row->total.period));
+			put_value(in_unit(table->event, row->total.period));
 		put_keys(flags, widths, row);
 		if (flags->tree && percent_of(row->total, table) >= flags->tree_limit) {
 			report_walk_tree(report, table, row, put_node);

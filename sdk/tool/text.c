@@ -262,9 +262,15 @@ int text_name_width(const char *name)
 
 	while (name && *name) {
 		uint32_t code;
-		/* The NUL ends any character that is cut short. */
-		const size_t length = decode((const uint8_t *)name, 4, &code);
+		size_t length;
 
+		if (is_plain_ascii((uint8_t)*name)) {
+			columns++;
+			name++;
+			continue;
+		}
+		/* The NUL ends any character that is cut short. */
+		length = decode((const uint8_t *)name, 4, &code);
 		if (length && is_safe(code))
 			columns++;
 		else

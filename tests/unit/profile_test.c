@@ -85,6 +85,7 @@ START_TEST(equal_stacks_are_stored_once)
 		SAMPLE(1, PERFRING_MODE_USER, 10, PERFRING_CONTEXT_USER, 10, 22, 32, 0);
 		SAMPLE(2, PERFRING_MODE_USER, 40, PERFRING_CONTEXT_USER, 40, 32);
 	}
+	ck_assert_int_eq(perfring_profile_finish(&profile), 0);
 	ck_assert_uint_eq(profile.stack_count, 4);
 	ck_assert_uint_eq(profile.counts.in_no_map, 2000);
 	ck_assert_uint_eq(profile.counts.dubious_frames, 3000);
@@ -124,10 +125,29 @@ START_TEST(a_sample_counts_though_its_user_frames_are_lost)
 }
 END_TEST
 
+/* Together they have more frames than any one sample can. */
+START_TEST(a_run_of_deep_stacks_loses_no_frame)
+{
+	uint64_t words[1000];
+
+	start();
+	for (uint32_t i = 0; i < PERFRING_ARRAY_SIZE(words); i++)
+		words[i] = 10 + 10 * i;
+	for (int i = 0; i < 100; i++)
+		add_sample(1, PERFRING_MODE_USER, 10, words, PERFRING_ARRAY_SIZE(words));
+	ck_assert_int_eq(perfring_profile_finish(&profile), 0);
+	ck_assert_uint_eq(profile.stack_count, PERFRING_ARRAY_SIZE(words));
+	ck_assert_uint_eq(profile.entry_count, 1);
+	ck_assert_uint_eq(profile.entries[0].samples, 100);
+	perfring_profile_free(&profile);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	return SUITE_OF("profile", equal_stacks_are_stored_once,
 			deferred_frames_join_each_sample_of_their_thread,
 			a_deferred_chain_does_not_repeat_a_user_sample,
-			a_sample_counts_though_its_user_frames_are_lost);
+			a_sample_counts_though_its_user_frames_are_lost,
+			a_run_of_deep_stacks_loses_no_frame);
 }

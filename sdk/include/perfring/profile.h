@@ -85,7 +85,10 @@ PERFRING_MUST_CHECK int perfring_profile_add(struct perfring_profile *profile,
 					     const struct perfring_record *record,
 					     const struct perfring_sample *sample);
 
-/* After the last record, adds the samples that still wait for a part. Returns 0 or -ENOMEM. */
+/*
+ * Call it after the last record: until then, the latest samples and those that wait for a part are
+ * in no entry or stack. Returns 0 or -ENOMEM.
+ */
 PERFRING_MUST_CHECK int perfring_profile_finish(struct perfring_profile *profile);
 
 /* Numbers the frame at any address of a sample's task, such as a branch's. Returns 0 or -ENOMEM. */

@@ -19,6 +19,7 @@
 #define RECORD_SIZE_MAX (PERFRING_RECORD_MAX + 64)
 #define BLOCK_SIZE_MIN (RECORD_SIZE_MAX + 64)
 #define BLOCKS_WANTED 64
+#define PREFETCH_DISTANCE 512
 
 /* Its entries follow it. */
 struct perfring_order_block {
@@ -158,6 +159,9 @@ static int deliver_oldest(struct perfring_order *order, struct perfring_record *
 		run.offset += entry_size(entry->size);
 		entry = at(order, run.offset);
 		run.time = entry->time;
+		/* A round is larger than the cache, so what has waited is no longer there. */
+		__builtin_prefetch((const uint8_t *)entry + PREFETCH_DISTANCE);
+		__builtin_prefetch((const uint8_t *)entry + PREFETCH_DISTANCE + 64);
 	} else {
 		run = order->runs[--order->run_count];
 	}

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 profile-y :=
-profile-$(CONFIG_PROFILE) += deferred.c gaps.c index.c off_cpu.c profile.c
+profile-$(CONFIG_PROFILE) += deferred.c entries.c frames.c gaps.c index.c off_cpu.c profile.c
 profile-$(CONFIG_LINES) += debug_file.c lines.c
 profile-$(CONFIG_DEMANGLE) += demangle.c
 lib-y += $(addprefix sdk/src/profile/,$(profile-y))

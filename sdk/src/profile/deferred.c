@@ -90,7 +90,7 @@ int perfring_profile_finish(struct perfring_profile *profile)
 	for (uint32_t i = 0; profile->state && !error && i < profile->state->waiting.count; i++)
 		error = release(profile, (struct waiting_thread *)profile->state->waiting.items + i,
 				NULL, (struct perfring_callchain){ 0 });
-	return error;
+	return error || !profile->state ? error : perfring_profile_flush(profile);
 }
 
 void perfring_profile_drop_deferred(struct perfring_profile_state *state)

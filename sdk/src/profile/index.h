@@ -33,6 +33,23 @@ static inline uint32_t perfring_key_part(const void *key, size_t at)
 	return ((const volatile uint32_t *)key)[at / 4];
 }
 
+static inline uint32_t perfring_index_hash(const void *key, size_t key_size)
+{
+	uint64_t mixed = 0;
+
+	for (size_t at = 0; at < key_size; at += 4)
+		mixed = ((mixed << 5 | mixed >> 59) ^ perfring_key_part(key, at)) *
+			0x9e3779b97f4a7c15;
+	return (uint32_t)((mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 >> 32);
+}
+
+/* Where the search for a hash starts, in an index that is not empty. */
+static inline struct perfring_index_slot *perfring_index_slot(const struct perfring_index *index,
+							      uint32_t hash)
+{
+	return &index->slots[hash & (2 * index->capacity - 1)];
+}
+
 /*
  * Returns the item with the key, which moves when another is added; NULL if there is no memory.
  * A new one is the last, and zero behind its key.
@@ -40,19 +57,13 @@ static inline uint32_t perfring_key_part(const void *key, size_t at)
 static inline void *perfring_index_get(struct perfring_index *index, const void *key,
 				       size_t key_size, size_t item_size)
 {
+	const uint32_t hash = perfring_index_hash(key, key_size);
 	struct perfring_index_slot *slot;
-	uint64_t mixed = 0;
-	uint32_t hash;
 	char *item;
 
 	if (index->count == index->capacity && !perfring_index_grow(index, item_size))
 		return NULL;
-	for (size_t at = 0; at < key_size; at += 4)
-		mixed = ((mixed << 5 | mixed >> 59) ^ perfring_key_part(key, at)) *
-			0x9e3779b97f4a7c15;
-	hash = (uint32_t)((mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 >> 32);
-	for (uint32_t place = hash;
-	     (slot = &index->slots[place & (2 * index->capacity - 1)])->number; place++) {
+	for (uint32_t place = hash; (slot = perfring_index_slot(index, place))->number; place++) {
 		uint32_t difference = 0;
 
 		if (slot->hash != hash)
@@ -68,5 +79,8 @@ static inline void *perfring_index_get(struct perfring_index *index, const void 
 	memset(item, 0, item_size);
 	return memcpy(item, key, key_size);
 }
+
+#define PERFRING_INDEX_GET(index, key, type) \
+	((type *)perfring_index_get(index, &(key), sizeof(key), sizeof(type)))
 
 #endif

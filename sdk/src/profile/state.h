@@ -9,38 +9,77 @@
 /* A sample's frames, the innermost first. No record holds more. */
 #define PERFRING_FRAMES_MAX (PERFRING_RECORD_MAX / 4)
 
-#define PERFRING_RECENT_BITS 14
+#define PERFRING_RECENT_BITS 17
+#define PERFRING_BATCH_MAX 32
+
+/* What keeps a frame from having a name. */
+enum perfring_lack {
+	PERFRING_LACKS_NOTHING,
+	PERFRING_LACKS_MAP,
+	PERFRING_LACKS_IMAGE,
+	PERFRING_LACKS_FUNCTION,
+};
+
+/* All that a sample needs to know of an address, so that it need not touch the frame. */
+struct perfring_place {
+	uint64_t offset;
+	uint32_t serial; /* its image's, or 0 */
+	uint32_t frame : 30;
+	uint32_t lack : 2;
+};
+
+/* A 128-bit digest of an entry with its frames. Walking the tree misses the cache at each. */
+struct perfring_entry_key {
+	uint64_t halves[2];
+};
+
+struct perfring_batched {
+	struct perfring_profile_entry sample;
+	struct perfring_entry_key key;
+	uint32_t hash, depth;
+};
 
 struct perfring_profile_state {
-	struct perfring_index strings, images_by_serial, images_by_build, frame_keys, stacks,
-		entry_keys;
+	/* frames.c. Most addresses recur, and need no search of their image's symbols then. */
+	struct perfring_place recent[1 << PERFRING_RECENT_BITS];
+	struct perfring_index strings, images_by_serial, images_by_build, frame_keys;
 	struct perfring_profile_image **images;
 	struct perfring_frame *frames;
-	struct perfring_profile_entry *entries;
-
-	uint32_t chain[PERFRING_FRAMES_MAX];
-
-	/* Most addresses recur, and need no search of their image's symbols then. */
-	struct perfring_recent_frame {
-		uint64_t serial, offset;
-		uint32_t frame;
-	} recent[1 << PERFRING_RECENT_BITS];
-
-	/* The next sample's are mostly the same. */
-	const char *last_command;
 	uint64_t last_serial;
 	uint32_t last_image; /* its number plus one */
+
+	/* entries.c */
+	struct perfring_index stacks, entry_keys;
+	struct perfring_profile_entry *entries;
+	struct perfring_batched batch[PERFRING_BATCH_MAX];
+	uint32_t batch_size, batch_depth;
+	uint32_t batch_frames[PERFRING_FRAMES_MAX];
+
+	/* profile.c */
+	const char *last_command;
+	uint32_t chain[PERFRING_FRAMES_MAX];
 
 	struct perfring_index waiting; /* see deferred.c */
 };
 
-/* profile.c. Makes the state, unless it is there. Returns false if there is no memory. */
-bool perfring_profile_start(struct perfring_profile *profile);
+/* The calls that return an int give 0 or -ENOMEM. */
 
-/* These return 0 or -ENOMEM. */
+/* frames.c */
 
+/* Returns the profile's one copy of the text, or NULL if there is no memory. */
+const char *perfring_profile_intern(struct perfring_profile_state *state, const char *text);
 /* Gives a frame that is a name alone, and is known by the address of that. */
 int perfring_profile_label(struct perfring_profile *profile, const char *name, uint32_t *frame);
+/* Gives the place of an address, and leaves the thread and the image in `location`. */
+int perfring_profile_locate(struct perfring_profile *profile, const struct perfring_sample *sample,
+			    enum perfring_mode mode, uint64_t address,
+			    struct perfring_location *location, struct perfring_place *place);
+void perfring_profile_drop_frames(struct perfring_profile *profile);
+
+/* profile.c */
+
+/* Makes the state, unless it is there. Returns false if there is no memory. */
+bool perfring_profile_start(struct perfring_profile *profile);
 /* Starts an entry of one sample, with what the profile keeps of its task. */
 int perfring_profile_describe(struct perfring_profile *profile,
 			      const struct perfring_sample *sample, const char *command,
@@ -48,9 +87,14 @@ int perfring_profile_describe(struct perfring_profile *profile,
 /* Appends the callers of `ip` to state->chain, which has `*depth` frames already. */
 int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
 			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth);
-/* Counts a sample with the first `depth` frames of state->chain. */
+
+/* entries.c */
+
+/* Counts a sample with the first `depth` frames of state->chain, at the latest by the next flush.
+ */
 int perfring_profile_count(struct perfring_profile *profile,
 			   const struct perfring_profile_entry *sample, uint32_t depth);
+int perfring_profile_flush(struct perfring_profile *profile);
 
 /* deferred.c: the same, for a sample whose user frames come later, in a record with this cookie. */
 int perfring_profile_defer(struct perfring_profile *profile, struct perfring_profile_entry sample,

@@ -6,6 +6,8 @@
 /* How many smaller functions may lie inside one that is still found behind them. */
 #define NESTING_MAX 8
 
+#define SEARCH_WAYS 8
+
 /* Doubles if it can, or takes a little more. Returns the new room, or NULL with the old kept. */
 static void *enlarge(struct perfring_pool *pool, void *old, uint32_t used, uint32_t *capacity,
 		     size_t more, size_t size)
@@ -152,24 +154,34 @@ static void settle(struct perfring_table *table)
 	table->sorted = true;
 }
 
+/* A binary search waits for each cache miss in turn. This one has seven under way at once. */
+static uint32_t count_up_to(const struct perfring_table *table, uint64_t address)
+{
+	uint32_t count = 0;
+
+	for (uint32_t left = table->count; left;) {
+		const uint32_t step = left / SEARCH_WAYS + 1;
+		uint32_t passed = 0;
+
+		for (uint32_t probe = step; probe <= left; probe += step)
+			passed += step * (table->symbols[count + probe - 1].address <= address);
+		count += passed;
+		left = left - passed < step ? left - passed : step - 1;
+	}
+	return count;
+}
+
 const struct perfring_symbol *perfring_table_find(struct perfring_table *table, uint64_t address)
 {
 	const struct perfring_symbol *latest = NULL;
-	uint32_t above = 0;
+	uint32_t above;
 
 	/* Half a table would give some functions their neighbours' names. */
 	if (table->full)
 		return NULL;
 	if (!table->sorted)
 		settle(table);
-	for (uint32_t end = table->count; above < end;) {
-		const uint32_t middle = above + (end - above) / 2;
-
-		if (table->symbols[middle].address <= address)
-			above = middle + 1;
-		else
-			end = middle;
-	}
+	above = count_up_to(table, address);
 	for (uint32_t back = 1; back <= above && back <= NESTING_MAX; back++) {
 		const struct perfring_symbol *symbol = &table->symbols[above - back];
 

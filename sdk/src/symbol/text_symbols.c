@@ -19,23 +19,54 @@ struct kallsyms_line {
 	char *name, *module;
 };
 
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r';
+}
+
+/* Like strtok_r(), which takes longer to set up than a word takes to cross. */
+static char *take_word(char **rest)
+{
+	char *word = *rest, *end;
+
+	while (is_blank(*word))
+		word++;
+	for (end = word; (uint8_t)*end > ' ' || (*end && !is_blank(*end));)
+		end++;
+	*rest = end + !!*end;
+	*end = '\0';
+	return *word ? word : NULL;
+}
+
+/* Leaves `text` behind the digits. strtoull() is slow for 100,000 lines. */
+static uint64_t take_hex(char **text)
+{
+	uint64_t value = 0;
+	char *digit = *text;
+
+	/* Letters have bit 6 set, and count from 1 in their low bits. */
+	for (; isxdigit((uint8_t)*digit); digit++)
+		value = value << 4 | ((*digit & 15U) + (*digit & 64 ? 9 : 0));
+	*text = digit;
+	return value;
+}
+
 /* "address type name", and for a module "[name]". A copy may have come through any terminal. */
 static bool parse_kallsyms_line(char *text, struct kallsyms_line *line)
 {
-	static const char blanks[] = " \t\r";
-	char *rest;
+	char *rest, *type;
 
 	if (!strncmp(text, "\xef\xbb\xbf", 3))
 		text += 3;
-	line->address = strtoull(text, &rest, 16);
-	if (rest == text || !*rest || !strchr(blanks, *rest))
+	while (is_blank(*text))
+		text++;
+	rest = text += text[0] == '0' && text[1] == 'x' ? 2 : 0;
+	line->address = take_hex(&rest);
+	if (rest == text || !is_blank(*rest) || !(type = take_word(&rest)) || type[1])
 		return false;
-	rest += strspn(rest, blanks);
-	line->type = *rest;
-	if (!*rest || !rest[1] || !strchr(blanks, rest[1]))
-		return false;
-	line->name = strtok_r(rest + 1, blanks, &rest);
-	line->module = strtok_r(NULL, blanks, &rest);
+	line->type = *type;
+	line->name = take_word(&rest);
+	line->module = take_word(&rest);
 	return line->name;
 }
 
@@ -102,6 +133,12 @@ static void drop_last_module(struct perfring_table *all)
 		all->count--;
 }
 
+/* A shell's prompt may follow the list, but seldom starts as a kernel's address does. */
+static bool starts_as_line(const char *text)
+{
+	return text[0] && strspn(text, "0123456789abcdef") >= strnlen(text, 8);
+}
+
 const char *perfring_read_kallsyms(struct perfring_machine_state *state, int fd,
 				   struct perfring_table *kernel,
 				   struct perfring_kernel_extent *extent)
@@ -113,14 +150,9 @@ const char *perfring_read_kallsyms(struct perfring_machine_state *state, int fd,
 	char *text;
 
 	while ((text = perfring_scan_line(&scan))) {
-		/* A shell's prompt may follow the list, but seldom starts as a kernel's address
-		 * does. */
-		const bool starts_as_line =
-			text[0] && strspn(text, "0123456789abcdef") >= strnlen(text, 8);
-
 		if (!parse_kallsyms_line(text, &line) ||
 		    (line.module ? !strchr(line.module, ']') : in_modules && extent->end_of_code)) {
-			torn |= starts_as_line;
+			torn |= starts_as_line(text);
 			continue;
 		}
 		has_lines = true;

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Adds up the samples that are alike. Finding an entry misses the cache twice, so samples are
+ * counted in batches, whose misses overlap.
+ */
+#include "profile/state.h"
+
+static int find_stack(struct perfring_profile *profile, const uint32_t *frames, uint32_t depth,
+		      uint32_t *number)
+{
+	struct perfring_profile_state *state = profile->state;
+
+	for (*number = PERFRING_NO_CALLER; depth--;) {
+		const struct perfring_stack key = { frames[depth], *number };
+		const struct perfring_stack *stack =
+			PERFRING_INDEX_GET(&state->stacks, key, struct perfring_stack);
+
+		profile->stacks = state->stacks.items;
+		profile->stack_count = state->stacks.count;
+		if (!stack)
+			return -ENOMEM;
+		*number = (uint32_t)(stack - profile->stacks);
+	}
+	return 0;
+}
+
+static int count(struct perfring_profile *profile, const struct perfring_batched *batched,
+		 const uint32_t *frames)
+{
+	struct perfring_profile_state *state = profile->state;
+	struct perfring_profile_entry *entries = state->entries;
+	const struct perfring_entry_key *known =
+		PERFRING_INDEX_GET(&state->entry_keys, batched->key, struct perfring_entry_key);
+	uint32_t number;
+
+	if (!known)
+		return -ENOMEM;
+	number = (uint32_t)(known - (const struct perfring_entry_key *)state->entry_keys.items);
+	if (number < profile->entry_count) {
+		entries[number].samples += batched->sample.samples;
+		entries[number].period += batched->sample.period;
+		return 0;
+	}
+
+	entries = perfring_with_room(entries, number, sizeof(*entries));
+	if (!entries)
+		return -ENOMEM;
+	profile->entries = state->entries = entries;
+	entries[profile->entry_count++] = batched->sample;
+	return find_stack(profile, frames, batched->depth, &entries[number].stack);
+}
+
+int perfring_profile_flush(struct perfring_profile *profile)
+{
+	struct perfring_profile_state *state = profile->state;
+	const struct perfring_batched *const end = state->batch + state->batch_size;
+	const struct perfring_entry_key *keys = state->entry_keys.items;
+	const uint32_t *frames = state->batch_frames;
+
+	for (const struct perfring_batched *next = state->batch; keys && next < end; next++) {
+		const uint32_t likely = perfring_index_slot(&state->entry_keys, next->hash)->number;
+
+		if (likely) {
+			__builtin_prefetch(&keys[likely - 1]);
+			__builtin_prefetch(&state->entries[likely - 1].samples);
+		}
+	}
+	state->batch_size = state->batch_depth = 0;
+	for (const struct perfring_batched *next = state->batch; next < end;
+	     frames += next++->depth)
+		if (count(profile, next, frames))
+			return -ENOMEM;
+	return 0;
+}
+
+static void digest(struct perfring_entry_key *key, uint64_t word)
+{
+	key->halves[0] = (key->halves[0] ^ key->halves[0] >> 32 ^ word) * 0x9e3779b97f4a7c15 + 1;
+	key->halves[1] = ((key->halves[1] ^ key->halves[1] >> 29) + word) * 0xbf58476d1ce4e5b9 + 1;
+}
+
+int perfring_profile_count(struct perfring_profile *profile,
+			   const struct perfring_profile_entry *sample, uint32_t depth)
+{
+	struct perfring_profile_state *state = profile->state;
+	struct perfring_entry_key key = { { 0 } };
+	uint32_t hash;
+
+	if ((state->batch_size == PERFRING_BATCH_MAX ||
+	     depth > PERFRING_FRAMES_MAX - state->batch_depth) &&
+	    perfring_profile_flush(profile))
+		return -ENOMEM;
+	digest(&key, (uintptr_t)sample->event);
+	digest(&key, (uintptr_t)sample->command);
+	digest(&key, (uint64_t)sample->pid << 32 | sample->tid);
+	digest(&key, (uint64_t)sample->cpu << 32 | depth);
+	for (uint32_t i = 0; i < depth; i++) {
+		digest(&key, state->chain[i]);
+		state->batch_frames[state->batch_depth++] = state->chain[i];
+	}
+	hash = perfring_index_hash(&key, sizeof(key));
+	state->batch[state->batch_size++] = (struct perfring_batched){ *sample, key, hash, depth };
+	if (state->entry_keys.count)
+		__builtin_prefetch(perfring_index_slot(&state->entry_keys, hash));
+	return 0;
+}
