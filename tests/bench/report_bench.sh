@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Reports and folded stacks, of a real recording of compiles and pipelines. SAMPLES sets its size.
+# Then the reading verbs at ten times the processes, threads and samples, on invented recordings.
 top=$PWD
 . tests/bench/bench.sh
 
@@ -49,3 +50,33 @@ for times in 1 10; do
 		die "folding lost samples"
 done
 compare "Peak memory of folding the same stacks at ten times the samples, KiB" peak_kib 10x 1x:1.1
+
+# at_ten_times PROGRAM WORD...: awk's PROGRAM counts the samples that those words give.
+at_ten_times() {
+	local count
+
+	rm -f ./*_servers.*
+	for _ in $(runs 3); do
+		for count in 20000 2000; do
+			measure "${count}_servers" "$PERFRING" "${@:2}" -i "$count.data"
+			note "${count}_servers" each \
+				"$(awk -v count="$count" "$1 END { print n / count }" stdout)"
+			note "${count}_servers" each_us \
+				"$(awk -v count="$count" '$1 == "cpu_ms" { print $2 * 1000 / count }' usage)"
+		done
+	done
+	same_work each 0 {20000,2000}_servers
+	# The larger tables outgrow the caches. Work that grew with the square would give 10.
+	compare "CPU of '${*:2}' for each server, with its threads and samples, us" each_us \
+		20000_servers 2000_servers:2
+}
+
+"$TOOLS/busy_machine" 2000 >2000.data
+"$TOOLS/busy_machine" 20000 >20000.data
+# shellcheck disable=SC2016 # For awk.
+{
+	at_ten_times '$1 ~ /%$/ { n += $2 }' report
+	at_ten_times '/context-switches/ { n++ }' script
+	at_ten_times '{ n += $NF }' convert --to folded
+	at_ten_times '/^waiting:/ { n = $2 }' report --off-cpu
+}

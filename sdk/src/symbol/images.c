@@ -6,14 +6,25 @@
 
 #include "symbol/state.h"
 
+/* Not by path alone: a build or a host of containers has any number of files at one path. */
 static struct perfring_image_entry **bucket_of(struct perfring_machine_state *state,
-					       const char *path)
+					       const char *path, const struct perfring_inode *inode,
+					       const struct perfring_build_id *id)
 {
-	uint32_t hash = 2166136261U; /* FNV-1a */
+	const uint32_t prime = 16777619U; /* FNV-1a */
+	uint32_t hash = ((uint32_t)inode->number * prime ^ inode->minor) * prime;
 
 	for (; *path; path++)
-		hash = (hash ^ (uint8_t)*path) * 16777619U;
-	return &state->images[hash & state->bucket_mask];
+		hash = (hash ^ (uint8_t)*path) * prime;
+	for (size_t i = 0; i < sizeof(id->bytes); i++)
+		hash = (hash ^ id->bytes[i]) * prime;
+	return &state->images[(hash ^ hash >> 16) & state->bucket_mask];
+}
+
+static struct perfring_image_entry **bucket_for(struct perfring_machine_state *state,
+						const struct perfring_image_key *key)
+{
+	return bucket_of(state, key->path, &key->inode, &key->build_id);
 }
 
 /* Writes the name that perf shows into `name`, which has NAME_MAX + 3 bytes. */
@@ -37,7 +48,7 @@ static void name_image(const struct perfring_image_key *key, char *name)
 static struct perfring_image_entry *create(struct perfring_machine_state *state,
 					   const struct perfring_image_key *key)
 {
-	struct perfring_image_entry **bucket = bucket_of(state, key->path), *entry;
+	struct perfring_image_entry **bucket = bucket_for(state, key), *entry;
 	char name[NAME_MAX + 3], *name_copy;
 
 	name_image(key, name);
@@ -64,29 +75,49 @@ static struct perfring_image_entry *create(struct perfring_machine_state *state,
 	return entry;
 }
 
-/* /proc does not show an inode's generation, so 0 matches any. */
-static bool matches(const struct perfring_image_entry *entry, const struct perfring_image_key *key)
+/* Whether it is the key's file, or another that has had its inode. */
+static bool is_in_same_place(const struct perfring_image_entry *entry,
+			     const struct perfring_image_key *key)
 {
 	const struct perfring_inode *known = &entry->inode, *wanted = &key->inode;
 
 	return !entry->is_note && entry->image.kind == key->kind && entry->anchor == key->anchor &&
 	       !memcmp(&entry->recorded_id, &key->build_id, sizeof(key->build_id)) &&
 	       known->number == wanted->number && known->major == wanted->major &&
-	       known->minor == wanted->minor &&
-	       (known->generation == wanted->generation || !known->generation ||
-		!wanted->generation) &&
-	       !strcmp(entry->image.path, key->path);
+	       known->minor == wanted->minor && !strcmp(entry->image.path, key->path);
+}
+
+/* Nothing maps it. */
+static void destroy(struct perfring_machine_state *state, struct perfring_image_entry *entry)
+{
+	struct perfring_image_entry **link =
+		bucket_of(state, entry->image.path, &entry->inode, &entry->recorded_id);
+
+	perfring_image_hold(state, entry);
+	while (*link != entry)
+		link = &(*link)->next;
+	*link = entry->next;
+	perfring_image_forget(state, entry);
+	perfring_pool_give(&state->pool, entry);
 }
 
 struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *state,
 					       const struct perfring_image_key *key)
 {
-	for (struct perfring_image_entry *entry = *bucket_of(state, key->path); entry;
-	     entry = entry->next) {
-		if (matches(entry, key)) {
+	for (struct perfring_image_entry *entry = *bucket_for(state, key), *next; entry;
+	     entry = next) {
+		next = entry->next;
+		if (!is_in_same_place(entry, key))
+			continue;
+		/* /proc does not show an inode's generation, so 0 matches any. */
+		if (entry->inode.generation == key->inode.generation || !entry->inode.generation ||
+		    !key->inode.generation) {
 			perfring_image_hold(state, entry);
 			return entry;
 		}
+		/* Its file has been deleted, so it will not be mapped again. */
+		if (!entry->users)
+			destroy(state, entry);
 	}
 	return create(state, key);
 }
@@ -94,13 +125,13 @@ struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *st
 struct perfring_image_entry *perfring_note_of(struct perfring_machine_state *state,
 					      const char *path, bool may_create)
 {
-	struct perfring_image_entry *entry = *bucket_of(state, path);
+	const struct perfring_image_key key = { .path = path, .kind = PERFRING_IMAGE_UNKNOWN };
+	struct perfring_image_entry *entry = *bucket_for(state, &key);
 
 	while (entry && (!entry->is_note || strcmp(entry->image.path, path) != 0))
 		entry = entry->next;
 	if (!entry && may_create) {
-		entry = create(state, &(struct perfring_image_key){
-					      .path = path, .kind = PERFRING_IMAGE_UNKNOWN });
+		entry = create(state, &key);
 		if (entry)
 			entry->is_note = true;
 	}
@@ -137,26 +168,10 @@ void perfring_image_forget(struct perfring_machine_state *state, struct perfring
 	entry->bias = 0;
 }
 
-void perfring_images_retry(struct perfring_machine_state *state, const char *path)
-{
-	for (struct perfring_image_entry *entry = *bucket_of(state, path); entry;
-	     entry = entry->next)
-		if (!entry->is_note && entry->image.state != PERFRING_IMAGE_NAMED &&
-		    !strcmp(entry->image.path, path))
-			perfring_image_forget(state, entry);
-}
-
 bool perfring_image_evict(struct perfring_machine_state *state)
 {
-	struct perfring_image_entry *entry = state->oldest_unused, **link;
-
-	if (!entry)
+	if (!state->oldest_unused)
 		return false;
-	perfring_image_hold(state, entry);
-	for (link = bucket_of(state, entry->image.path); *link != entry;)
-		link = &(*link)->next;
-	*link = entry->next;
-	perfring_image_forget(state, entry);
-	perfring_pool_give(&state->pool, entry);
+	destroy(state, state->oldest_unused);
 	return true;
 }

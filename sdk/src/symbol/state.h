@@ -44,6 +44,8 @@ struct perfring_image_entry {
 	enum perfring_addressing addressing;
 	uint64_t bias;
 	struct perfring_segment segments[PERFRING_SEGMENTS_MAX];
+	uint32_t lists; /* state->lists when a note got its symbols, or an image last looked for
+			   some */
 	uint64_t bytes_read, last_read_s; /* of a JIT's list, which grows */
 	char strings[];
 };
@@ -108,6 +110,7 @@ struct perfring_machine_state {
 	uint32_t image_ids_seen;
 	bool description_is_stale;
 	struct perfring_image_entry *last_note; /* symbols come image by image */
+	uint32_t lists;				/* notes that have got symbols */
 };
 
 /* tasks.c */
@@ -167,9 +170,6 @@ bool perfring_image_evict(struct perfring_machine_state *state);
 /* Frees its symbols, so that its next use reads them again. */
 void perfring_image_forget(struct perfring_machine_state *state,
 			   struct perfring_image_entry *entry);
-
-/* The same for each image of that path that has no names. */
-void perfring_images_retry(struct perfring_machine_state *state, const char *path);
 
 /* symbols.c: where a mapped address was linked, or 0. A debug file's segments have no offsets. */
 uint64_t perfring_segment_address(const struct perfring_segment *segments, bool has_offsets,

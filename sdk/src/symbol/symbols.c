@@ -178,7 +178,7 @@ void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, vo
 		return;
 	/* The oldest files bring each symbol just ahead of its first sample. */
 	if (!note->own_table.count && !note->own_table.full)
-		perfring_images_retry(state, symbol->image);
+		note->lists = ++state->lists;
 	note->bias = symbol->image_address - (has_offset ? symbol->image_offset : 0);
 	if (symbol->kind == PERFRING_IMAGE_DEX) {
 		note->addressing = PERFRING_BY_OFFSET;
@@ -278,8 +278,20 @@ __attribute__((noinline)) static void read_symbols(struct perfring_machine_state
 			perfring_image_forget(state, entry);
 	} while (outcome == PERFRING_IMAGE_NO_ROOM && evict_unused(state));
 	entry->image.state = outcome;
+	entry->lists = state->lists;
 	if (state->options.on_image && !again)
 		state->options.on_image(&entry->image, search.log, state->options.context);
+}
+
+/* An image with no names gets another try if the recording has brought its symbols since. */
+static void retry_if_listed(struct perfring_machine_state *state,
+			    struct perfring_image_entry *entry)
+{
+	const struct perfring_image_entry *note = perfring_note_of(state, entry->image.path, false);
+
+	if (note && note->lists > entry->lists)
+		perfring_image_forget(state, entry);
+	entry->lists = state->lists;
 }
 
 /* With no offsets, only a map that holds the one segment whole can be placed. */
@@ -343,6 +355,8 @@ void perfring_name_address(struct perfring_machine_state *state,
 		location->function_offset = address - node->map.start;
 		return;
 	}
+	if (entry->lists != state->lists && entry->image.state != PERFRING_IMAGE_NAMED)
+		retry_if_listed(state, entry);
 	/* A module's search needs the kernel's build id and place, and kallsyms may be a pipe. */
 	if (entry->image.kind == PERFRING_IMAGE_MODULE && state->kernel.map.end &&
 	    state->kernel.image->image.state == PERFRING_IMAGE_UNREAD)
