@@ -96,7 +96,7 @@ boot_arm() {
 		attempt member -e '{cpu-clock,instructions}:S' -- "$PROGRAMS/split" 200
 		attempt rare -e cycles -c 100000000000 -- "$PROGRAMS/split" 200
 		attempt cycles -e cycles -F 99 -- "$PROGRAMS/split" 200
-		attempt default -- "$PROGRAMS/split"
+		attempt default -- "$PROGRAMS/split" 1000
 		"$PERFRING" stat -e instructions -- "$PROGRAMS/split" 50 >default.counted 2>&1
 	END
 }

@@ -19,7 +19,7 @@ perf_shows_them_among_samples() {
 # 32-bit kernels without commit 6ff5b56a50c5 reserve nothing after that.
 all_records_arrive() {
 	use_board "$1"
-	[[ $1 == arm_on_arm64 || ${LONG:-} == 1 ]] || skip_optional "LONG=1 runs the other boards"
+	[[ $1 == arm_on_arm64 || $1 == x86_64 || ${LONG:-} == 1 ]] || skip_optional "LONG=1 runs the other boards"
 	expect_status 0 in_guest <<-'END'
 		"$PROGRAMS/sdk_bpf_ring" 2000 301 >small
 		"$PROGRAMS/sdk_bpf_ring" 2152 2000001 >large

@@ -57,10 +57,14 @@ boot_x86_64() {
 	END
 }
 
+# On a busy host, the trial of a PMU may get too little time to decide.
 boot_arm() {
 	in_guest --pmu <<-END
 		$examine
-		examine root
+		for _ in 1 2 3 4 5 6; do
+			examine root
+			grep -q 'no CPU gave this thread' root.json || break
+		done
 	END
 }
 
