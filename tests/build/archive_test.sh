@@ -11,6 +11,9 @@ allocating+='|getaddrinfo|posix_spawn_file_actions_add.*|sched_cpualloc|localtim
 intruding='v?[fd]?printf|f?puts|f?putc|putchar|perror|v?(err|warn)x?|syslog|std(out|err)'
 intruding+='|exit|abort|assert_fail'
 
+# No call or variable is optimised away.
+optimization=-O0
+
 use_archive() {
 	out=$SHARED/$1
 	[[ -e $out/libperfring.a ]] || build "$1_defconfig" "$out/libperfring.a"

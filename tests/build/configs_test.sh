@@ -45,6 +45,6 @@ run_case builds allnoconfig
 [[ ${LONG:-} != 1 ]] || run_case builds allyesconfig
 run_case builds_with_integers_at lowest
 run_case builds_with_integers_at highest
-for draw in 1 2 3 4; do
+for draw in $(seq "$([[ ${LONG:-} == 1 ]] && echo 8 || echo 2)"); do
 	run_case builds_at_random_from_seed $((${TEST_SEED:-1} * 1000 + draw * 100))
 done

@@ -6,12 +6,15 @@
 # test-boards and size_test.sh have optimised builds.
 [[ ${LONG:-} == 1 ]] || optimization=-O0
 
-# builds_for ARCH MACHINE [BARRIER]: readelf's name for it, and what orders memory there.
-builds_for() {
+configure_for() {
 	select_arch "$1"
 	need_tool "$triplet-gcc"
 	build "${arch}_defconfig"
+}
 
+# builds_for ARCH MACHINE, which is readelf's name for it.
+builds_for() {
+	configure_for "$1"
 	build CROSS_COMPILE="$triplet-"
 	readelf -hd out/perfring >elf
 	assert_contains elf "Machine: +$2"
@@ -21,17 +24,25 @@ builds_for() {
 	assert_empty warnings
 	readelf -d out/perfring >elf
 	assert_lacks elf NEEDED
+}
 
-	# One barrier acquires the ring's head and one releases its tail. The object has no libc.
-	[[ -n ${3:-} ]] || return 0
+# has_barriers ARCH REGEX: one acquires the ring's head and one releases its tail.
+has_barriers() {
+	configure_for "$1"
 	optimization=-O2 build CROSS_COMPILE="$triplet-" "$PWD/out/obj/examples/ring_only.o"
 	"$triplet-objdump" -d out/obj/examples/ring_only.o >code
-	assert_between "$(grep -cE "\s($3)\s" code)" 2 99 "the number of barriers"
+	assert_between "$(grep -cE "\s($2)\s" code)" 2 99 "the number of barriers"
 }
 
 run_case builds_for x86_32 'Intel 80386'
-run_case builds_for x86_64 '.*X86-64'
-run_case builds_for arm ARM dmb
-run_case builds_for arm64 AArch64 'ldar|stlr'
-run_case builds_for riscv64 RISC-V fence
-run_case builds_for generic 'IBM S/390'
+run_case builds_for riscv64 RISC-V
+# CI's boards build these.
+if [[ ${LONG:-} == 1 ]]; then
+	run_case builds_for x86_64 '.*X86-64'
+	run_case builds_for arm ARM
+	run_case builds_for arm64 AArch64
+	run_case builds_for generic 'IBM S/390'
+fi
+run_case has_barriers arm dmb
+run_case has_barriers arm64 'ldar|stlr'
+run_case has_barriers riscv64 fence
