@@ -238,8 +238,11 @@ static int drain_by_time(struct perfring_session *session, bool wait)
 	return result;
 }
 
-/* At a round's end, readers pass all that came before the last one's. None of that may follow. */
-static int end_round_with_own(struct perfring_session *session, bool wait)
+/*
+ * At a round's end, readers pass all that came before the last one's. None of that may follow.
+ * It is inline, like drain_last_with_own(), so that gcc -O0 too drops it if there is no emitter.
+ */
+static inline int end_round_with_own(struct perfring_session *session, bool wait)
 {
 	int error = perfring_own_tell_loss(session, wait);
 
@@ -305,7 +308,7 @@ static bool reads_give_all_drops(const struct perfring_event_list *list)
 }
 
 /* What lies behind a record that was never committed is lost with it. */
-static int drain_last_with_own(struct perfring_session *session)
+static inline int drain_last_with_own(struct perfring_session *session)
 {
 	struct perfring_own_ring *ring = &session->own->ring;
 	const bool is_whole = perfring_own_await_writers(session->own);
