@@ -26,7 +26,7 @@ boot() {
 
 		cat >migrate <<-'SCRIPT'
 			mkfifo started
-			"$PROGRAMS/split" 1000 >started &
+			"$PROGRAMS/split" 2000 >started &
 			read -r pid <started
 			taskset -p -c 1 "$pid"
 			"$PROGRAMS/four_threads" 50
@@ -42,7 +42,7 @@ boot() {
 		as_user user_all "-a --duration 0.1"
 
 		sysctl -q -w kernel.perf_event_paranoid=2 kernel.perf_event_mlock_kb=40
-		as_user little_locked "-- $PROGRAMS/split" "ulimit -l 0"
+		as_user little_locked "-- $PROGRAMS/split 1200" "ulimit -l 0"
 		sysctl -q -w kernel.perf_event_mlock_kb=0
 		as_user none_locked "-- $PROGRAMS/split" "ulimit -l 0"
 

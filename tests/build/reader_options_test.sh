@@ -9,6 +9,7 @@ a_build_without_zstd_names_the_option() {
 	build allnoconfig
 	set_option READER y
 	set_option EXAMPLES y
+	set_option ZSTD n
 	build "$PWD/out/examples/read_file"
 
 	# A little-endian pipe: an attr of zeros, and one compressed record.

@@ -4,8 +4,8 @@
 . tests/support/build.sh
 
 no_public_header_has_a_type_of_either_width() {
-	cat "$TOP"/sdk/include/perfring/*.h "$TOP"/arch/*.h "$TOP"/arch/*/*.h |
-		gcc -w -fpreprocessed -dD -E -P -x c - >code
+	cat "$TOP"/sdk/include/perfring/*.h "$TOP"/arch/*.h "$TOP"/arch/*/*.h | sed 's/^\s*#//' |
+		gcc -w -fpreprocessed -E -P -x c - >code
 	assert_contains code 'struct perfring_recorder_options'
 	assert_lacks code '\b(time|suseconds|off|ino|blkcnt|fsblkcnt|rlim|fpos)_t\b'
 	assert_lacks code '\bstruct (timespec|timeval|itimerspec|stat|statvfs|rusage|rlimit|dirent)\b'
