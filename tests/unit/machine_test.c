@@ -228,6 +228,20 @@ START_TEST(a_million_short_processes_give_their_room_back)
 END_TEST
 
 /* The dead go first, with maps enough to fill all the memory. */
+START_TEST(a_crowd_of_living_processes_is_found_again)
+{
+	const uint32_t count = 70000;
+
+	start(PERFRING_MACHINE_MEMORY(8 * count, count, 16), 0);
+	for (uint32_t pid = 2; pid < count; pid++)
+		feed_map(machine, 3 * pid, MAP(pid, pid + 1), "/bin/server");
+	/* A new thread finds its process, too. */
+	for (uint32_t pid = 2; pid < count; pid++)
+		REQUIRE(*image_at(3 * pid, 3 * pid, pid) && *image_at(3 * pid, 3 * pid + 1, pid));
+	ck_assert_uint_eq(machine->dropped, 0);
+}
+END_TEST
+
 START_TEST(the_stated_memory_is_enough)
 {
 	static const uint32_t limits[][3] = {
@@ -288,6 +302,7 @@ Suite *test_suite(void)
 			stored_symbols_may_come_late_and_name_modules,
 			overlapping_maps_agree_with_a_model,
 			too_little_memory_is_counted_and_never_wrong,
-			a_million_short_processes_give_their_room_back, the_stated_memory_is_enough,
+			a_million_short_processes_give_their_room_back,
+			a_crowd_of_living_processes_is_found_again, the_stated_memory_is_enough,
 			a_pool_keeps_its_rooms_apart_and_joins_them_again);
 }

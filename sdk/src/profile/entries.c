@@ -57,7 +57,8 @@ int perfring_profile_flush(struct perfring_profile *profile)
 	const struct perfring_entry_key *keys = state->entry_keys.items;
 	const uint32_t *frames = state->batch_frames;
 
-	for (const struct perfring_batched *next = state->batch; keys && next < end; next++) {
+	for (const struct perfring_batched *next = state->batch; profile->entry_count && next < end;
+	     next++) {
 		const uint32_t likely = perfring_index_slot(&state->entry_keys, next->hash)->number;
 
 		if (likely) {

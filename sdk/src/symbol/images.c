@@ -18,7 +18,7 @@ static struct perfring_image_entry **bucket_of(struct perfring_machine_state *st
 		hash = (hash ^ (uint8_t)*path) * prime;
 	for (size_t i = 0; i < sizeof(id->bytes); i++)
 		hash = (hash ^ id->bytes[i]) * prime;
-	return &state->images[(hash ^ hash >> 16) & state->bucket_mask];
+	return &state->images[(hash ^ hash >> 16) & state->image_mask];
 }
 
 static struct perfring_image_entry **bucket_for(struct perfring_machine_state *state,

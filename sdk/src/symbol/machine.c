@@ -10,7 +10,8 @@
 #include "symbol/unwind/calls.h"
 
 #define BYTES_A_BUCKET 1024U
-#define BUCKETS_MAX 16384U
+#define BUCKETS_MAX (1U << 22)
+#define FIRST_BUCKETS_MAX 16384U
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -31,9 +32,23 @@ static void set_kernel(struct perfring_machine_state *state, const struct perfri
 	state->kernel.map = map.end > map.start ? map : (struct perfring_map){ .end = UINT64_MAX };
 }
 
-static void *empty_buckets(struct perfring_arena *arena, size_t count)
+static void *empty_buckets(struct perfring_arena *arena, size_t count, size_t room)
 {
-	return memset(perfring_arena_take(arena, count, sizeof(void *)), 0, count * sizeof(void *));
+	return memset(perfring_arena_take(arena, room, sizeof(void *)), 0, count * sizeof(void *));
+}
+
+static void make_buckets(struct perfring_machine_state *state, struct perfring_arena *arena)
+{
+	size_t room = 1, count;
+
+	while (room < BUCKETS_MAX && room <= arena->left / BYTES_A_BUCKET / 2)
+		room *= 2;
+	count = room < FIRST_BUCKETS_MAX ? room : FIRST_BUCKETS_MAX;
+	state->bucket_room = (uint32_t)room;
+	state->bucket_mask = state->image_mask = (uint32_t)count - 1;
+	state->tasks = empty_buckets(arena, count, room);
+	state->processes = empty_buckets(arena, count, room);
+	state->images = empty_buckets(arena, count, count);
 }
 
 static void describe_live(struct perfring_machine *machine,
@@ -51,7 +66,6 @@ int perfring_machine_init(struct perfring_machine *machine,
 	struct perfring_machine_state *state = perfring_arena_take(&arena, 1, sizeof(*state));
 	const size_t symbols_size = options ? options->symbols_size : 0;
 	void *symbols = perfring_arena_take(&arena, 1, symbols_size);
-	size_t buckets = 1;
 
 	*machine = (struct perfring_machine){ .state = state,
 					      .go_live = describe_live,
@@ -64,12 +78,7 @@ int perfring_machine_init(struct perfring_machine *machine,
 		state->options = *options;
 	machine->unwinder = state->options.unwinder;
 
-	while (buckets < BUCKETS_MAX && 2 * buckets * BYTES_A_BUCKET <= arena.left)
-		buckets *= 2;
-	state->bucket_mask = (uint32_t)buckets - 1;
-	state->tasks = empty_buckets(&arena, buckets);
-	state->processes = empty_buckets(&arena, buckets);
-	state->images = empty_buckets(&arena, buckets);
+	make_buckets(state, &arena);
 	state->pool = perfring_pool_over(arena.next, arena.left);
 	state->grace = arena.left / 8;
 	state->symbol_pool = perfring_pool_over(symbols, symbols_size);

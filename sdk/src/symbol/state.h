@@ -84,7 +84,9 @@ struct perfring_machine_state {
 	struct perfring_pool pool, symbol_pool;
 	struct perfring_spares spare_tasks, spare_processes, spare_maps;
 
-	uint32_t bucket_mask;
+	/* The buckets of tasks and of processes double with the tasks, while there is room. */
+	uint32_t bucket_mask, bucket_room, task_count;
+	uint32_t image_mask;
 	struct perfring_task **tasks;
 	struct perfring_process **processes;
 	struct perfring_image_entry **images;

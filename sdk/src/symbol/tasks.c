@@ -30,6 +30,31 @@ struct perfring_process *perfring_process_of(struct perfring_machine_state *stat
 	return *link_of_process(state, pid);
 }
 
+/* Each chain is dealt out between its old bucket and a new one. */
+static void double_buckets(struct perfring_machine_state *state)
+{
+	const uint32_t count = state->bucket_mask + 1;
+
+	state->bucket_mask += count;
+	for (uint32_t i = 0; i < count; i++) {
+		struct perfring_task *task = state->tasks[i], *next_task;
+		struct perfring_process *process = state->processes[i], *next_process;
+
+		state->tasks[i] = state->tasks[count + i] = NULL;
+		state->processes[i] = state->processes[count + i] = NULL;
+		for (; task; task = next_task) {
+			next_task = task->next;
+			task->next = NULL;
+			*link_of_task(state, task->thread.tid) = task;
+		}
+		for (; process; process = next_process) {
+			next_process = process->next;
+			process->next = NULL;
+			*link_of_process(state, process->pid) = process;
+		}
+	}
+}
+
 static void leave_the_living(struct perfring_task *task)
 {
 	if (!task->peer_link)
@@ -59,8 +84,10 @@ static void retire(struct perfring_machine_state *state, struct perfring_task *t
 {
 	struct perfring_task **link = link_of_task(state, task->thread.tid);
 
-	if (*link == task)
+	if (*link == task) {
 		*link = task->next;
+		state->task_count--;
+	}
 	leave_the_living(task);
 	release_process(state, task->process);
 	task->process = NULL;
@@ -172,6 +199,7 @@ static struct perfring_task *create(struct perfring_machine_state *state, uint32
 		if (process->living)
 			process->living->peer_link = &task->next_peer;
 		*bucket = process->living = task;
+		state->task_count++;
 	} else {
 		release_process(state, process);
 		task = memset(&state->stand_in, 0, sizeof(*task));
@@ -183,6 +211,8 @@ static struct perfring_task *create(struct perfring_machine_state *state, uint32
 		(void)snprintf(task->thread.name, sizeof(task->thread.name), ":%d", (int)tid);
 	else
 		strcpy(task->thread.name, "swapper");
+	if (state->task_count > state->bucket_mask && state->bucket_mask + 1 < state->bucket_room)
+		double_buckets(state);
 	return task;
 }
 

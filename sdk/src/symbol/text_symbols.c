@@ -46,7 +46,7 @@ static uint64_t take_hex(char **text)
 
 	/* Letters have bit 6 set, and count from 1 in their low bits. */
 	for (; isxdigit((uint8_t)*digit); digit++)
-		value = value << 4 | ((*digit & 15U) + (*digit & 64 ? 9 : 0));
+		value = value << 4 | (((uint8_t)*digit & 15U) + (*digit & 64 ? 9 : 0));
 	*text = digit;
 	return value;
 }
