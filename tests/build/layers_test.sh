@@ -5,7 +5,7 @@
 
 # is_refused FILE LINE REGEX
 is_refused() {
-	copy_tree
+	copy_tree tree
 	mkdir -p "tree/${1%/*}"
 	echo "$2" >>"tree/$1"
 	expect_status 1 env -C tree ci/layers
