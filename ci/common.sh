@@ -92,13 +92,14 @@ chosen_boards() {
 	xargs -n 1 <<<"${BOARDS:-$(names_in "$board_table")}"
 }
 
-# The unit tests that a board runs, from the top of the tree. Only LONG=1 adds those that are slow
-# under emulation: they fill large tables, or fault and fork thousands of times.
+# The unit tests that the selected arch's boards run, from the top of the tree. Only LONG=1 adds
+# those that are slow under emulation, and the arches with a desk's word size and byte order.
 board_unit_tests() {
 	local slow='doctor|event_syntax|machine|order|pmclog|reader_(damage|limit|simpleperf)'
 
 	slow+='|sink_threads|compressor|power_cut|unwinder(_memory)?'
 	slow+='|recorder_(attach|guest|memory|open|ring|write)'
 	[[ ${LONG:-} != 1 ]] || slow=
+	[[ ${LONG:-} == 1 || $arch != *64 ]] || return 0
 	basename -s .c tests/unit/*_test.c | grep -vE "^($slow)_test"
 }

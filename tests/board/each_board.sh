@@ -9,7 +9,7 @@
 
 use_board "$1"
 unit_tests=$(board_unit_tests)
-[[ ${LONG:-} == 1 ]] || echo "skipped: the slow unit test files: LONG=1 runs them"
+[[ ${LONG:-} == 1 ]] || echo "skipped: some or all unit test files: LONG=1 runs them"
 
 # unwind_test.sh has many more.
 unwound=$arch+dynamic+tables+strip all_shapes='plain qsort'
@@ -31,8 +31,9 @@ build_programs_of_each_width() {
 
 # Each attempt leaves NAME.out, NAME.log and NAME.status, and perhaps NAME.data.
 boot() {
-	local flags=(--with "$BOARD_BUILD/tests/unit") variant
+	local flags=() variant
 
+	[[ -z $unit_tests ]] || flags+=(--with "$BOARD_BUILD/tests/unit")
 	variant=$(variant_of "$arch")
 	variant=${variant:+$BUILD/boards/$arch-$variant}
 	[[ -z $variant ]] || flags+=(--with "$variant/perfring" --with "$variant/examples")
