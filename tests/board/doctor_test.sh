@@ -65,6 +65,7 @@ boot_arm() {
 			examine root
 			grep -q 'no CPU gave this thread' root.json || break
 		done
+		\$PERFRING doctor --json \$PERFRING >named.json
 	END
 }
 
@@ -178,7 +179,10 @@ a_silent_pmu_is_named() {
 	assert_check json cycles '^true: samples come on CPU'
 	assert_check json instructions '^false: on CPU [0-9-]+, instructions is silent.*device tree'
 	assert_check json callchains '^true: .*-g unwinds|not tried'
-	assert_check json unwind_tables '^false: they cover too little .*-funwind-tables'
+	# The guest has no shared C library, so only a file that is named has tables to read.
+	assert_check json unwind_tables '^true: not tried'
+	assert_check "$SHARED/arm/named.json" unwind_tables \
+		'^false: they cover too little .*-funwind-tables'
 }
 
 run_case root_lacks_only_a_pmu_and_frame_pointers
