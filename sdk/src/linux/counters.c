@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The counters' life: from the options to the open, each read, and the close. */
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/diagnose.h"
 #include "linux/counting.h"
+#include "linux/sampler.h"
 #include "linux/tracepoint.h"
 
 #define MSEC_PER_NSEC 1e-6
@@ -144,8 +144,6 @@ static int plan_events(struct perfring_counters *counters, const char *text,
 static int prepare_process(struct perfring_counters *counters,
 			   const struct perfring_counters_options *options)
 {
-	struct rlimit limit;
-
 	if (PERFRING_CONFIG_COMMAND && options->command) {
 		const int error =
 			perfring_command_fork(&counters->state->command, options->command);
@@ -154,10 +152,8 @@ static int prepare_process(struct perfring_counters *counters,
 		if (error)
 			return perfring_fail_errno(&counters->diagnosis, error, "cannot fork");
 	}
-	if (options->raise_fd_limit && !getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	if (options->raise_fd_limit)
+		perfring_raise_fd_limit();
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 
 #include <perfring/config.h>
 #include <perfring/ring.h>
+#include <sys/resource.h>
 
 #include "linux/event_syntax.h"
 
@@ -152,5 +153,16 @@ void perfring_sampler_close(struct perfring_sampler *sampler, bool unmap);
 
 /* Whether `count` more descriptors would leave the program enough of its own. */
 bool perfring_can_spare_fds(uint32_t count);
+
+/* If this fails, the open that passes the limit says so. */
+static inline void perfring_raise_fd_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 #endif

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -106,7 +105,6 @@ static int lay_out_memory(struct start *start)
 static int prepare_process(struct start *start)
 {
 	struct perfring_session *session = start->session;
-	struct rlimit limit;
 
 	if (!start->options->raise_fd_limit && !perfring_can_spare_fds(OWN_FDS))
 		return perfring_explain_fd_limit(session->diagnosis);
@@ -116,11 +114,8 @@ static int prepare_process(struct start *start)
 		if (error)
 			return perfring_fail_errno(session->diagnosis, error, "cannot fork");
 	}
-	if (PERFRING_CONFIG_ATTACH && start->options->raise_fd_limit &&
-	    !getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	if (PERFRING_CONFIG_ATTACH && start->options->raise_fd_limit)
+		perfring_raise_fd_limit();
 	return 0;
 }
 
