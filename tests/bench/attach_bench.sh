@@ -26,6 +26,9 @@ for _ in $(runs 5); do
 	attach perfring "$PERFRING" record "${flags[@]}" --duration $seconds
 	attach lean_perf "${lean_perf[@]}" "${flags[@]}" -- sleep $seconds
 	attach default_perf "${default_perf[@]}" "${flags[@]}" -- sleep $seconds
+	measure perfring_at_once "$PERFRING" record "${flags[@]}" --duration 0.01
+	measure perf_at_once "${lean_perf[@]}" "${flags[@]}" -- sleep 0.01
+	rm out.data*
 	attach static "$TOOLS/static_perfring" record "${flags[@]}" --duration $seconds
 	attach like_perf "$PERFRING" record "${flags[@]}" --duration $seconds -m 512K \
 		--checkpoint off --writer write
@@ -36,6 +39,7 @@ done
 same_work samples 10 perfring lean_perf default_perf bare_loop static like_perf
 compare "Recorder's own CPU, attached for $seconds s at $rate Hz with -g, ms" cpu_ms \
 	perfring lean_perf:0.1 default_perf bare_loop
+compare "Of that, start and finish: the same for 0.01 s, ms" cpu_ms perfring_at_once perf_at_once
 compare "Its peak resident memory, KiB" peak_kib perfring lean_perf:0.125 default_perf \
 	static only_libc
 compare "Its wake-ups a second, start and finish included" wakeup_rate \

@@ -5,9 +5,13 @@
 
 readonly record=("$PERFRING" record -g -o out.data)
 
-# note_each SIDE COUNT
+# note_each SIDE COUNT, without the cost of an empty run, which would flatter the larger count.
 note_each() {
-	note "$1" each_us "$(awk -v count="$2" 'END { print $1 * 1000 / count }' "$1.cpu_ms")"
+	local empty
+
+	read -r empty _ < <(spread empty cpu_ms)
+	note "$1" each_us "$(awk -v count="$2" -v empty="$empty" \
+		'END { print ($1 - empty) * 1000 / count }' "$1.cpu_ms")"
 }
 
 # threads SIDE COUNT
@@ -49,6 +53,12 @@ samples() {
 	note "$1" share $(($(count_samples out.data) * 100 / $2))
 	note_each "$@"
 }
+
+sleep 60 &
+for _ in $(runs 5); do
+	measure empty "${record[@]}" -p $! --duration 0.01
+done
+kill $!
 
 for _ in $(runs 3); do
 	threads 1000_threads 1000

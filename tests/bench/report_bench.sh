@@ -31,11 +31,14 @@ for _ in $(runs 5); do
 	add_up report '$1 ~ /%$/ { n += $2 }'
 	measure perf_report "$PERF" report -i in.data --stdio --no-children -g none -n
 	add_up perf_report '$1 ~ /%$/ { n += $2 }'
+	# perf's text is far longer than ours, and storing it is no part of the job.
+	ln -sf /dev/null stdout
 	measure folded "$PERFRING" convert -i in.data --to folded
-	add_up folded '{ n += $NF }'
 	measure perf_script "$PERF" script -i in.data
-	add_up perf_script '/ cpu-clock/ { n++ }'
+	rm stdout
 done
+note folded samples "$("$PERFRING" convert -i in.data --to folded | awk '{ n += $NF } END { print n }')"
+note perf_script samples "$("$PERF" script -i in.data | grep -c ' cpu-clock')"
 same_work samples 0 report perf_report folded perf_script
 compare "Wall time of a flat report of $samples samples of $processes processes, ms" \
 	wall_ms report perf_report:0.25

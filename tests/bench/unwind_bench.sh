@@ -70,6 +70,6 @@ for _ in $(runs 3); do
 	record lean_perf "${lean_perf[@]}" "${flags[@]}" -z --call-graph dwarf -- "${compile[@]}"
 done
 same_work samples 30 perfring lean_perf
-compare "Bytes a sample with whole stacks and -z, of a C++ compile" bytes perfring lean_perf
+compare "Bytes a sample with whole stacks and -z, of a C++ compile" bytes perfring lean_perf:0.1
 "${default_perf[@]}" -q -e cpu-clock -F 1000 --call-graph dwarf -o dumps.data -- "${compile[@]}"
 unwind_dumps "that compile"
