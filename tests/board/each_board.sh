@@ -206,7 +206,13 @@ types_may_differ() {
 # own_records_are_printed NAME CHECK
 own_records_are_printed() {
 	outcome "$1"
-	for_each_perf "$2" "$1.data"
+	if [[ $arch == riscv64 ]]; then
+		# Only the newer perf can name the functions; see perf_counts.
+		need_perf
+		perf="perf-newer" "$2" "$1.data"
+	else
+		for_each_perf "$2" "$1.data"
+	fi
 }
 
 stacks_are_unwound() {
