@@ -71,6 +71,23 @@ same_work() {
 	done
 }
 
+# drain_beside PROGRAM PEER notes each side's ns a record, and checks that they read the same.
+drain_beside() {
+	local side ns records checksum
+
+	for _ in $(runs 11); do
+		for side in perfring "$2"; do
+			"$TOOLS/$1" "$side" >stdout
+			read -r ns records checksum <stdout
+			note "$side" ns "$ns"
+			note "$side" records "$records"
+			note "$side" checksum "$checksum"
+		done
+	done
+	same_work records 0 perfring "$2"
+	same_work checksum 0 perfring "$2"
+}
+
 # compare TITLE FIGURE SIDE[:TARGET]..., where TARGET is the highest ratio that we accept.
 compare() {
 	local row side target ours
