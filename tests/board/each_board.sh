@@ -206,7 +206,7 @@ types_may_differ() {
 # own_records_are_printed NAME CHECK
 own_records_are_printed() {
 	outcome "$1"
-	if [[ $arch == riscv64 ]]; then
+	if [[ $arch == riscv64 && $1 == app_records ]]; then
 		# Only the newer perf can name the functions; see perf_counts.
 		need_perf
 		perf="perf-newer" "$2" "$1.data"
