@@ -3,6 +3,7 @@
 # Checkpoints, size limits and compression, through the command.
 . tests/support/test.sh
 . tests/support/judge.sh
+. tests/support/faulter.sh
 
 every_fault=(-e page-faults:u -c 1 -d)
 
@@ -98,21 +99,26 @@ perf_reads_a_compressed_pipe() {
 	for_each_perf has_every_fault out.data 6000
 }
 
-# The environment makes the stack deep enough to fill a dump.
+has_whole_stack_copies() {
+	ask_perf script "$1" -D
+	assert_equal "$(count_lines stdout 'ustack: size 6[0-9]{4},')" "$2" "the number of stack copies"
+	holds_samples "$1" "$2"
+}
+
+# Each copy is noise, so that it outgrows a compressed record. All of them fit in one ring.
 perf_reads_compressed_stack_dumps() {
-	need_perf_events
-	FILLER=$(head -c 60000 /dev/urandom | base64) "$PERFRING" record "${every_fault[@]}" -m 4M -z \
-		--call-graph dwarf,65528 -o out.data -- "$PROGRAMS/split" 2>log >/dev/null &
-	sleep 0.3
-	kill $! || true
-	wait
-	assert_between "$(stat -c %s out.data)" 500000 1e9 "the size"
-	need_perf
-	for perf in $PERFS; do
-		expect_status 0 "$perf" script -i out.data -F tid -G --no-inline
-		assert_equal "$(count_lines stdout '[0-9]')" \
-			"$("$PERFRING" script -i out.data -F tid | grep -c '[0-9]')" "the number of samples"
-	done
+	local recorder
+
+	steer "$PROGRAMS/faulter" deep 1 wait deep 12 wait
+	"$PERFRING" record "${every_fault[@]}" -m 1M -z --call-graph dwarf,65528 -o out.data \
+		-p "$steered" &
+	recorder=$!
+	wait_until test -e out.data
+	proceed
+	kill "$recorder"
+	wait "$recorder"
+	assert_between "$(stat -c %s out.data)" $((12 * 60000)) 1e9 "the size"
+	for_each_perf has_whole_stack_copies out.data 12
 }
 
 run_case nothing_is_written_while_nothing_happens

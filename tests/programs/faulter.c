@@ -4,6 +4,7 @@
  *
  *	touch N         N faults in touch(). After the first such step, it makes no others.
  *	leave N         N faults in leave()
+ *	deep N          N faults in touch(), each below 64 KiB of fresh noise on the stack
  *	jit N           N faults in a copy of touch() in anonymous memory, which children inherit
  *	thread N        N faults in touch(), on a thread named "worker"
  *	maps N          maps code N times
@@ -35,6 +36,15 @@ static void touch(char *page)
 static void leave(char *page)
 {
 	*page = 2;
+}
+
+static void touch_below_noise(char *page)
+{
+	volatile uint16_t noise[32768];
+
+	for (size_t i = 0; i < sizeof(noise) / sizeof(*noise); i++)
+		noise[i] = (uint16_t)random();
+	touch(page);
 }
 
 static void *map(size_t pages, int prot)
@@ -132,6 +142,8 @@ int main(int argc, char **argv)
 			fault(touch, *++step);
 		else if (!strcmp(*step, "leave"))
 			fault(leave, *++step);
+		else if (!strcmp(*step, "deep"))
+			fault(touch_below_noise, *++step);
 		else if (!strcmp(*step, "jit"))
 			fault(copy_of_touch(), *++step);
 		else if (!strcmp(*step, "thread"))
