@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Lines and C++ names, judged by binutils.
+# Lines, and C++ and Rust names, judged by binutils.
 . tests/support/test.sh
 
 readonly lines=$PROGRAMS/sdk_lines
@@ -123,6 +123,33 @@ names_are_cxxfilts() {
 	assert_contains ours 'anonymous namespace\)::Box::operator\(\)$'
 }
 
+# The symbols are rustc's, and the names are those of its own demangler.
+rust_names_have_no_hash() {
+	cat >pairs <<-'END'
+		_RNvCs6GmmlP4bgsG_1ru9gre_6ka8i r::größe
+		_RNvXCs6GmmlP4bgsG_1rINtB2_2PkhKj3_ENtB2_1W4workB2_ <r::Pk<u8, 3> as r::W>::work
+		_RNvCs6GmmlP4bgsG_1r4main.llvm.123 r::main
+		_ZN1r4main17h086b0cfd890a8ea9E.llvm.123 r::main
+		_RNvCs6GmmlP4bgsG_1r4main@plt r::main@plt
+		_ZN43_$LT$r..Pk$LT$T$C$_$GT$$u20$as$u20$r..W$GT$4work17h0ab987404e93bde5E <r::Pk<T,_> as r::W>::work
+		_RTC_init _RTC_init
+	END
+	cut -d ' ' -f 1 pairs | "$lines" | diff - <(cut -d ' ' -f 2- pairs)
+}
+
+# Each tuple holds the one before it twice, by its place in the symbol.
+a_rust_name_that_explodes_stays_as_it_is() {
+	local digits=({0..9} {a..z} {A..Z}) name=INvC1a1bTuuE last=7 level back
+
+	for level in {1..60}; do
+		back=B${digits[last / 62]}${digits[last % 62]}_
+		last=$((${#name} - 1))
+		name+=T$back${back}E
+		((level > 1)) || assert_equal "$("$lines" <<<"_R${name}E")" 'a::b::<((), ()), (((), ()), ((), ()))>'
+	done
+	assert_equal "$(timeout 30 "$lines" <<<"_R${name}E")" "_R${name}E"
+}
+
 # Each template argument repeats the one before it twice.
 a_name_that_explodes_stays_as_it_is() {
 	local name=_Z1fI1aIiiE part
@@ -140,4 +167,6 @@ run_case files_give_way_to_others
 run_case another_build_or_no_file_gives_nothing
 run_case what_dwz_shares_is_found_under_the_root
 run_case names_are_cxxfilts
+run_case rust_names_have_no_hash
+run_case a_rust_name_that_explodes_stays_as_it_is
 run_case a_name_that_explodes_stays_as_it_is

@@ -33,8 +33,8 @@ uint32_t perfring_lines_at(struct perfring_lines *lines, const struct perfring_i
 			   uint32_t capacity);
 
 /*
- * Returns a C++ name as perf shows it, with no parameters, for the caller to free(); NULL if it is
- * no such name. Any thread may call it (CONFIG_PERFRING_DEMANGLE).
+ * Returns a C++ name with no parameters, or a Rust name with no hash, for the caller to free();
+ * NULL if it is no such name. Any thread may call it (CONFIG_PERFRING_DEMANGLE and _DEMANGLE_RUST).
  */
 char *perfring_demangle(const char *name);
 

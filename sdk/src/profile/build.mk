@@ -5,4 +5,4 @@ profile-$(CONFIG_LINES) += debug_file.c lines.c
 profile-$(CONFIG_DEMANGLE) += demangle.c
 lib-y += $(addprefix sdk/src/profile/,$(profile-y))
 libs-$(CONFIG_LINES) += -ldw -lelf
-libs-$(CONFIG_DEMANGLE) += -lstdc++
+libs-$(CONFIG_DEMANGLE) += -liberty

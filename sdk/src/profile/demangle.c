@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * A function's symbol is its name and then its types. The name alone is a symbol too, as a variable
- * would have it, so the shortest start that demangles is the name: no C++ has to be parsed here.
- */
+/* C++ and Rust names, by libiberty's demanglers, kept to a size that can be shown. */
 #include <perfring/lines.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* libstdc++ takes no longer one. */
+/* libiberty takes no longer C++ name. */
 #define MANGLED_MAX 1024U
 #define EXPANSION_MAX (1U << 24)
+#define RUST_NAME_MAX (1U << 16)
 
-/* NOLINTNEXTLINE(readability-redundant-declaration): <cxxabi.h> is not C. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
+/* Its header has no fixed place, and clashes with <string.h>. No options: no parameters or hash. */
+char *cplus_demangle_v3(const char *name, int options);
+int rust_demangle_callback(const char *name, int options,
+			   void (*print)(const char *text, size_t size, void *context),
+			   void *context);
 
 #define NO_REFERENCE 0U
 #define ANY_PART UINT32_MAX
@@ -33,7 +35,7 @@ static uint32_t reference_at(const char *text)
 }
 
 /*
- * Parts that repeat each other can make terabytes of 200 bytes, and __cxa_demangle() has no limit.
+ * Parts that repeat each other can make terabytes of 200 bytes, and libiberty has no limit.
  * A part is at worst all that lies before it, with what that repeats of earlier parts. Returns how
  * many bytes of the name are sure to stay small.
  */
@@ -63,63 +65,70 @@ static size_t harmless_length(const char *name, size_t length)
 	return length;
 }
 
-static char *demangle_start(const char *name, size_t length)
+/* A function's name comes before its types, so the harmless start of its symbol will do. */
+static char *demangle_cxx(char *symbol)
 {
-	char start[MANGLED_MAX + 1];
-	int status;
-
-	memcpy(start, name, length);
-	start[length] = '\0';
-	return __cxa_demangle(start, NULL, NULL, &status);
-}
-
-/* Those of a member function belong to its parameters. */
-static char *without_qualifiers(char *name)
-{
-	static const char *const qualifiers[] = { " &&", " &", " restrict", " volatile", " const" };
-	size_t length = strlen(name);
-
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(qualifiers); i++) {
-		const size_t size = strlen(qualifiers[i]);
-
-		if (length > size && !strcmp(name + length - size, qualifiers[i]))
-			name[length -= size] = '\0';
-	}
-	return name;
-}
-
-static char *demangle_name(const char *name, size_t length)
-{
-	const size_t limit = harmless_length(name, length < MANGLED_MAX ? length : MANGLED_MAX);
-
 	/* Thunks, tables and guards name what they are for in full. */
-	if (name[2] == 'T' || name[2] == 'G')
-		return limit == length ? demangle_start(name, length) : NULL;
-	for (size_t end = 3; end <= limit; end++) {
-		char *demangled;
+	const bool needs_all = symbol[2] == 'T' || symbol[2] == 'G';
+	const size_t length = strcspn(symbol, needs_all ? "." : "");
+	const size_t limit = harmless_length(symbol, length < MANGLED_MAX ? length : MANGLED_MAX);
 
-		/* A nested name ends in E. Template arguments and tags go on with any other. */
-		if (name[2] == 'N' ? name[end - 1] != 'E' : name[end] == 'I' || name[end] == 'B')
-			continue;
-		demangled = demangle_start(name, end);
-		if (demangled)
-			return without_qualifiers(demangled);
-	}
-	return NULL;
+	symbol[limit] = '\0';
+	return needs_all && limit < length ? NULL : cplus_demangle_v3(symbol, 0);
+}
+
+struct rust_name {
+	jmp_buf too_long;
+	size_t length;
+	char text[RUST_NAME_MAX];
+};
+
+/* Rust's names repeat their parts too, and a jump is the only way to stop the demangler. */
+static void append(const char *text, size_t size, void *context)
+{
+	struct rust_name *name = context;
+
+	if (size > sizeof(name->text) - name->length)
+		longjmp(name->too_long, 1);
+	memcpy(name->text + name->length, text, size);
+	name->length += size;
+}
+
+static bool spell_rust(const char *symbol, struct rust_name *name)
+{
+	name->length = 0;
+	if (setjmp(name->too_long))
+		return false;
+	return rust_demangle_callback(symbol, 0, append, name) && name->length;
+}
+
+static char *demangle_rust(const char *symbol)
+{
+	struct rust_name *name = malloc(sizeof(*name));
+	char *text = name && spell_rust(symbol, name) ? strndup(name->text, name->length) : NULL;
+
+	free(name);
+	return text;
 }
 
 char *perfring_demangle(const char *name)
 {
+	char *symbol, *demangled, *whole;
 	const char *suffix;
-	char *demangled, *whole;
 
-	if (strncmp(name, "_Z", 2) != 0)
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return NULL;
 	/* As in perf, a clone such as .cold goes by its function's name, and @plt stays. */
-	suffix = strchr(name, '@');
-	demangled =
-		demangle_name(name, strcspn(name, name[2] == 'T' || name[2] == 'G' ? ".@" : "@"));
-	if (!demangled || !suffix)
+	suffix = strchrnul(name, '@');
+	symbol = strndup(name, (size_t)(suffix - name));
+	if (!symbol)
+		return NULL;
+	/* A name in Rust's older scheme is a valid C++ name too, but ends in a hash. */
+	demangled = PERFRING_CONFIG_DEMANGLE_RUST ? demangle_rust(symbol) : NULL;
+	if (!demangled && name[1] == 'Z')
+		demangled = demangle_cxx(symbol);
+	free(symbol);
+	if (!demangled || !*suffix)
 		return demangled;
 	if (asprintf(&whole, "%s%s", demangled, suffix) < 0)
 		whole = NULL;

@@ -18,12 +18,13 @@ PERFRING_SOURCES = GNUmakefile Kconfig LICENSE VERSION arch ci configs docs exam
 PERFRING_OVERRIDE_SRCDIR_RSYNC_EXCLUSIONS = \
 	$(addprefix --include=/,$(PERFRING_SOURCES)) --exclude='/*'
 
-# elfutils, xz and zlib serve options that only a custom configuration or a
-# fragment turns on.
+# binutils (libiberty), elfutils, xz and zlib serve options that only a custom
+# configuration or a fragment turns on.
 PERFRING_DEPENDENCIES = \
 	$(if $(BR2_PACKAGE_PERFRING_IO_URING),liburing) \
 	$(if $(BR2_PACKAGE_PERFRING_ZSTD),zstd) \
 	$(if $(BR2_PACKAGE_PERFRING_TRACEEVENT),libtraceevent) \
+	$(if $(BR2_PACKAGE_BINUTILS),binutils) \
 	$(if $(BR2_PACKAGE_ELFUTILS),elfutils) \
 	$(if $(BR2_PACKAGE_XZ),xz) \
 	$(if $(BR2_PACKAGE_ZLIB),zlib)
