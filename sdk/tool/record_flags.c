@@ -23,7 +23,7 @@ enum {
 	WRITER
 };
 
-static const char short_flags[] = COMMON_SHORT_FLAGS SAMPLING_SHORT_FLAGS "bdG:I::j:No:qWz::";
+static const char short_flags[] = COMMON_SHORT_FLAGS SAMPLING_SHORT_FLAGS "bdG:I::j:k:No:qWz::";
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
@@ -32,6 +32,7 @@ static const struct option long_flags[] = {
 	{ "branch-filter", required_argument, NULL, 'j' },
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "checkpoint", required_argument, NULL, RECORD_CHECKPOINT },
+	{ "clockid", required_argument, NULL, 'k' },
 	{ "compression-level", optional_argument, NULL, 'z' },
 	{ "data", no_argument, NULL, 'd' },
 	{ "intr-regs", optional_argument, NULL, 'I' },
@@ -83,6 +84,17 @@ static const struct {
 	{ "hw_index", PERFRING_BRANCH_HW_INDEX },
 	{ "priv", PERFRING_BRANCH_PRIV_SAVE },
 	{ "counter", PERFRING_BRANCH_COUNTERS },
+};
+
+static const struct {
+	const char *name, *short_name;
+	enum perfring_clock clock;
+} clocks[] = {
+	{ "monotonic", "mono", PERFRING_CLOCK_MONOTONIC },
+	{ "monotonic_raw", "raw", PERFRING_CLOCK_MONOTONIC_RAW },
+	{ "boottime", "boot", PERFRING_CLOCK_BOOTTIME },
+	{ "realtime", "real", PERFRING_CLOCK_REALTIME },
+	{ "tai", "tai", PERFRING_CLOCK_TAI },
 };
 
 /* Walks a list with commas. Items come in lower case; one that is too long comes empty. */
@@ -277,6 +289,24 @@ static uint64_t registers_value(const struct arguments *arguments)
 	return chosen;
 }
 
+static enum perfring_clock clock_value(const struct arguments *arguments)
+{
+	static const char prefix[] = "CLOCK_";
+	const char *name = arguments->value;
+
+	if (!strncasecmp(name, prefix, strlen(prefix)))
+		name += strlen(prefix);
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(clocks); i++) {
+		char number[12];
+
+		snprintf(number, sizeof(number), "%d", (int)clocks[i].clock - 1);
+		if (!strcasecmp(name, clocks[i].name) || !strcasecmp(name, clocks[i].short_name) ||
+		    !strcmp(arguments->value, number))
+			return clocks[i].clock;
+	}
+	bad_value(arguments, "monotonic, monotonic_raw, boottime, realtime or tai, or its number");
+}
+
 static size_t ring_size_value(const struct arguments *arguments)
 {
 	uint64_t bytes;
@@ -379,6 +409,9 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 		break;
 	case 'I':
 		options->intr_registers = registers_value(arguments);
+		break;
+	case 'k':
+		options->clock = clock_value(arguments);
 		break;
 	case 'o':
 		options->path = output_value(arguments);

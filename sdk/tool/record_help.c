@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "record.h"
 
-const char record_help[] =
+/* It is longer than the 4095 bytes that ISO C guarantees for a string. */
+__extension__ const char record_help[] =
 	"Usage: perfring record [FLAG...] [--] COMMAND [ARGUMENT...]\n"
 	"       perfring record [FLAG...] -p PID | -t TID | -C CPUS | -a\n"
 	"\n"
@@ -42,6 +43,8 @@ const char record_help[] =
 	"      --sample-cpu            the CPU's number\n"
 	"      --user-regs[=NAME,...]  user-space registers; '?' lists them\n"
 	"  -I, --intr-regs[=NAME,...]  registers at the interrupt\n"
+	"  -k, --clockid monotonic|monotonic_raw|boottime|realtime|tai\n"
+	"                              the clock of its time; perf inject --jit needs monotonic\n"
 	"\n"
 	"Why it was not running:\n"
 	"      --switch-events         note each time that a task gets or leaves a CPU\n"

@@ -122,6 +122,7 @@ completion_knows_verbs_values_and_files() {
 	completes 'script --show-text\t' 'script --show-text-poke-events'
 	completes 'convert --to \e*' 'convert --to folded perf pprof svg'
 	completes 'record --call-graph d\t' 'record --call-graph dwarf'
+	completes 'record -k boo\t' 'record -k boottime'
 	completes 'record --writer=u\t' 'record --writer=uring'
 	completes 'record --writer=\e*' 'record --writer=uring write'
 	completes 'report -i bo\t' 'report -i board.data'

@@ -175,6 +175,7 @@ START_TEST(contradictions_are_bad_requests)
 		{ { .fd = -1 }, "not open" },
 		{ { .fd = (int)live_open_fds() + 100 }, "not open" },
 		{ { .path = path, .frequency = 1, .period = 1 }, "not both" },
+		{ { .path = path, .clock = (enum perfring_clock)3 }, "enum perfring_clock" },
 		{ { .path = path, .buffer_size = 1 }, "128 KiB" },
 		{ { .path = path, .ring_size = SIZE_MAX }, "1 GiB" },
 		{ { .path = path, .command = (char *const[]){ NULL } }, "empty" },

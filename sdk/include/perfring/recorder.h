@@ -33,6 +33,17 @@ enum perfring_write_method {
 	PERFRING_WRITE_PLAIN,
 };
 
+/* Each but the default is one more than its CLOCK_ constant. They need Linux 4.1. */
+enum perfring_clock {
+	/* The scheduler's, which is the cheapest; with switch events or an emitter, MONOTONIC. */
+	PERFRING_CLOCK_DEFAULT,
+	PERFRING_CLOCK_REALTIME = 1,
+	PERFRING_CLOCK_MONOTONIC = 2, /* what JIT runtimes and `perf inject --jit` use */
+	PERFRING_CLOCK_MONOTONIC_RAW = 5,
+	PERFRING_CLOCK_BOOTTIME = 8,
+	PERFRING_CLOCK_TAI = 12,
+};
+
 /* For options.checkpoint_interval_ms and options.storage_reserve. */
 #define PERFRING_NO_CHECKPOINTS UINT32_MAX
 #define PERFRING_NO_RESERVE UINT64_MAX
@@ -122,6 +133,11 @@ struct perfring_recorder_options {
 	/* A SWITCH record each time a task gets or leaves a CPU. [SWITCH_EVENTS] */
 	bool switch_events;
 	uint64_t user_registers, intr_registers; /* masks: see perfring_arch_register_mask() */
+	/*
+	 * Of the records' times. Hardware events may take only the two monotonic ones, an emitter
+	 * only MONOTONIC, and a flight recorder none that can be set. [EVENTS]
+	 */
+	enum perfring_clock clock;
 
 	/* How. */
 

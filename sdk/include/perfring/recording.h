@@ -107,6 +107,9 @@ struct perfring_recording {
 	struct perfring_compressor *compressor;	      /* the writer's until the close */
 	const struct perfring_aux_info *aux_info;     /* needs CONFIG_PERFRING_AUX_RING */
 	bool without_checkpoints;		      /* and without syncs, whatever the sink */
+	/* In ns: one moment on the first event's clock and on the wall clock. Needs METADATA. */
+	uint64_t clock_time, wall_time;
+	uint32_t clock_resolution; /* ns; 0 leaves those two out */
 
 	/* Only the reader fills in these. */
 	uint32_t property_count;

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 
 #define BODY_MAX (PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_header))
+#define CLOCK_DATA_VERSION 1U
 
 static struct perfring_bytes given(const struct encoder *out, uint32_t feature)
 {
@@ -141,15 +142,26 @@ bool perfring_put_other_feature(struct encoder *out, uint32_t feature)
 		put_u64(out, recording->first_sample_time);
 		put_u64(out, recording->last_sample_time);
 		return true;
+	case PERFRING_FEATURE_CLOCKID:
+		if (!recording->clock_resolution)
+			return put_given(out, feature);
+		put_u64(out, recording->clock_resolution);
+		return true;
+	case PERFRING_FEATURE_CLOCK_DATA:
+		if (!recording->clock_resolution)
+			return put_given(out, feature);
+		put_u32(out, CLOCK_DATA_VERSION);
+		put_u32(out, (uint32_t)recording->events->attr.clockid);
+		put_u64(out, recording->wall_time);
+		put_u64(out, recording->clock_time);
+		return true;
 	case PERFRING_FEATURE_NUMA_TOPOLOGY:
 	case PERFRING_FEATURE_PMU_MAPPINGS:
 	case PERFRING_FEATURE_STAT:
 	case PERFRING_FEATURE_CACHE:
 	case PERFRING_FEATURE_MEM_TOPOLOGY:
-	case PERFRING_FEATURE_CLOCKID:
 	case PERFRING_FEATURE_BPF_PROG_INFO:
 	case PERFRING_FEATURE_BPF_BTF:
-	case PERFRING_FEATURE_CLOCK_DATA:
 	case PERFRING_FEATURE_HYBRID_TOPOLOGY:
 	case PERFRING_FEATURE_PMU_CAPS:
 		return put_given(out, feature);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
+#include "linux/clock.h"
 
 /* Linux 4.7's, which an older toolchain lacks. */
 #define IOC_PAUSE_OUTPUT _IOW('$', 9, uint32_t)
@@ -61,6 +62,10 @@ static int plan(struct perfring_series_state *series, struct perfring_session *s
 	struct perfring_sampler *sampler = &session->sampler;
 	int error;
 
+	if (PERFRING_CONFIG_EVENTS && perfring_clock_can_be_set(options->clock))
+		return perfring_reject(session->diagnosis,
+				       "a change of the date would empty a flight recorder's "
+				       "window: choose a monotonic clock, or boottime");
 	flight->cpus =
 		perfring_arena_take(&series->spare, sampler->cpu_count, sizeof(*flight->cpus));
 	error = perfring_series_plan(series, session);

@@ -29,7 +29,7 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "EMITTER";
 	if (!PERFRING_CONFIG_COMMAND && options->command)
 		return "COMMAND";
-	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches))
+	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches || options->clock))
 		return "EVENTS";
 	if (!PERFRING_CONFIG_SWITCH_EVENTS && options->switch_events)
 		return "SWITCH_EVENTS";
@@ -48,6 +48,21 @@ static bool all_positive(const int *ids, uint32_t count)
 		if (!ids || ids[--count] <= 0)
 			return false;
 	return true;
+}
+
+static const char *clock_contradiction(const struct perfring_recorder_options *options)
+{
+	switch (options->clock) {
+	case PERFRING_CLOCK_DEFAULT:
+	case PERFRING_CLOCK_MONOTONIC:
+		return NULL;
+	case PERFRING_CLOCK_REALTIME:
+	case PERFRING_CLOCK_MONOTONIC_RAW:
+	case PERFRING_CLOCK_BOOTTIME:
+	case PERFRING_CLOCK_TAI:
+		return options->emitter ? "an emitter's records are on the monotonic clock" : NULL;
+	}
+	return "the clock is none of enum perfring_clock";
 }
 
 static const char *contradiction(const struct perfring_recorder_options *options)
@@ -88,7 +103,7 @@ static const char *contradiction(const struct perfring_recorder_options *options
 		return "unwinding needs a machine that has an unwinder";
 	if (perfring_dumps_stacks(options) && options->stack_dump_size > STACK_DUMP_SIZE_MAX)
 		return "a stack dump holds at most 65528 bytes";
-	return NULL;
+	return PERFRING_CONFIG_EVENTS ? clock_contradiction(options) : NULL;
 }
 
 int perfring_check_options(const struct perfring_recorder_options *options,

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* From the caller's options to what each event asks of the kernel. */
-#include <time.h>
-
+#include "linux/clock.h"
 #include "linux/session.h"
 #include "linux/tracepoint.h"
 
@@ -157,11 +156,11 @@ void perfring_plan_attrs(struct perfring_session *session,
 		attr->sample_type |= fields;
 		attr->read_format = read_format;
 		attr->sample_id_all = true;
-		/* A clock that we can read too: for stamps, and to say when the last waits ended.
-		 */
-		if (switches || perfring_has_emitter(session)) {
+		/* Stamps, and the end of the last waits, need a clock that we can read too. */
+		if ((PERFRING_CONFIG_EVENTS && options->clock) || switches ||
+		    perfring_has_emitter(session)) {
 			attr->use_clockid = true;
-			attr->clockid = CLOCK_MONOTONIC;
+			attr->clockid = perfring_clockid_of(options);
 		}
 		attr->inherit = !samples_cpus(session);
 		attr->inherit_thread =

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The causes behind the errnos of perf_event_open() and its rings, and what a recording lacks. */
+#include <time.h>
 #include <unistd.h>
 
 #include "base/diagnose.h"
@@ -41,6 +42,9 @@ static const char *missing_ability(const struct perfring_attr *attr, int error)
 		return "branch stacks need a hardware event, on a CPU that records branches";
 	if (error == -ENOENT || error == -ENODEV)
 		return "this machine's PMU does not have it, or has no driver; cpu-clock always works";
+	if (error == -EINVAL && attr->use_clockid && attr->clockid != CLOCK_MONOTONIC &&
+	    attr->clockid != CLOCK_MONOTONIC_RAW && perfring_is_hardware(attr))
+		return "a PMU's interrupt can read only the clocks monotonic and monotonic_raw";
 	if (attr->branch_sample_type & PERFRING_BRANCH_COUNTERS)
 		return "this CPU or kernel does not count events between branches: that takes "
 		       "Linux 6.8, and a PMU with caps/branch_counter_nr";

@@ -46,21 +46,19 @@ uint64_t perfring_sampler_time(const struct perfring_sampler *sampler)
 {
 	const uint32_t disabled_ms =
 		__atomic_load_n(&sampler->rings->disabled_ms, __ATOMIC_ACQUIRE);
+	const struct perfring_attr *attr = &sampler->list.events->attr;
 	struct timespec now;
 	uint64_t now_ms;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC, &now);
 	now_ms = (uint64_t)now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
-	return (now_ms - (disabled_ms ? (uint32_t)now_ms - disabled_ms : 0)) * 1000000;
+	if (disabled_ms)
+		now_ms += (uint64_t)(int32_t)(disabled_ms - (uint32_t)now_ms);
+	return now_ms * 1000000;
 }
 
 void perfring_sampler_disable(const struct perfring_sampler *sampler)
 {
-	if ((PERFRING_CONFIG_SWITCH_EVENTS || PERFRING_CONFIG_EMITTER) &&
-	    sampler->list.events->attr.use_clockid)
-		__atomic_store_n(&sampler->rings->disabled_ms,
-				 (uint32_t)(perfring_sampler_time(sampler) / 1000000),
-				 __ATOMIC_RELEASE);
 	for (uint32_t i = 0; i < perfring_count_of(&sampler->list); i++) {
 		const struct perfring_event *event = &sampler->list.events[i];
 		const struct perfring_descriptor *row = perfring_descriptors_of(sampler, event);
@@ -70,6 +68,13 @@ void perfring_sampler_disable(const struct perfring_sampler *sampler)
 			ioctl(__atomic_load_n(&row[k].fd, __ATOMIC_RELAXED), PERF_EVENT_IOC_DISABLE,
 			      0);
 	}
+	/* Taken last and rounded up, so that no record is younger. */
+	if ((PERFRING_CONFIG_SWITCH_EVENTS || PERFRING_CONFIG_EMITTER) &&
+	    sampler->list.events->attr.use_clockid &&
+	    !__atomic_load_n(&sampler->rings->disabled_ms, __ATOMIC_ACQUIRE))
+		__atomic_store_n(&sampler->rings->disabled_ms,
+				 (uint32_t)(perfring_sampler_time(sampler) / 1000000) + 1,
+				 __ATOMIC_RELEASE);
 }
 
 /*

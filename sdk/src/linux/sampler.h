@@ -142,7 +142,7 @@ const struct perfring_event *perfring_sampler_event_of(const struct perfring_sam
 
 void perfring_sampler_disable(const struct perfring_sampler *sampler);
 
-/* For events with CLOCK_MONOTONIC: its ns now, or when they were disabled. */
+/* For events that have a clockid: its ns now, or when they were disabled. */
 uint64_t perfring_sampler_time(const struct perfring_sampler *sampler);
 
 /* All the records that the kernel has dropped, told of or not; 0 before Linux 6.0. */

@@ -8,6 +8,7 @@
 #include "base/diagnose.h"
 #include "file/commit.h"
 #include "file/slots.h"
+#include "linux/clock.h"
 
 #define FILES_MAX 65536U
 
@@ -100,6 +101,9 @@ int perfring_series_begin(struct perfring_series_state *series, bool wait)
 		return fd;
 	session->file_fd = session->plain.fd = session->uring.fd = fd;
 	session->file_is_closed = false;
+	/* A board's date may have been set since the last file. */
+	if (PERFRING_CONFIG_EVENTS && series->recording.clock_resolution)
+		perfring_note_clock(&series->recording);
 	perfring_writer_begin(&session->writer, &series->recording);
 	perfring_storage_measure(session);
 

@@ -9,6 +9,7 @@
 
 #include "base/diagnose.h"
 #include "file/commit.h"
+#include "linux/clock.h"
 #include "linux/output_file.h"
 #include "linux/pmu.h"
 #include "linux/series.h"
@@ -232,7 +233,7 @@ static int write_preamble(struct start *start)
 {
 	struct perfring_session *session = start->session;
 	struct utsname machine;
-	const struct perfring_recording recording = {
+	struct perfring_recording recording = {
 		.events = session->sampler.list.events,
 		.event_count = perfring_event_count(session),
 		.hostname = machine.nodename,
@@ -251,6 +252,8 @@ static int write_preamble(struct start *start)
 	int error = 0;
 
 	uname(&machine);
+	if (PERFRING_CONFIG_EVENTS && start->options->clock)
+		perfring_note_clock(&recording);
 	if (start->options->path)
 		session->sink->hides_old_blocks = perfring_hides_old_blocks(
 			session->file_fd >= 0 ? session->file_fd : session->directory_fd);
