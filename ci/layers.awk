@@ -15,7 +15,7 @@ BEGIN {
 	assign(public, "symbol", "machine.h unwinder.h")
 	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_stamp.h recorder.h series.h")
 	assign(public, "linux", "tracepoints.h")
-	assign(public, "profile", "lines.h off_cpu.h profile.h")
+	assign(public, "profile", "escape.h lines.h off_cpu.h profile.h trace_fields.h")
 	assign(public, "program", "perfring.h")
 
 	# Any other system header is the C library's. compiler.h takes errno.h only if it is hosted.

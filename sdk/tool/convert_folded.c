@@ -5,7 +5,7 @@
 #include "convert_profile.h"
 
 static void add_frame(struct texts *texts, const struct perfring_frame *frame,
-		      const struct text_syntax *syntax, const char *ending)
+		      const struct perfring_syntax *syntax, const char *ending)
 {
 	const char *image = frame->image ? frame->image->image.name : "unknown";
 	const char bracketed[] = { ']', ending[0], '\0' };
@@ -24,7 +24,7 @@ static bool starts_command(const struct event_profile *profile, uint32_t entry)
 }
 
 /* Frame N is text 2N as a caller, and 2N + 1 where it was sampled. The commands follow. */
-static void list_texts(const struct event_profile *profile, const struct text_syntax *syntax,
+static void list_texts(const struct event_profile *profile, const struct perfring_syntax *syntax,
 		       const struct word_endings *endings, struct texts *texts)
 {
 	texts_start(texts);
@@ -123,7 +123,7 @@ static int compare_stacks(const void *one, const void *other)
 	return a->words[level] < b->words[level] ? -1 : 1;
 }
 
-void fold(const struct event_profile *profile, const struct text_syntax *syntax,
+void fold(const struct event_profile *profile, const struct perfring_syntax *syntax,
 	  const struct word_endings *endings, struct folded *folded)
 {
 	struct folded_stack *stacks;
@@ -155,7 +155,7 @@ void folded_free(struct folded *folded)
 
 int convert_to_folded(struct conversion *conversion)
 {
-	static const struct text_syntax syntax = { .instead[';'] = "\\x3b" };
+	static const struct perfring_syntax syntax = { .instead[';'] = "\\x3b" };
 	static const struct word_endings endings = { ";", { ";", ";" }, { " ", " " } };
 	struct event_profile profile;
 	struct folded folded;

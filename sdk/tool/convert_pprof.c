@@ -123,7 +123,7 @@ static int compare_strings(const void *one, const void *other)
 /* Protobuf's strings must be UTF-8, and pprof prints them as they are, so they are escaped. */
 static uint32_t string_number(struct pprof *pprof, const char *text)
 {
-	static const struct text_syntax syntax;
+	static const struct perfring_syntax syntax;
 	const struct string key = { text ? text : "", 0 };
 	struct string **known = tfind(&key, &pprof->strings, compare_strings), *string;
 	size_t size;

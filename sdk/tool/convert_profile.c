@@ -184,7 +184,7 @@ void texts_start(struct texts *texts)
 }
 
 uint32_t texts_add(struct texts *texts, const char *before, const char *name,
-		   const struct text_syntax *syntax, const char *after)
+		   const struct perfring_syntax *syntax, const char *after)
 {
 	text_put(before);
 	text_escaped(name, strlen(name), syntax);

@@ -36,7 +36,7 @@ struct texts {
 void texts_start(struct texts *texts);
 /* Adds the name with our own words around it, and returns its number. */
 uint32_t texts_add(struct texts *texts, const char *before, const char *name,
-		   const struct text_syntax *syntax, const char *after);
+		   const struct perfring_syntax *syntax, const char *after);
 void texts_finish(struct texts *texts);
 void texts_free(struct texts *texts);
 
@@ -61,7 +61,7 @@ struct word_endings {
 	const char *caller[2], *sampled[2]; /* in a program, and in the kernel */
 };
 
-void fold(const struct event_profile *profile, const struct text_syntax *syntax,
+void fold(const struct event_profile *profile, const struct perfring_syntax *syntax,
 	  const struct word_endings *endings, struct folded *folded);
 void folded_free(struct folded *folded);
 /* How many words two stacks start with alike. */

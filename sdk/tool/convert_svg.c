@@ -54,8 +54,8 @@ static const char style[] =
 	".hidden { display: none }\n"
 	"</style>\n";
 
-static const struct text_syntax plain_syntax;
-static const struct text_syntax xml_syntax = {
+static const struct perfring_syntax plain_syntax;
+static const struct perfring_syntax xml_syntax = {
 	.instead = { ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;" },
 };
 

@@ -238,6 +238,7 @@ void input_open(struct input *input)
 
 	if (!input->memory) {
 		input->path = input->path ? input->path : "perf.data";
+		text_learn_widths();
 		signal(SIGXFSZ, SIG_IGN); /* so that a write fails, and says why */
 		if (input->progress.allowed)
 			setvbuf(stderr, NULL, _IOLBF, 0);

@@ -259,14 +259,12 @@ static void put_figures(const struct report *report)
 
 static void put_search(const char *search, bool in_full)
 {
-	static const struct text_syntax plain;
-
 	for (const char *line = search, *end; *line; line = end + !!*end) {
 		end = strchrnul(line, '\n');
 		if (!in_full && !memmem(line, (size_t)(end - line), ": ", 2))
 			continue;
 		text_put("      ");
-		text_escaped(line, (size_t)(end - line), &plain);
+		text_escaped(line, (size_t)(end - line), NULL);
 		text_char('\n');
 	}
 }

@@ -13,6 +13,7 @@
 #include <traceevent/event-parse.h>
 #include <unistd.h>
 
+#include "script.h"
 #include "script_trace.h"
 #include "text.h"
 
@@ -60,10 +61,11 @@ static void limit_child(void)
 }
 
 /* Answers with a text and its NUL, or with just a newline if the library cannot read the format. */
-static _Noreturn void serve(int fd, const struct trace_formats *formats,
+static _Noreturn void serve(int fd, const struct perfring_trace_formats *formats,
 			    const struct perfring_sample *sample)
 {
 	struct tep_handle *tep = tep_alloc();
+	struct tep_event **events = allocated(calloc(formats->count, sizeof(void *)));
 	struct trace_seq text;
 	ssize_t size;
 
@@ -74,15 +76,15 @@ static _Noreturn void serve(int fd, const struct trace_formats *formats,
 	tep_parse_printk_formats(tep, formats->strings);
 	tep_set_function_resolver(tep, name_function, (void *)sample);
 	while ((size = recv(fd, &request, sizeof(request), 0)) > 0) {
-		struct trace_format *format = &formats->all[request.format];
-		struct tep_event *event = format->library_event;
+		const struct perfring_trace_format *format = &formats->all[request.format];
+		struct tep_event *event = events[request.format];
 		struct tep_record record = { .data = request.raw,
 					     .size = (int)size - (int)sizeof(request.format) };
 
 		if (!event &&
 		    tep_parse_format(tep, &event, format->text, strlen(format->text), "") && !event)
 			break;
-		format->library_event = event;
+		events[request.format] = event;
 		if ((unsigned int)event->flags & TEP_EVENT_FL_FAILED) {
 			send(fd, "\n", 1, 0);
 			continue;
@@ -97,7 +99,7 @@ static _Noreturn void serve(int fd, const struct trace_formats *formats,
 	_exit(EXIT_SUCCESS);
 }
 
-static pid_t start_child(int *fd, const struct trace_formats *formats,
+static pid_t start_child(int *fd, const struct perfring_trace_formats *formats,
 			 const struct perfring_sample *sample)
 {
 	const struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
@@ -116,17 +118,22 @@ static pid_t start_child(int *fd, const struct trace_formats *formats,
 	return child;
 }
 
-const char *trace_library_text(const struct trace_formats *formats,
-			       const struct trace_format *format,
+const char *trace_library_text(const struct perfring_trace_formats *formats,
+			       const struct perfring_trace_format *format,
 			       const struct perfring_sample *sample)
 {
 	static pid_t child;
 	static int fd;
+	const struct perfring_trace_value type = {
+		.field = &(struct perfring_trace_field){ .size = 2 },
+		.bytes = { sample->raw.data, 2 },
+		.count = 1,
+		.is_big_endian = formats->is_big_endian,
+	};
 	ssize_t size;
 
 	/* The library finds the format by the number that the data starts with. */
-	if (fd < 0 || sample->raw.size < 2 ||
-	    trace_number(formats, sample->raw.data, 2) != format->id)
+	if (fd < 0 || sample->raw.size < 2 || perfring_trace_number(&type, 0) != format->id)
 		return NULL;
 	if (!child)
 		child = start_child(&fd, formats, sample);

@@ -2,6 +2,8 @@
 #include "text.h"
 
 #include <float.h>
+#include <limits.h>
+#include <locale.h>
 #include <math.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -183,104 +185,32 @@ struct label name_or_number(const char *name, uint32_t number)
 	return label;
 }
 
-/* Returns the bytes of the first character, or 0 if they are not UTF-8. */
-static size_t decode(const uint8_t *bytes, size_t size, uint32_t *code)
+static void write_to_buffer(const void *bytes, size_t size, void *context)
 {
-	static const uint32_t least[] = { [2] = 0x80, 0x800, 0x10000 };
-	const size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-
-	*code = bytes[0];
-	if (bytes[0] < 0x80)
-		return 1;
-	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size)
-		return 0;
-	*code &= 0x7fU >> length;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (bytes[i] & 0x3fU);
-	}
-	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return length;
+	(void)context;
+	text_bytes(bytes, size);
 }
 
-static bool is_plain_ascii(uint32_t code)
+struct perfring_output text_output = { .write = write_to_buffer };
+
+void text_escaped(const char *name, size_t size, const struct perfring_syntax *syntax)
 {
-	return code >= ' ' && code <= '~';
+	perfring_escape(&text_output, name, size, syntax);
 }
 
-/* Not controls, line breaks or the marks of writing direction; nor the two that XML forbids. */
-static bool is_safe(uint32_t code)
+void text_learn_widths(void)
 {
-	if (code < 0xa0)
-		return is_plain_ascii(code);
-	return code != 0x61c && code != 0x200e && code != 0x200f &&
-	       !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069) &&
-	       code != 0xfffe && code != 0xffff;
-}
-
-/* Writes one character that may need an escape, and returns how many bytes it took. */
-static size_t put_character(const uint8_t *bytes, size_t size, const struct text_syntax *syntax)
-{
-	uint32_t code;
-	const size_t length = decode(bytes, size, &code);
-
-	if (length == 1 && syntax->instead[code]) {
-		text_put(syntax->instead[code]);
-	} else if (length && is_safe(code)) {
-		text_bytes((const char *)bytes, length);
-	} else if (length > 1 || (length && syntax->long_escapes)) {
-		text_put("\\u");
-		put_hex_digits(code, 4);
-	} else {
-		text_put(syntax->instead['\\'] ? syntax->instead['\\'] : "\\");
-		text_char('x');
-		put_hex_digits(bytes[0], 2);
-	}
-	return length ? length : 1;
-}
-
-void text_escaped(const char *name, size_t size, const struct text_syntax *syntax)
-{
-	const uint8_t *bytes = (const uint8_t *)name;
-
-	for (size_t done = 0; done < size;) {
-		const size_t start = done;
-
-		while (done < size && is_plain_ascii(bytes[done]) && !syntax->instead[bytes[done]])
-			done++;
-		text_bytes(name + start, done - start);
-		if (done < size)
-			done += put_character(bytes + done, size - done, syntax);
-	}
+	if (!setlocale(LC_CTYPE, "C.UTF-8"))
+		setlocale(LC_CTYPE, "");
 }
 
 int text_name_width(const char *name)
 {
-	int columns = 0;
+	size_t columns = INT_MAX;
 
-	while (name && *name) {
-		uint32_t code;
-		size_t length;
-
-		if (is_plain_ascii((uint8_t)*name)) {
-			columns++;
-			name++;
-			continue;
-		}
-		/* The NUL ends any character that is cut short. */
-		length = decode((const uint8_t *)name, 4, &code);
-		if (length && is_safe(code))
-			columns++;
-		else
-			columns += (int)strlen(length > 1 ? "\\u0000" : "\\x00");
-		name += length ? length : 1;
-	}
-	return columns;
+	perfring_fit_name(name, name ? strlen(name) : 0, &columns);
+	return (int)columns;
 }
-
-static const struct text_syntax terminal_syntax;
 
 void text_name(const char *name, int width)
 {
@@ -288,11 +218,11 @@ void text_name(const char *name, int width)
 
 	pad(width - columns);
 	if (name)
-		text_escaped(name, strlen(name), &terminal_syntax);
+		text_escaped(name, strlen(name), NULL);
 	pad(-width - columns);
 }
 
-static const struct text_syntax json_syntax = {
+static const struct perfring_syntax json_syntax = {
 	.instead = { ['"'] = "\\\"", ['\\'] = "\\\\" },
 	.long_escapes = true,
 };
@@ -400,7 +330,7 @@ void json_bounded_string(const char *key, const char *name, size_t room)
 {
 	start_value(key);
 	put_quote();
-	text_escaped(name, strnlen(name, room), unquoted ? &terminal_syntax : &json_syntax);
+	text_escaped(name, strnlen(name, room), unquoted ? NULL : &json_syntax);
 	put_quote();
 }
 

@@ -8,7 +8,7 @@
 #ifndef PERFRING_TOOL_TEXT_H
 #define PERFRING_TOOL_TEXT_H
 
-#include <perfring/compiler.h>
+#include <perfring/escape.h>
 #include <string.h>
 
 /* Private. It is here so that short writes can be inline. */
@@ -16,6 +16,9 @@ extern struct text_buffer {
 	size_t used;
 	char bytes[1 << 16];
 } text_buffer;
+
+/* The same buffer, for the library to write to. */
+extern struct perfring_output text_output;
 
 /* Sends what follows to `fd`, not to standard output. Messages call it `name`. */
 void text_redirect(int fd, const char *name);
@@ -64,20 +67,13 @@ struct label {
 };
 struct label name_or_number(const char *name, uint32_t number);
 
-/*
- * Names: any bytes from outside. Control characters, those that turn or break a line, and bytes
- * that are not UTF-8 come out as escapes: \x1b, \u202e, \xff.
- */
+/* Names: any bytes from outside. See <perfring/escape.h>. */
 
-/* What else an output's own grammar cannot take in a name. */
-struct text_syntax {
-	const char *instead[128]; /* of each ASCII character; NULL keeps it */
-	bool long_escapes;	  /* \u001b, not \x1b */
-};
-
-void text_escaped(const char *name, size_t size, const struct text_syntax *syntax);
+/* Call it first. Names are written as UTF-8 in any locale, so their widths must be UTF-8's too. */
+void text_learn_widths(void);
+void text_escaped(const char *name, size_t size, const struct perfring_syntax *syntax);
 void text_name(const char *name, int width); /* for a terminal; NULL is empty */
-int text_name_width(const char *name);	     /* a character counts as one column */
+int text_name_width(const char *name);	     /* in columns */
 
 /*
  * JSON. Commas come by themselves. `key` is one of our own words; it is NULL in an array, at the

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "signals.h"
+#include "text.h"
 #include "top.h"
 #include "top_screen.h"
 
@@ -59,6 +60,7 @@ int top_sample(struct top *top, const struct arguments *arguments)
 
 	if (!record_end_flags(arguments, &top->request))
 		options->system_wide = true;
+	text_learn_widths();
 	symbols_start(&top->symbols, NULL);
 	options->handlers = &handlers;
 	options->context = &top->table;

@@ -109,22 +109,14 @@ static void gather(struct frame *frame)
 /* Adds whole characters, while they fit in `room` columns and in the line. */
 static void put_within(struct frame *frame, const char *text, int room)
 {
-	const int end = MIN(frame->column + room, frame->size.columns);
+	/* Characters of no width take only bytes. */
+	const size_t bytes = strnlen(text, sizeof(frame->line) - 1 - (size_t)frame->length);
+	size_t columns = (size_t)MAX(MIN(room, frame->size.columns - frame->column), 0);
+	const size_t size = perfring_fit_name(text, bytes, &columns);
 
-	while (*text) {
-		char character[5] = { *text++ };
-		int length = 1, width;
-
-		while (length < 4 && (*text & 0xc0) == 0x80)
-			character[length++] = *text++;
-		/* From U+1000 on, it may be a wide one. */
-		width = MAX(text_name_width(character), (uint8_t)character[0] > 0xe0 ? 2 : 1);
-		if (frame->column + width > end)
-			return;
-		memcpy(frame->line + frame->length, character, (size_t)length);
-		frame->length += length;
-		frame->column += width;
-	}
+	memcpy(frame->line + frame->length, text, size);
+	frame->length += (int)size;
+	frame->column += (int)columns;
 }
 
 static void put(struct frame *frame, const char *text)

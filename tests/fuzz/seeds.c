@@ -2,6 +2,7 @@
 /* Usage: seeds TARGET. Writes that target's first inputs into the current folder. */
 #include <err.h>
 #include <link.h>
+#include <perfring/tracing_data.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -223,15 +224,54 @@ static void seed_unwind(void)
 	}
 }
 
+static void add_output(const void *bytes, size_t size, void *context)
+{
+	(void)context;
+	add(bytes, size);
+}
+
+/* Each kind of field that kernels have, alone and with those after it. */
+static void seed_tracepoint(void)
+{
+	static const char start[] = "name: event\nID: 7\nformat:\n";
+	static const char fields[] =
+		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n"
+		"\tfield:__data_loc char[] name;\toffset:8;\tsize:4;\tsigned:1;\n"
+		"\tfield:__rel_loc u8[] mask;\toffset:12;\tsize:4;\tsigned:0;\n"
+		"\tfield:const char * site;\toffset:16;\tsize:8;\tsigned:0;\n"
+		"\tfield:short ports[2];\toffset:24;\tsize:4;\tsigned:1;\n"
+		"\tfield:unsigned char flags;\toffset:28;\tsize:1;\n"
+		"\tfield:char comm[TASK_COMM_LEN];\toffset:29;\tsize:3;\tsigned:0;\n"
+		"\tfield:char buf;\toffset:40;\tsize:0;\tsigned:1;\n";
+	static const uint8_t raw[] =
+		"\7\0\0\0\1\0\0\0\x20\0\4\0\x14\0\4\0pointer!\xff\xff\1\0\x80sh\0"
+		"\"\\\n\0mask\xe6\xbc\xa2\xe2\x80\xae\xf0\x9f\x98\x80\xc2";
+
+	for (const char *rest = fields; *rest; rest = strchr(rest, '\n') + 1) {
+		struct perfring_output out = { .write = add_output };
+
+		start_seed();
+		add(&(uint8_t){ sizeof(raw) }, 1);
+		add(raw, sizeof(raw));
+		perfring_tracing_begin(&out, 1);
+		perfring_tracing_system(&out, "system", 1);
+		perfring_output_u64(&out, strlen(start) + strlen(rest));
+		perfring_output_text(&out, start);
+		perfring_output_text(&out, rest);
+		perfring_tracing_end(&out);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*write)(void);
 	} targets[] = {
-		{ "sample", seed_sample }, { "ring", seed_ring }, { "perf", seed_perf },
-		{ "pmclog", seed_pmclog }, { "elf", seed_elf },	  { "machine", seed_machine },
-		{ "unwind", seed_unwind },
+		{ "sample", seed_sample }, { "ring", seed_ring },
+		{ "perf", seed_perf },	   { "pmclog", seed_pmclog },
+		{ "elf", seed_elf },	   { "machine", seed_machine },
+		{ "unwind", seed_unwind }, { "tracepoint", seed_tracepoint },
 	};
 
 	for (size_t i = 0; argc == 2 && i < PERFRING_ARRAY_SIZE(targets); i++)

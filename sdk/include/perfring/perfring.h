@@ -19,8 +19,10 @@
 #endif
 
 #if PERFRING_CONFIG_READER
+#include <perfring/escape.h>
 #include <perfring/order.h>
 #include <perfring/reader.h>
+#include <perfring/trace_fields.h>
 #endif
 
 #if PERFRING_CONFIG_MACHINE

@@ -11,22 +11,9 @@
 #define PERFRING_TRACING_DATA_H
 
 #include <perfring/layout.h>
+#include <perfring/output.h>
 
 PERFRING_BEGIN_DECLS
-
-/* Bytes go to `write`, in order. With none, they are only counted. */
-struct perfring_output {
-	void (*write)(const void *bytes, size_t size, void *context);
-	void *context;
-	uint32_t size; /* so far */
-};
-
-static inline void perfring_output_put(struct perfring_output *out, const void *bytes, size_t size)
-{
-	if (out->write)
-		out->write(bytes, size, out->context);
-	out->size += (uint32_t)size;
-}
 
 static inline void perfring_output_u32(struct perfring_output *out, uint32_t value)
 {
