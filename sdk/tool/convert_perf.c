@@ -14,6 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define BUFFER_SIZE (1U << 20)
+
 struct loss {
 	char what[120];
 	uint64_t count;
@@ -210,6 +212,7 @@ static int write_output(struct rewriting *rewriting, struct conversion *conversi
 {
 	struct perfring_reader *reader = &conversion->input.reader;
 	const int fd = open_output(conversion);
+	const size_t buffer_size = BUFFER_SIZE + perfring_writer_memory(&rewriting->recording);
 	struct perfring_plain_sink plain;
 	struct perfring_record record;
 	int error, close_error;
@@ -217,8 +220,9 @@ static int write_output(struct rewriting *rewriting, struct conversion *conversi
 	perfring_plain_sink_init(&plain, fd, conversion->output_path && !lseek(fd, 0, SEEK_CUR));
 	plain.sink.syncs = false; /* a conversion can be made again */
 	leave_out_features(rewriting, plain.sink.seekable);
+	rewriting->buffer = allocated(malloc(buffer_size));
 	error = perfring_writer_open(&rewriting->writer, &plain.sink, &rewriting->recording,
-				     rewriting->buffer, sizeof(rewriting->buffer));
+				     rewriting->buffer, buffer_size);
 	if (error == -E2BIG)
 		die("an event has more ids than perf's pipe form holds: give -o FILE");
 	if (error)
@@ -252,6 +256,7 @@ static void free_rewriting(struct rewriting *rewriting)
 	for (uint32_t i = 0; i < rewriting->recording.event_count; i++)
 		free((void *)rewriting->events[i].ids);
 	free_deferred_chains(rewriting);
+	free(rewriting->buffer);
 	free(rewriting->events);
 	free(rewriting->owners);
 	free(rewriting->losses);

@@ -30,7 +30,7 @@ struct rewriting {
 	size_t loss_count;
 
 	struct perfring_writer writer;
-	uint64_t buffer[PERFRING_WRITER_BUFFER_MIN / 8];
+	void *buffer; /* the writer's */
 	/* A sample can grow by its deferred frames, and by a word for each branch. */
 	uint64_t draft[4 * PERFRING_RECORD_MAX / 8];
 	uint64_t chain[2 * PERFRING_RECORD_MAX / 8 + 8];

@@ -18,6 +18,7 @@
 #define DESCRIPTORS_MAX (1UL << 20)
 #define BUFFER_PER_CPU (64UL << 10)
 #define BUFFER_PER_CPU_WITH_DUMPS (1UL << 20)
+#define BUFFER_PER_EVENT (4UL << 10) /* the writer keeps a copy of the tracepoints' formats */
 #define BUFFER_MIN (PERFRING_CONFIG_BUFFER_KIB * 1024UL)
 #define BUFFER_MAX (32UL << 20)
 
@@ -68,7 +69,8 @@ static size_t buffer_size(const struct perfring_recorder_options *options, size_
 				    ? BUFFER_PER_CPU_WITH_DUMPS
 				    : BUFFER_PER_CPU;
 
-	return MAX(MIN(cpus, BUFFER_MAX / each) * each, BUFFER_MIN);
+	return MAX(MIN(cpus, BUFFER_MAX / each) * each, BUFFER_MIN) +
+	       (most_events(options->events) - 1) * BUFFER_PER_EVENT;
 }
 
 /* Huge pages would cost more than what is touched. */

@@ -50,7 +50,7 @@ default_rings_keep_both_size_and_samples() {
 		skip_optional "ulimit -l leaves the rings too small for a burst"
 	"${record[@]}" "${each_fault[@]}" --switch-output=200K -- "$PROGRAMS/faulter" touch 30000
 	for file in $(compgen -G 'out.data.*' | sort | head -n -1); do
-		assert_between "$(stat -c %s "$file")" 204800 206000 "the size of $file"
+		assert_between "$(stat -c %s "$file")" 204800 208000 "the size of $file"
 	done
 	has_dated_files 5
 	for_each_perf has_faults 30000

@@ -168,7 +168,8 @@ static void make_old_blocks(int variant)
 	flash_init(&flash, NULL);
 	ck_assert_int_eq(record(variant, 400), 0);
 	memcpy(old_blocks, flash.cache, flash.size);
-	for (size_t at = (size_t)writer.data_offset; at + writer.table_size < flash.size;) {
+	for (size_t at = (size_t)writer.data_offset;
+	     at + writer.table_size + writer.payload_size < flash.size;) {
 		struct perfring_header *header = (void *)(old_blocks + at);
 
 		old_blocks[at + 8] ^= header->type == PERFRING_RECORD_SAMPLE ? 0x80 : 0;

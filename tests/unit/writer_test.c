@@ -94,7 +94,8 @@ static void write_until_full(bool seekable, size_t cut)
 static uint32_t expect_a_file_cut_at(size_t cut)
 {
 	const size_t start = word_at(&whole, DATA_OFFSET);
-	const size_t whole_end = start + word_at(&whole, DATA_SIZE), table = whole.size - whole_end;
+	const size_t whole_end = start + word_at(&whole, DATA_SIZE);
+	const size_t table = word_at(&whole, whole_end) - whole_end;
 	uint32_t count = 0, stored = 0;
 	size_t end = start, claimed;
 
@@ -116,7 +117,14 @@ static uint32_t expect_a_file_cut_at(size_t cut)
 		ck_assert_uint_eq(word_at(&fake, FEATURES), word_at(&whole, FEATURES));
 		ck_assert_uint_le(end + table, cut);
 		ck_assert_uint_gt(end + numbered_sample(count + 1).size + 2 * table, cut);
-		ck_assert_mem_eq(fake.bytes + end, whole.bytes + whole_end, table);
+		for (size_t entry = 0; entry < table; entry += 16) {
+			const size_t size = word_at(&fake, end + entry + 8);
+
+			ck_assert_uint_eq(size, word_at(&whole, whole_end + entry + 8));
+			ck_assert_uint_le(word_at(&fake, end + entry) + size, start);
+			ck_assert_mem_eq(fake.bytes + word_at(&fake, end + entry),
+					 whole.bytes + word_at(&whole, whole_end + entry), size);
+		}
 	}
 	return count;
 }
@@ -187,7 +195,7 @@ START_TEST(a_stalled_sink_fills_the_buffer_and_loses_nothing)
 	ck_assert_int_eq(result, -EAGAIN);
 	ck_assert_uint_eq(fake.in_flight_count, 4);
 	/* Only the first flush may have sent a slot that was not full. */
-	ck_assert_uint_gt(perfring_writer_size(&writer), fake.size + 3 * 64000UL);
+	ck_assert_uint_gt(perfring_writer_size(&writer), fake.size + 3 * 63000UL);
 
 	fake.stalled = false;
 	while (number <= SAMPLES)
@@ -258,12 +266,12 @@ static void expect_section_before(size_t section, size_t end)
 	ck_assert_uint_le(word_at(&fake, section) + word_at(&fake, section + 8), end);
 }
 
-/* So that a checkpoint needs only a feature table and a new data size. */
-static void expect_all_but_the_records_to_come_first(const struct perfring_recording *recording)
+/* Returns whether the features' payloads follow their table. Otherwise they precede the data. */
+static bool write_with_features(const struct perfring_recording *recording, size_t slots)
 {
-	size_t start, table;
+	size_t start, table, table_end, end;
 
-	open_writer(recording, true, 2);
+	open_writer(recording, true, slots);
 	start = word_at(&fake, DATA_OFFSET);
 	ck_assert(start >= 8192 && start % 8 == 0 && start == fake.size);
 	ck_assert_uint_eq(word_at(&fake, DATA_SIZE), 0);
@@ -276,30 +284,94 @@ static void expect_all_but_the_records_to_come_first(const struct perfring_recor
 	ck_assert(memcmp(fake.bytes + HEADER_END, whole.bytes + HEADER_END, start - HEADER_END) ==
 		  0);
 	table = start + word_at(&fake, DATA_SIZE);
-	ck_assert_uint_eq(fake.size - table,
-			  16ULL * (unsigned int)__builtin_popcountll(
-					  *(perfring_word *)(void *)(fake.bytes + FEATURES)));
-	for (; table < fake.size; table += 16)
-		expect_section_before(table, start);
+	end = table_end = table + 16UL * (unsigned int)__builtin_popcountll(
+						 *(perfring_word *)(void *)(fake.bytes + FEATURES));
+	for (; table < table_end; table += 16) {
+		if (fake.size == table_end) {
+			expect_section_before(table, start);
+		} else {
+			ck_assert_uint_eq(word_at(&fake, table), end);
+			end += word_at(&fake, table + 8);
+		}
+	}
+	ck_assert_uint_eq(end, fake.size);
 	expect_perf_to_read_numbered_samples(fake.bytes, fake.size, 1);
+	return end > table_end;
 }
 
-START_TEST(the_preamble_is_written_first_and_once)
+START_TEST(a_file_ends_with_its_features_if_there_is_room_for_them)
 {
 	static uint64_t ids[20000];
 	struct perfring_event event = numbered_recording.events[0];
-	struct perfring_recording large = numbered_recording;
+	struct perfring_recording recording = numbered_recording;
 
-	expect_all_but_the_records_to_come_first(&numbered_recording);
+	ck_assert(write_with_features(&recording, 2));
+	recording.max_size = 8192 + 512;
+	ck_assert(!write_with_features(&recording, 2));
+	ck_assert_uint_le(fake.size, recording.max_size);
 
-	/* Larger than the whole buffer. */
+	/* Larger than two slots. */
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(ids); i++)
 		ids[i] = i + 1;
 	event.ids = ids;
 	event.id_count = PERFRING_ARRAY_SIZE(ids);
-	large.events = &event;
-	large.command_line = (const char *const[]){ "daemon", "--quiet", NULL };
-	expect_all_but_the_records_to_come_first(&large);
+	recording.events = &event;
+	recording.command_line = (const char *const[]){ "daemon", "--quiet", NULL };
+	fake_sink_init(&fake, true);
+	ck_assert_int_eq(open_test_writer(&writer, &fake.sink, &recording, 2), -EFBIG);
+	ck_assert_uint_eq(fake.size, 0);
+	recording.max_size = 0;
+	ck_assert(!write_with_features(&recording, 4));
+	ck_assert(write_with_features(&recording, 5));
+#if PERFRING_CONFIG_METADATA
+	ck_assert_uint_eq(perfring_writer_memory(&recording) / PERFRING_RECORD_MAX, 4);
+#endif
+}
+END_TEST
+
+/* Returns it as it is stored. */
+static struct perfring_attr write_attr(struct perfring_attr attr)
+{
+	const struct perfring_event event = { .attr = attr };
+
+	open_writer(&(struct perfring_recording){ .events = &event, .event_count = 1 }, true, 2);
+	close_writer();
+	memset(&attr, 0, sizeof(attr));
+	memcpy(&attr, fake.bytes + word_at(&fake, ATTRS), word_at(&fake, ATTR_SIZE) - 16);
+	ck_assert_uint_eq(attr.size, word_at(&fake, ATTR_SIZE) - 16);
+	return attr;
+}
+
+START_TEST(an_attr_is_as_short_and_as_old_as_its_records_allow)
+{
+	static const struct perfring_attr needed[] = {
+		{ .size = 64, .config1 = 1 },
+		{ .size = 64,
+		  .read_format = PERFRING_FORMAT_LOST,
+		  .sample_type = PERFRING_SAMPLE_READ },
+		{ .size = 64, .read_format = PERFRING_FORMAT_LOST, .inherit_stat = true },
+		{ .size = 72, .config2 = 1ULL << 63 },
+		{ .size = 80, .branch_sample_type = 1 },
+		{ .size = 96, .sample_regs_user = 1 },
+		{ .size = 96, .clockid = 1 },
+		{ .size = 112, .sample_max_stack = 1 },
+		{ .size = 136, .config3 = 1 },
+		{ .size = 144, .config4 = 1 },
+	};
+	struct perfring_attr stored = write_attr((struct perfring_attr){
+		.read_format = PERFRING_FORMAT_LOST,
+		.build_id = true,
+		.inherit_thread = true,
+		.remove_on_exec = true,
+		.sigtrap = true,
+		.sig_data = 1,
+	});
+
+	ck_assert_mem_eq(&stored, &(struct perfring_attr){ .size = 64 }, sizeof(stored));
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(needed); i++) {
+		stored = write_attr(needed[i]);
+		ck_assert_mem_eq(&stored, &needed[i], sizeof(stored));
+	}
 }
 END_TEST
 
@@ -370,6 +442,8 @@ Suite *test_suite(void)
 			a_stalled_sink_fills_the_buffer_and_loses_nothing,
 			a_record_that_no_header_describes_is_refused,
 			trimming_changes_nothing_but_the_stack,
-			the_preamble_is_written_first_and_once, perf_names_the_events_of_a_group,
-			perf_reads_a_recording_without_samples, a_bad_start_writes_nothing);
+			a_file_ends_with_its_features_if_there_is_room_for_them,
+			an_attr_is_as_short_and_as_old_as_its_records_allow,
+			perf_names_the_events_of_a_group, perf_reads_a_recording_without_samples,
+			a_bad_start_writes_nothing);
 }

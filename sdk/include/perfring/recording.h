@@ -106,6 +106,7 @@ struct perfring_recording {
 	uint64_t first_sample_time, last_sample_time; /* ns, where they are known beforehand */
 	struct perfring_compressor *compressor;	      /* the writer's until the close */
 	const struct perfring_aux_info *aux_info;     /* needs CONFIG_PERFRING_AUX_RING */
+	uint64_t max_size;			      /* bytes that you will keep the file within */
 	bool without_checkpoints;		      /* and without syncs, whatever the sink */
 	/* In ns: one moment on the first event's clock and on the wall clock. Needs METADATA. */
 	uint64_t clock_time, wall_time;

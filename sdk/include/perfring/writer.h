@@ -30,6 +30,7 @@ struct perfring_writer {
 
 	/* The buffer is a circle of slots. Each goes out as one write, and holds whole records. */
 	uint8_t *buffer;
+	size_t buffer_size;
 	uint32_t slot_size, slot_count;
 	uint32_t oldest, in_flight; /* the slot behind those in flight is being filled */
 	uint32_t filled;	    /* bytes in that slot */
@@ -42,6 +43,8 @@ struct perfring_writer {
 	uint64_t attr_size, data_offset;
 	uint32_t feature_mask, table_size;
 	struct perfring_section table[32]; /* of the features in the mask */
+	uint8_t *payloads;		   /* a copy of theirs, behind the slots */
+	uint32_t payload_size;		   /* 0 if there is no room for it */
 	/* Starts of records: a late one with table_size stored bytes behind it, and the next. */
 	uint64_t table_place, next_table_place;
 	uint32_t earlier_in_flight; /* of the slots in flight, those of a file that has ended */
@@ -61,14 +64,22 @@ struct perfring_writer {
  * Starts a recording, and writes what comes before its records; `recording` is not needed after.
  * `memory` is aligned to 8, and is its buffer until the close. May wait for the sink.
  *
+ * The file form ends with its features, as perf's does, so the buffer holds a copy of them. If they
+ * would take over half of it, or of what `max_size` leaves, they lie only before the records.
+ * Perfetto refuses such a file; perfring_writer_memory() tells what is enough.
+ *
  * Returns 0; -ENOMEM if `memory` is too small; -EINVAL if it is not aligned, or with no events;
  * -E2BIG for too much `aux_info`, or if the pipe form cannot hold the ids; -ESPIPE if that form is
- * configured out; or the sink's error. After an error, do not close.
+ * configured out; -EFBIG if no file fits `max_size`; or the sink's error. After an error, do not
+ * close.
  */
 PERFRING_MUST_CHECK int
 perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
 		     const struct perfring_recording *recording, void *memory, size_t memory_size)
 	PERFRING_SAME_CONFIG(perfring_writer_open);
+
+/* The least `memory_size` that has room for a recording's features (CONFIG_PERFRING_METADATA). */
+size_t perfring_writer_memory(const struct perfring_recording *recording);
 
 /*
  * Copies a record into the buffer, and cuts a sample's stack dump to its valid part.

@@ -2,11 +2,13 @@
 /*
  * A file is whole at every moment, because only its header ever changes:
  *
- *	header | ids | attrs | feature payloads | padding | records ... | feature table
+ *	header | ids | attrs | feature payloads | padding | records ... | feature table | payloads
  *
- * perf looks for the table where the header says that the data ends. A checkpoint is a
- * FINISHED_ROUND with the table as its body, and the header points just behind its first 8 bytes.
- * A commit moves the header to one, or to the last table, once that is on storage.
+ * perf looks for the table where the header says that the data ends. A checkpoint is a record with
+ * a table of the first payloads as its body, and the header points at that body. A commit moves the
+ * header to one, or to the last table, once that is on storage.
+ *
+ * Readers that never seek back, such as Perfetto, need the payloads again behind the last table.
  */
 #include "file/commit.h"
 
@@ -92,12 +94,16 @@ void perfring_writer_sync_name(struct perfring_writer *writer)
 	writer->name_is_synced = true;
 }
 
-/* With PERFRING_PUT_DATA for the header, which is safe after a failed write too, it waits. */
-static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t features,
+/*
+ * The features take `tail_size` bytes behind the data, or are left out with 0. With
+ * PERFRING_PUT_DATA for the header, which is safe after a failed write too, it waits.
+ */
+static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t tail_size,
 		   enum perfring_write_kind kind)
 {
 	const enum perfring_write_kind steps[] = { PERFRING_SYNC_DATA, kind, PERFRING_SYNC_DATA };
-	const struct perfring_file_header header = header_for(writer, data_end, features);
+	const struct perfring_file_header header =
+		header_for(writer, data_end, tail_size ? writer->feature_mask : 0);
 
 	/* A sink must cancel it after a failed write, but need not be asked to if we know of one.
 	 */
@@ -105,7 +111,7 @@ static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t f
 	if (kind == PERFRING_PUT_ORDERED && writer->error)
 		return;
 	memcpy(writer->header, &header, sizeof(header));
-	writer->committing = data_end + writer->table_size;
+	writer->committing = data_end + tail_size;
 	for (size_t i = 0; i < COMMIT_STEPS && !writer->commit_failed; i++) {
 		if (writer->durable || steps[i] == kind)
 			begin_step(writer, steps[i]);
@@ -116,32 +122,65 @@ static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t f
 		perfring_writer_sync_name(writer);
 }
 
-static void put_marker(struct perfring_writer *writer, uint32_t body_size)
+static void put_marker(struct perfring_writer *writer)
 {
-	const bool ends_trust = body_size && !writer->sink->hides_old_blocks;
-	const struct perfring_header marker = { PERFRING_RECORD_FINISHED_ROUND,
-						ends_trust ? PERFRING_CHECKPOINT_DOUBTS_TAIL : 0,
-						(uint16_t)(MARKER_SIZE + body_size) };
+	static const struct perfring_header marker = { PERFRING_RECORD_FINISHED_ROUND, 0,
+						       MARKER_SIZE };
 
 	perfring_slots_append(writer, &marker, sizeof(marker));
 }
 
-/* Sends the table off. Returns where it lies. */
-static uint64_t put_table(struct perfring_writer *writer)
+/* Sends off a table, and with it `payload_size` bytes of payloads. Returns where it lies. */
+static uint64_t put_table(struct perfring_writer *writer, uint32_t payload_size)
 {
 	const uint64_t place = writer->offset + writer->filled;
+	const uint64_t shift =
+		payload_size ? place + writer->table_size - writer->table->offset : 0;
 
-	perfring_slots_append(writer, writer->table, writer->table_size);
+	for (size_t i = 0; i < writer->table_size / sizeof(*writer->table); i++) {
+		const struct perfring_section section = { writer->table[i].offset + shift,
+							  writer->table[i].size };
+
+		perfring_slots_append(writer, &section, sizeof(section));
+	}
+	perfring_slots_append(writer, writer->payloads, payload_size);
 	perfring_slots_submit(writer);
 	return place;
 }
 
-static int make_room_for_table(struct perfring_writer *writer, bool wait)
+/* Returns where its table lies. */
+static uint64_t put_checkpoint(struct perfring_writer *writer)
+{
+	const struct perfring_header carrier = {
+		PERFRING_RECORD_EVENT_TYPE,
+		PERFRING_CHECKPOINT_MARK |
+			(writer->sink->hides_old_blocks ? 0 : PERFRING_CHECKPOINT_DOUBTS_TAIL),
+		(uint16_t)(sizeof(carrier) + writer->table_size),
+	};
+
+	put_marker(writer);
+	perfring_slots_append(writer, &carrier, sizeof(carrier));
+	return put_table(writer, 0);
+}
+
+static int make_room(struct perfring_writer *writer, uint32_t size, bool wait)
 {
 	const int error = perfring_unstage(writer, wait);
 
-	return error ? error
-		     : perfring_slots_make_room(writer, MARKER_SIZE + writer->table_size, wait);
+	return error ? error : perfring_slots_make_room(writer, size, wait);
+}
+
+/* The payloads are kept for the file's end, unless they would crowd out the records. */
+static void keep_payloads(struct perfring_writer *writer, uint64_t size, uint64_t max_size)
+{
+	const uint64_t least = writer->data_offset + 2 * perfring_checkpoint_size(writer);
+
+	writer->payload_size = 0;
+	if (max_size && max_size < least)
+		writer->error = -EFBIG;
+	else if ((!max_size || size <= (max_size - least) / 2) &&
+		 perfring_slots_set_aside(writer, size))
+		writer->payload_size = (uint32_t)size;
 }
 
 void perfring_writer_begin(struct perfring_writer *writer,
@@ -159,15 +198,13 @@ void perfring_writer_begin(struct perfring_writer *writer,
 	perfring_start_stream(writer, recording);
 
 	/* With checkpoints, the very first write makes a whole file, which has no records. */
-	perfring_file_preamble(writer, recording, true);
-	header = header_for(writer, writer->data_offset + (durable ? MARKER_SIZE : 0),
+	keep_payloads(writer, perfring_file_preamble(writer, recording, true), recording->max_size);
+	header = header_for(writer, writer->data_offset + (durable ? 2 * MARKER_SIZE : 0),
 			    durable ? writer->feature_mask : 0);
 	perfring_slots_append(writer, &header, sizeof(header));
 	perfring_file_preamble(writer, recording, false);
-	if (durable) {
-		put_marker(writer, writer->table_size);
-		put_table(writer);
-	}
+	if (durable)
+		put_checkpoint(writer);
 	perfring_slots_submit(writer);
 	writer->committing = writer->committed = writer->offset;
 
@@ -184,11 +221,10 @@ int perfring_writer_checkpoint(struct perfring_writer *writer)
 
 	if (error)
 		return error == -EAGAIN ? -EBUSY : error;
-	error = make_room_for_table(writer, false);
+	error = make_room(writer, perfring_checkpoint_size(writer), false);
 	if (error)
 		return error;
-	put_marker(writer, writer->table_size);
-	commit(writer, put_table(writer), writer->feature_mask, PERFRING_PUT_ORDERED);
+	commit(writer, put_checkpoint(writer), writer->table_size, PERFRING_PUT_ORDERED);
 	return 0;
 }
 
@@ -196,17 +232,20 @@ static uint64_t put_last_table(struct perfring_writer *writer)
 {
 	/* perf takes an empty data section for an unfinished one. */
 	if (writer->offset + writer->filled == writer->data_offset)
-		put_marker(writer, 0);
-	return put_table(writer);
+		put_marker(writer);
+	return put_table(writer, writer->payload_size);
 }
 
 #if PERFRING_CONFIG_SERIES
 int perfring_writer_end(struct perfring_writer *writer, bool wait)
 {
-	const int error = make_room_for_table(writer, wait);
+	/* An end that outgrows a slot may wait, as such a head does. */
+	const uint32_t size = perfring_end_size(writer);
+	const int error = make_room(writer, size < writer->slot_size ? size : 1, wait);
 
 	if (!error)
-		commit(writer, put_last_table(writer), writer->feature_mask, PERFRING_PUT_ORDERED);
+		commit(writer, put_last_table(writer), writer->table_size + writer->payload_size,
+		       PERFRING_PUT_ORDERED);
 	return error;
 }
 #endif
@@ -245,9 +284,12 @@ static void close_after_error(struct perfring_writer *writer, uint64_t data_end)
 	/* After a failed sync, nothing says which of the later writes storage has. */
 	if (writer->stored < writer->data_offset || writer->commit_failed)
 		return;
+	/* What was stored of the last table and its payloads may have passed for records. */
+	if (writer->table_place > data_end)
+		writer->table_place = data_end;
 	if (put_table_over_records(writer)) {
 		writer->stored = writer->table_place + writer->table_size;
-		commit(writer, writer->table_place, writer->feature_mask, PERFRING_PUT_DATA);
+		commit(writer, writer->table_place, writer->table_size, PERFRING_PUT_DATA);
 	} else if (!writer->durable) {
 		writer->stored = writer->stored < data_end ? writer->stored : data_end;
 		commit(writer, writer->stored, 0, PERFRING_PUT_DATA);
@@ -265,7 +307,8 @@ int perfring_writer_close_file(struct perfring_writer *writer)
 	if (writer->error)
 		close_after_error(writer, data_end);
 	else
-		commit(writer, data_end, writer->feature_mask, PERFRING_PUT_DATA);
+		commit(writer, data_end, writer->table_size + writer->payload_size,
+		       PERFRING_PUT_DATA);
 	end_steps(writer, true);
 	if (writer->durable && !writer->error)
 		writer->synced = writer->committed;

@@ -5,6 +5,18 @@
 
 #include <perfring/writer.h>
 
+/* Bytes that a checkpoint adds: a round's marker, and a record that holds the feature table. */
+static inline uint32_t perfring_checkpoint_size(const struct perfring_writer *writer)
+{
+	return 2 * (uint32_t)sizeof(struct perfring_header) + writer->table_size;
+}
+
+/* The most bytes that complete a file, behind its records. */
+static inline uint32_t perfring_end_size(const struct perfring_writer *writer)
+{
+	return perfring_checkpoint_size(writer) + writer->payload_size;
+}
+
 /* Sets up a writer with no file. Returns 0, or -EINVAL for the buffer. */
 int perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
 			 size_t buffer_size);

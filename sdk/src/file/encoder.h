@@ -15,16 +15,18 @@ struct encoder {
 	uint32_t attr_size;
 	bool pipe;
 	uint64_t size;
+	uint8_t *copy; /* if not NULL, gets the bytes too */
 };
 
 /* The most that a pipe's FEATURE record holds. */
 #define FEATURE_RECORD_ROOM (PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_record_feature))
 
+/* NULL puts zeros. */
+void perfring_encode(struct encoder *out, const void *data, size_t size);
+
 static inline void put(struct encoder *out, const void *data, size_t size)
 {
-	if (out->writer)
-		perfring_slots_append(out->writer, data, size);
-	out->size += size;
+	perfring_encode(out, data, size);
 }
 
 static inline void put_u32(struct encoder *out, uint32_t value)

@@ -24,7 +24,11 @@ PERFRING_ASSERT_SIZE(perfring_file_header, 104);
 /* The largest multiple of 8 that header.size holds. */
 #define PERFRING_RECORD_SIZE_LIMIT (PERFRING_RECORD_MAX - 8)
 
-/* In a checkpoint's misc: after a power cut, an earlier file's records may lie behind it. */
-#define PERFRING_CHECKPOINT_DOUBTS_TAIL 1U
+/*
+ * A checkpoint's feature table is the body of an EVENT_TYPE, which every reader skips. Its misc,
+ * which is 0 in a real one, has these. In files of perfring 0.1.0 it is a FINISHED_ROUND's body.
+ */
+#define PERFRING_CHECKPOINT_DOUBTS_TAIL 1U  /* after a power cut, old records may lie behind it */
+#define PERFRING_CHECKPOINT_MARK (1U << 11) /* no kernel or perf uses this bit */
 
 #endif

@@ -10,27 +10,57 @@
 /* perf cannot read a feature table that lies in the file's first page. */
 #define DATA_OFFSET_MIN 8192U
 
-static void put_attr(struct encoder *out, const struct perfring_event *event)
+/* Older perfs take a pipe's attr to be as large as their own, and none of those is larger. */
+#define PIPE_ATTR_SIZE_MIN offsetof(struct perfring_attr, config3)
+
+void perfring_encode(struct encoder *out, const void *data, size_t size)
+{
+	if (out->writer)
+		perfring_slots_append(out->writer, data, size);
+	if (out->copy) {
+		if (data)
+			memcpy(out->copy, data, size);
+		else
+			memset(out->copy, 0, size);
+		out->copy += size;
+	}
+	out->size += size;
+}
+
+/* perf 5.10 rejects the settings that it does not know. These say nothing about the records. */
+static struct perfring_attr stored_attr(const struct perfring_event *event)
 {
 	struct perfring_attr attr = event->attr;
+
+	attr.build_id = attr.inherit_thread = attr.remove_on_exec = attr.sigtrap = false;
+	attr.sig_data = 0;
+	if (!(attr.sample_type & PERFRING_SAMPLE_READ) && !attr.inherit_stat)
+		attr.read_format &= ~PERFRING_FORMAT_LOST;
+	return attr;
+}
+
+static void put_attr(struct encoder *out, const struct perfring_event *event)
+{
+	struct perfring_attr attr = stored_attr(event);
 
 	attr.size = out->attr_size;
 	put(out, &attr, attr.size);
 }
 
-/* perf refuses an attr that is larger than its own, so leave out the new fields that are 0. */
-static uint32_t attr_size(const struct perfring_recording *recording)
+/* perf refuses an attr that is larger than its own, so leave out the last fields that are 0. */
+static uint32_t attr_size(const struct perfring_recording *recording, bool pipe)
 {
-	uint64_t config3 = 0, config4 = 0;
+	uint32_t size = pipe ? PIPE_ATTR_SIZE_MIN : PERFRING_ATTR_SIZE_MIN;
 
 	for (uint32_t i = 0; i < recording->event_count; i++) {
-		config3 |= recording->events[i].attr.config3;
-		config4 |= recording->events[i].attr.config4;
+		const struct perfring_attr attr = stored_attr(&recording->events[i]);
+
+		for (uint32_t at = size; at < sizeof(attr); at++)
+			if (((const uint8_t *)&attr)[at])
+				size = (uint32_t)perfring_align8(at + 1);
 	}
-	if (config4)
-		return sizeof(struct perfring_attr);
-	return config3 ? offsetof(struct perfring_attr, config4)
-		       : offsetof(struct perfring_attr, config3);
+	/* No kernel's attr ends between the user registers and the stack's size. */
+	return size == offsetof(struct perfring_attr, sample_stack_user) ? size + 8 : size;
 }
 
 static void put_command_line(struct encoder *out, const char *const *words)
@@ -149,12 +179,15 @@ static bool put_feature(struct encoder *out, uint32_t feature)
 	}
 }
 
-void perfring_file_preamble(struct perfring_writer *writer,
-			    const struct perfring_recording *recording, bool only_measure)
+uint64_t perfring_file_preamble(struct perfring_writer *writer,
+				const struct perfring_recording *recording, bool only_measure)
 {
-	struct encoder out = { only_measure ? NULL : writer, recording, attr_size(recording), false,
-			       sizeof(struct perfring_file_header) };
+	struct encoder out = { .writer = only_measure ? NULL : writer,
+			       .recording = recording,
+			       .attr_size = attr_size(recording, false),
+			       .size = sizeof(struct perfring_file_header) };
 	struct perfring_section ids = { .offset = out.size };
+	uint64_t payload_size;
 
 	writer->feature_mask = writer->table_size = 0;
 	for (uint32_t i = 0; i < recording->event_count; i++)
@@ -171,6 +204,8 @@ void perfring_file_preamble(struct perfring_writer *writer,
 	}
 	writer->attrs.size = out.size - writer->attrs.offset;
 
+	if (!only_measure && writer->payload_size)
+		out.copy = writer->payloads;
 	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->table); feature++) {
 		const uint64_t start = out.size;
 
@@ -181,10 +216,13 @@ void perfring_file_preamble(struct perfring_writer *writer,
 			(struct perfring_section){ start, out.size - start };
 		writer->table_size += sizeof(*writer->table);
 	}
+	payload_size = out.size - writer->table->offset;
+	out.copy = NULL;
 
 	put(&out, NULL,
 	    (size_t)(out.size < DATA_OFFSET_MIN ? DATA_OFFSET_MIN - out.size : -out.size % 8));
 	writer->data_offset = out.size;
+	return payload_size;
 }
 
 /* Returns false for a feature that the recording does not have, or that outgrows a record. */
@@ -222,7 +260,7 @@ int perfring_pipe_preamble(struct perfring_writer *writer,
 		.magic = PERFRING_FILE_MAGIC,
 		.size = PERFRING_PIPE_HEADER_SIZE,
 	};
-	struct encoder out = { writer, recording, attr_size(recording), true, 0 };
+	struct encoder out = { writer, recording, attr_size(recording, true), true, 0, NULL };
 	const size_t ids_max =
 		(PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_header) - out.attr_size) / 8;
 
@@ -249,10 +287,19 @@ int perfring_pipe_preamble(struct perfring_writer *writer,
 }
 
 #if PERFRING_CONFIG_METADATA
+size_t perfring_writer_memory(const struct perfring_recording *recording)
+{
+	struct perfring_writer plan;
+	const size_t size = 2 * (size_t)perfring_file_preamble(&plan, recording, true);
+
+	return size > PERFRING_WRITER_BUFFER_MIN ? size : PERFRING_WRITER_BUFFER_MIN;
+}
+
 bool perfring_writer_keeps_feature(const struct perfring_recording *recording, uint32_t feature,
 				   bool seekable)
 {
-	struct encoder measure = { NULL, recording, attr_size(recording), !seekable, 0 };
+	struct encoder measure = { NULL,      recording, attr_size(recording, !seekable),
+				   !seekable, 0,	 NULL };
 	size_t size;
 
 	/* A pipe has other records for these. */

@@ -7,17 +7,39 @@
 /* Slots beyond this size would only make a write take longer to free its room. */
 #define SLOT_SIZE_MAX (1U << 28)
 
-void perfring_slots_init(struct perfring_writer *writer, void *buffer, size_t size)
+/* Shares out the buffer up to the payloads. All the slots are empty. */
+static void lay_out(struct perfring_writer *writer, size_t count)
 {
-	size_t count = size / PERFRING_RECORD_MAX;
+	size_t size;
 
 	if (count > PERFRING_SINK_DEPTH)
 		count = PERFRING_SINK_DEPTH;
-	size = size / count / 8 * 8;
+	size = (size_t)(writer->payloads - writer->buffer) / count / 8 * 8;
 	writer->slot_count = (uint32_t)count;
 	writer->slot_size = size < SLOT_SIZE_MAX ? (uint32_t)size : SLOT_SIZE_MAX;
+	writer->slot = writer->buffer;
+}
+
+void perfring_slots_init(struct perfring_writer *writer, void *buffer, size_t size)
+{
 	writer->buffer = buffer;
-	writer->slot = buffer;
+	writer->buffer_size = size;
+	writer->payloads = writer->buffer + size;
+	lay_out(writer, size / PERFRING_RECORD_MAX);
+}
+
+bool perfring_slots_set_aside(struct perfring_writer *writer, uint64_t size)
+{
+	uint8_t *const end = writer->buffer + writer->buffer_size;
+
+	if (size > writer->buffer_size / 2 || size > INT32_MAX)
+		return false;
+	if (writer->payloads > end - size) {
+		perfring_slots_reclaim(writer, 0);
+		writer->payloads = end - size;
+		lay_out(writer, writer->buffer_size / PERFRING_RECORD_MAX);
+	}
+	return true;
 }
 
 static uint32_t current_slot(const struct perfring_writer *writer)
@@ -113,6 +135,14 @@ int perfring_slots_make_room(struct perfring_writer *writer, uint32_t size, bool
 {
 	if (writer->slot && size > writer->slot_size - writer->filled)
 		perfring_slots_submit(writer);
+	/* The payloads can leave the slots too small for the largest records: make fewer of them.
+	 */
+	if (size > writer->slot_size && !writer->error) {
+		perfring_slots_reclaim(writer, wait ? 0 : writer->slot_count);
+		if (writer->in_flight)
+			return -EAGAIN;
+		lay_out(writer, (size_t)(writer->payloads - writer->buffer) / PERFRING_RECORD_MAX);
+	}
 	if (!writer->slot)
 		perfring_slots_reclaim(writer, writer->slot_count - wait);
 	if (writer->error)

@@ -7,6 +7,9 @@
 
 void perfring_slots_init(struct perfring_writer *writer, void *buffer, size_t size);
 
+/* Makes writer->payloads room for `size` bytes, unless that is over half the buffer. May wait. */
+bool perfring_slots_set_aside(struct perfring_writer *writer, uint64_t size);
+
 /* Submits the slot being filled, if it holds anything. */
 void perfring_slots_submit(struct perfring_writer *writer);
 

@@ -247,6 +247,7 @@ static int write_preamble(struct start *start)
 		.branch_counter_width = branch_counter_cap(start, "branch_counter_width"),
 		.branch_counter_count = branch_counter_cap(start, "branch_counter_nr"),
 		.compressor = start->options->compressor,
+		.max_size = start->options->max_size,
 		.without_checkpoints = session->checkpoint_interval_ms == PERFRING_NO_CHECKPOINTS,
 	};
 	int error = 0;

@@ -8,6 +8,7 @@
 #include "base/diagnose.h"
 #include "base/procfs.h"
 #include "file/chunks.h"
+#include "file/commit.h"
 #include "linux/session.h"
 
 #define RESERVE_MAX (64ULL << 20)
@@ -114,7 +115,7 @@ void perfring_storage_measure(struct perfring_session *session)
 	}
 	/* What completes a file comes behind its records. */
 	storage->size_limit =
-		less(storage->size_limit, writer->table_size + 8 + PERFRING_CHUNK_OVERHEAD);
+		less(storage->size_limit, perfring_end_size(writer) + PERFRING_CHUNK_OVERHEAD);
 }
 
 void perfring_storage_declare_full(struct perfring_session *session)

@@ -172,7 +172,7 @@ int perfring_normalize(struct perfring_reading *reading, struct perfring_record 
 		*cause = "a sample comes before any event";
 		return -EBADMSG;
 	}
-	if (record->type == PERFRING_RECORD_FINISHED_ROUND) /* a checkpoint has a body */
+	if (record->type == PERFRING_RECORD_FINISHED_ROUND) /* it may hold a checkpoint */
 		record->size = sizeof(struct perfring_header);
 
 	stored = *record;

@@ -127,6 +127,14 @@ static bool is_compressed(const struct perfring_record *record)
 	       record->type == PERFRING_RECORD_COMPRESSED2;
 }
 
+/* Its body is a feature table. */
+static bool is_checkpoint(const struct perfring_record *record)
+{
+	return record->type == PERFRING_RECORD_EVENT_TYPE
+		       ? record->misc & PERFRING_CHECKPOINT_MARK
+		       : record->type == PERFRING_RECORD_FINISHED_ROUND;
+}
+
 /* Whether records were left half way through the part's compressed stream. */
 static bool has_compressed_rest(const struct perfring_part *part)
 {
@@ -197,8 +205,8 @@ static int take_stored(struct perfring_reading *reading, struct perfring_part *p
 	if (frame == NO_RECORD)
 		return take_no_record(reading, part, record);
 	if (record->size > room) {
-		/* A checkpoint: this marker holds the feature table, and records may follow. */
-		if (record->type != PERFRING_RECORD_FINISHED_ROUND || room != 8 || part->is_feature)
+		/* The header points into the last checkpoint, and records may follow that. */
+		if (!is_checkpoint(record) || room != 8 || part->is_feature)
 			return perfring_part_damaged(reading, part,
 						     "a record runs past the end of the data");
 		if (record->misc & PERFRING_CHECKPOINT_DOUBTS_TAIL)
@@ -334,9 +342,10 @@ int perfring_part_take(struct perfring_reading *reading, struct perfring_part *p
 			record->type, forked ? fork_type_name : perfring_reader_type_name);
 		if (forked)
 			adopt_fork_feature(reading, part, record);
-		if (!is_compressed(record))
+		if (is_compressed(record))
+			result = start_chunk(reading, part, record);
+		else if (record->type != PERFRING_RECORD_EVENT_TYPE || !is_checkpoint(record))
 			return 1;
-		result = start_chunk(reading, part, record);
 	} while (result > 0);
 	return result;
 }
