@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Symbols and stubs of both classes and byte orders, against each CPU's own binutils.
-. tests/support/symbols.sh
+. tests/support/sectionless.sh
 
 [[ -x $locator ]] || {
 	locator=$SHARED/out/tests/programs/sdk_locate
@@ -12,6 +12,12 @@ agrees_on() {
 	cross=$1-
 	need_tool "${cross}gcc"
 	agrees_with_binutils "${@:2}"
+}
+
+has_no_sections_on() {
+	cross=$1-
+	need_tool "${cross}gcc"
+	keeps_names_without_sections "${@:2}"
 }
 
 # Its literal pool has a mapping symbol of its own.
@@ -36,7 +42,12 @@ names_arm_stubs_of_mixed_sizes() {
 
 for triplet in i686-linux-gnu arm-linux-gnueabihf aarch64-linux-gnu riscv64-linux-gnu s390x-linux-gnu; do
 	run_case agrees_on "$triplet"
+	run_case has_no_sections_on "$triplet" -Wl,--hash-style=gnu
+	run_case has_no_sections_on "$triplet" -Wl,--hash-style=sysv -no-pie
 done
+run_case has_no_sections_on aarch64-linux-gnu -Wl,-z,pac-plt
+run_case has_no_sections_on aarch64-linux-gnu -shared -fPIC -DTLS
+run_case has_no_sections_on arm-linux-gnueabihf -mbig-endian -nostdlib -shared -fPIC
 run_case agrees_on i686-linux-gnu -no-pie
 run_case agrees_on arm-linux-gnueabihf -marm -no-pie
 run_case agrees_on aarch64-linux-gnu -shared -fPIC -DTLS

@@ -13,6 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct perfring_memory_source source;
 	struct perfring_table table = { 0 };
 	struct perfring_elf elf;
+	struct perfring_packed packed;
+	uint8_t *unpacked;
 	uint64_t address;
 	uint32_t crc;
 	char link[64];
@@ -25,6 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	perfring_elf_is_cut_short(&elf);
 	if (perfring_elf_debug_link(&elf, link, sizeof(link), &crc))
 		touch_string(link);
+	if (perfring_elf_find_debug_section(&elf, "frame", &packed) &&
+	    !perfring_unpack(&packed, &pool, &unpacked))
+		perfring_pool_give(&pool, unpacked);
 	perfring_elf_add_plt(&elf, &table, &pool);
 	perfring_elf_add_symbols(&elf, SHT_SYMTAB, &table, &pool, "main", &address);
 	perfring_elf_add_symbols(&elf, SHT_DYNSYM, &table, &pool, NULL, NULL);

@@ -3,6 +3,7 @@
 # Unwinding as its users meet it: in each verb, with each output, and where tables are missing.
 . tests/support/test.sh
 . tests/support/judge.sh
+. tests/support/sstrip.sh
 
 readonly unwind=(--call-graph unwind -F 999)
 readonly tables=(-funwind-tables -fasynchronous-unwind-tables)
@@ -143,7 +144,37 @@ debug_files_give_tables() {
 	for_each_perf perf_finds_callers perf.data
 }
 
-the_desk_finishes_kept_dumps() {
+# compressed_tables_serve FORM, in the program and then in its debug file.
+compressed_tables_serve() {
+	compile padded split "${no_tables[@]}" -include "$(padding)"
+	objcopy --compress-debug-sections="$1" "$SHARED/padded" padded
+	readelf -SW padded >sections
+	assert_contains sections '\.zdebug_frame|\.debug_frame .* C '
+	"$PERFRING" record "${unwind[@]}" -- ./padded 60
+	we_find_callers perf.data
+
+	objcopy --only-keep-debug --compress-debug-sections="$1" "$SHARED/padded" padded.debug
+	objcopy --strip-debug --add-gnu-debuglink=padded.debug padded
+	"$PERFRING" record "${unwind[@]}" -- ./padded 60
+	we_find_callers perf.data
+}
+
+# Enough functions for their tables to be worth compressing.
+padding() {
+	printf 'void padding%d(void) {}\n' {1..50} >padding.h
+	echo padding.h
+}
+
+a_file_with_no_sections_has_tables() {
+	with_tables
+	mkdir whole
+	cp "$program" whole/split
+	sstrip whole/split split
+	"$PERFRING" record "${unwind[@]}" -- ./split 80
+	we_find_callers perf.data --symfs whole
+}
+
+the_host_finishes_kept_dumps() {
 	without_tables
 	"$PERFRING" record "${unwind[@]}" --keep-dumps -- "$program" 80
 	we_find_callers perf.data --symfs debug
@@ -255,7 +286,11 @@ run_case top_shows_callers
 run_case off_cpu_finds_the_caller_of_libc
 run_case missing_tables_are_named
 run_case debug_files_give_tables
-run_case the_desk_finishes_kept_dumps
+for form in zlib-gabi zlib-gnu zstd; do
+	run_case compressed_tables_serve $form
+done
+run_case a_file_with_no_sections_has_tables
+run_case the_host_finishes_kept_dumps
 run_case perf_finishes_kept_dumps
 run_case the_doctor_names_files_without_tables
 run_case unwinds_perfs_dumps -o -

@@ -2,8 +2,11 @@
 symbol-y :=
 symbol-$(CONFIG_MACHINE) += elf.c elf_plt.c elf_symbols.c images.c kernel.c machine.c maps.c \
 			    search.c symbols.c table.c tasks.c text_symbols.c
+symbol-$(CONFIG_MACHINE) += elf_dynamic.c elf_stubs.c modules_dep.c unpack/unpack.c
+symbol-$(CONFIG_ZLIB) += unpack/zlib.c
+symbol-$(and $(CONFIG_MACHINE),$(CONFIG_ZSTD)) += unpack/zstd.c
 symbol-$(CONFIG_SERIES) += replay.c
-symbol-$(CONFIG_MINI_DEBUG_INFO) += elf_debugdata.c
+symbol-$(CONFIG_MINI_DEBUG_INFO) += elf_debugdata.c unpack/xz.c
 symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c rules.c \
 			     rewrite.c shelf.c tables.c unwinder.c walk.c)
 ifdef CONFIG_UNWINDER
@@ -16,3 +19,4 @@ lib-$(CONFIG_DECODE_RISCV64) += arch/riscv64/riscv64_unwind.c arch/riscv64/unwin
 endif
 lib-y += $(addprefix sdk/src/symbol/,$(symbol-y))
 libs-$(CONFIG_MINI_DEBUG_INFO) += -llzma
+libs-$(CONFIG_ZLIB) += -lz

@@ -8,21 +8,8 @@
 /* A linked file has a few dozen of each; a module with a section for each function, thousands. */
 #define SECTIONS_MAX 65280U
 #define NOTES_MAX 64
-
-static bool read_fully(struct perfring_source *source, uint64_t offset, uint8_t *copy, size_t size)
-{
-	while (size) {
-		const int got = source->read(source, copy,
-					     size < 1U << 30 ? (uint32_t)size : 1U << 30, offset);
-
-		if (got <= 0)
-			return false;
-		copy += got;
-		offset += (uint32_t)got;
-		size -= (size_t)got;
-	}
-	return true;
-}
+/* Older C libraries lack ELFCOMPRESS_ZSTD. */
+#define COMPRESSED_ZSTD 2
 
 bool perfring_elf_read(struct perfring_elf *elf, uint64_t offset, void *copy, size_t size)
 {
@@ -31,12 +18,12 @@ bool perfring_elf_read(struct perfring_elf *elf, uint64_t offset, void *copy, si
 	if (offset > elf->source->size || size > left)
 		return false;
 	if (size > sizeof(elf->window))
-		return read_fully(elf->source, offset, copy, size);
+		return perfring_read_fully(elf->source, offset, copy, size);
 	if (offset < elf->window_offset || offset + size > elf->window_offset + elf->window_size) {
 		elf->window_offset = offset;
 		elf->window_size =
 			left < sizeof(elf->window) ? (uint32_t)left : sizeof(elf->window);
-		if (!read_fully(elf->source, offset, elf->window, elf->window_size)) {
+		if (!perfring_read_fully(elf->source, offset, elf->window, elf->window_size)) {
 			elf->window_size = 0;
 			return false;
 		}
@@ -87,6 +74,9 @@ void perfring_elf_string(struct perfring_elf *elf, const struct perfring_elf_sec
 bool perfring_elf_find_section(struct perfring_elf *elf, const char *name,
 			       struct perfring_elf_section *section)
 {
+	if (!perfring_elf_has_sections(elf))
+		return perfring_elf_dynamic_relocations(elf, name, section) ||
+		       perfring_elf_find_stubs(elf, name, section);
 	for (uint32_t i = 1; perfring_elf_section(elf, i, section); i++) {
 		char found[32];
 
@@ -97,6 +87,44 @@ bool perfring_elf_find_section(struct perfring_elf *elf, const char *name,
 			return true;
 	}
 	return false;
+}
+
+bool perfring_elf_find_debug_section(struct perfring_elf *elf, const char *name,
+				     struct perfring_packed *packed)
+{
+	struct perfring_elf_section section;
+	uint8_t header[sizeof(Elf64_Chdr)];
+	size_t header_size = PERFRING_ELF_SIZE(elf, Chdr);
+	char full_name[32];
+	bool is_old_form;
+
+	stpcpy(stpcpy(full_name, ".debug_"), name);
+	is_old_form = !perfring_elf_find_section(elf, full_name, &section);
+	stpcpy(stpcpy(full_name, ".zdebug_"), name);
+	if (is_old_form && !perfring_elf_find_section(elf, full_name, &section))
+		return false;
+	*packed = (struct perfring_packed){ elf->source, section.offset, section.size,
+					    PERFRING_NOT_PACKED, section.size };
+	if (!is_old_form && !(section.flags & SHF_COMPRESSED))
+		return true;
+
+	/* The old form starts with "ZLIB" and a big-endian size. */
+	if (is_old_form)
+		header_size = 12;
+	if (section.size < header_size ||
+	    !perfring_elf_read(elf, section.offset, header, header_size))
+		return false;
+	const uint64_t type =
+		is_old_form ? ELFCOMPRESS_ZLIB : PERFRING_ELF_FIELD(elf, header, Chdr, ch_type);
+
+	packed->offset += header_size;
+	packed->size -= header_size;
+	packed->packing = type == ELFCOMPRESS_ZLIB  ? PERFRING_PACKED_ZLIB
+			  : type == COMPRESSED_ZSTD ? PERFRING_PACKED_ZSTD
+						    : PERFRING_PACKED_OTHERWISE;
+	packed->unpacked_size = is_old_form ? perfring_load(header + 4, 8, !PERFRING_BIG_ENDIAN)
+					    : PERFRING_ELF_FIELD(elf, header, Chdr, ch_size);
+	return packed->unpacked_size;
 }
 
 static bool read_segment(struct perfring_elf *elf, uint32_t index,
@@ -241,6 +269,11 @@ bool perfring_elf_is_cut_short(struct perfring_elf *elf)
 	struct perfring_elf_section last;
 
 	return elf->section_count && !perfring_elf_section(elf, elf->section_count - 1, &last);
+}
+
+bool perfring_elf_has_sections(struct perfring_elf *elf)
+{
+	return elf->section_count && elf->sections_offset && !perfring_elf_is_cut_short(elf);
 }
 
 bool perfring_elf_debug_link(struct perfring_elf *elf, char *name, size_t size, uint32_t *crc)

@@ -9,6 +9,7 @@
 #include <elf.h>
 
 #include "symbol/state.h"
+#include "symbol/unpack/unpack.h"
 
 struct perfring_elf_section {
 	uint32_t index, name, type, link;
@@ -36,13 +37,20 @@ bool perfring_elf_open(struct perfring_elf *elf, struct perfring_source *source)
 /* Whether its table of sections, which comes last, is not all there. */
 bool perfring_elf_is_cut_short(struct perfring_elf *elf);
 
+/* Whether it has that table whole. Otherwise its segments stand in, as far as they can. */
+bool perfring_elf_has_sections(struct perfring_elf *elf);
+
 /* These return false if what is asked for is not all there. */
 bool perfring_elf_read(struct perfring_elf *elf, uint64_t offset, void *copy, size_t size);
 bool perfring_elf_section(struct perfring_elf *elf, uint32_t index,
 			  struct perfring_elf_section *section);
-/* A section with bytes in the file. */
+/* A section with bytes in the file. With no table, only stubs and their relocations are found. */
 bool perfring_elf_find_section(struct perfring_elf *elf, const char *name,
 			       struct perfring_elf_section *section);
+
+/* A section such as "frame", as .debug_frame or .zdebug_frame, and whether it is compressed. */
+bool perfring_elf_find_debug_section(struct perfring_elf *elf, const char *name,
+				     struct perfring_packed *packed);
 
 /* Copies a string of a string table, cut to the room. Gives "" if it is not there. */
 void perfring_elf_string(struct perfring_elf *elf, const struct perfring_elf_section *table,
@@ -82,6 +90,24 @@ uint32_t perfring_elf_crc(struct perfring_elf *elf);
 bool perfring_elf_add_symbols(struct perfring_elf *elf, uint32_t section_type,
 			      struct perfring_table *table, struct perfring_pool *pool,
 			      const char *wanted, uint64_t *wanted_address);
+
+/* elf_dynamic.c: the value of a tag such as DT_PLTGOT, or 0. */
+uint64_t perfring_elf_dynamic_value(struct perfring_elf *elf, uint64_t tag);
+/* A number of up to 8 bytes, `at` bytes into a part of the file. */
+bool perfring_elf_word(struct perfring_elf *elf, const struct perfring_elf_section *part,
+		       uint64_t at, size_t size, uint64_t *word);
+/* Unless they are `counted`, the symbols reach to their segment's end: that serves to look one up.
+ */
+bool perfring_elf_dynamic_symbols(struct perfring_elf *elf, bool counted,
+				  struct perfring_elf_section *symbols,
+				  struct perfring_elf_section *names);
+/* By the name that their section had. */
+bool perfring_elf_dynamic_relocations(struct perfring_elf *elf, const char *name,
+				      struct perfring_elf_section *relocations);
+
+/* elf_stubs.c: the same for .plt, .plt.got and .plt.sec. */
+bool perfring_elf_find_stubs(struct perfring_elf *elf, const char *name,
+			     struct perfring_elf_section *stubs);
 
 /* elf_plt.c */
 void perfring_elf_add_plt(struct perfring_elf *elf, struct perfring_table *table,

@@ -10,7 +10,6 @@
 #define STUBS_MAX (1U << 20)
 #define STUB_SIZE_MAX 32U
 #define GOT_STUBS_MAX 512U
-#define DYNAMIC_TAGS_MAX 1024U
 
 struct plt {
 	struct perfring_elf *elf;
@@ -73,23 +72,6 @@ static bool has_stub(const struct plt *plt, const struct relocation *relocation)
 	return true;
 }
 
-/* Returns 0 if it has none. */
-static uint64_t dynamic_value(struct perfring_elf *elf, uint64_t tag)
-{
-	const size_t size = PERFRING_ELF_SIZE(elf, Dyn);
-	struct perfring_elf_section dynamic;
-	uint8_t bytes[sizeof(Elf64_Dyn)];
-
-	if (!perfring_elf_find_section(elf, ".dynamic", &dynamic))
-		return 0;
-	for (uint64_t i = 0; i < DYNAMIC_TAGS_MAX && i < dynamic.size / size &&
-			     perfring_elf_read(elf, dynamic.offset + i * size, bytes, size);
-	     i++)
-		if (PERFRING_ELF_FIELD(elf, bytes, Dyn, d_tag) == tag)
-			return PERFRING_ELF_FIELD(elf, bytes, Dyn, d_un);
-	return 0;
-}
-
 static void add_stub(const struct plt *plt, const struct relocation *relocation, uint64_t address,
 		     uint64_t size, struct perfring_table *table, struct perfring_pool *pool)
 {
@@ -104,8 +86,9 @@ static void add_stubs(const struct plt *plt, const char *section_name, uint64_t 
 		      struct perfring_table *table, struct perfring_pool *pool)
 {
 	/* The code that resolves TLS descriptors lies behind the stubs. */
-	const uint64_t tls_code =
-		plt->stub_count < plt->count ? dynamic_value(plt->elf, DT_TLSDESC_PLT) : 0;
+	const uint64_t tls_code = plt->stub_count < plt->count
+					  ? perfring_elf_dynamic_value(plt->elf, DT_TLSDESC_PLT)
+					  : 0;
 	struct perfring_elf_section section;
 	struct relocation relocation;
 	uint64_t stub_size;
@@ -114,6 +97,12 @@ static void add_stubs(const struct plt *plt, const char *section_name, uint64_t 
 		return;
 	if (tls_code && tls_code - section.address < section.size)
 		section.size = tls_code - section.address;
+	/* Stubs that were found by their looks may run on into those of .iplt. */
+	if (!section.index) {
+		if (section.size < header_size + section.entry_size * plt->stub_count)
+			return;
+		section.size = header_size + section.entry_size * plt->stub_count;
+	}
 	/* Stubs of mixed sizes cannot be told apart by counting, and get no names. */
 	stub_size = (section.size - header_size) / plt->stub_count;
 	if (stub_size * plt->stub_count + header_size != section.size || stub_size % 4 ||
@@ -181,6 +170,8 @@ static bool open_relocations(struct plt *plt, const char *name)
 	plt->relocation_size = plt->relocations.type == SHT_RELA ? PERFRING_ELF_SIZE(elf, Rela)
 								 : PERFRING_ELF_SIZE(elf, Rel);
 	plt->count = plt->relocations.size / plt->relocation_size;
+	if (!plt->relocations.index)
+		return perfring_elf_dynamic_symbols(elf, false, &plt->symbols, &plt->names);
 	if (perfring_elf_section(elf, plt->relocations.link, &plt->symbols))
 		perfring_elf_section(elf, plt->symbols.link, &plt->names);
 	return true;
@@ -216,7 +207,7 @@ static void add_got_stubs(struct perfring_elf *elf, struct perfring_table *table
 	    !open_relocations(&plt, elf->machine == EM_386 ? ".rel.dyn" : ".rela.dyn"))
 		return;
 	const size_t size = (size_t)section.entry_size;
-	const uint64_t got = dynamic_value(elf, DT_PLTGOT);
+	const uint64_t got = perfring_elf_dynamic_value(elf, DT_PLTGOT);
 
 	for (; count < GOT_STUBS_MAX && count < section.size / size &&
 	       perfring_elf_read(elf, section.offset + count * size, code, size);

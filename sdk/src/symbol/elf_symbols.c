@@ -59,12 +59,29 @@ static enum perfring_rank rank_of(unsigned int binding)
 struct walk {
 	struct perfring_elf *elf;
 	struct perfring_elf_section symbols;
-	const struct code_range *ranges;
+	const struct code_range *ranges; /* by section; NULL if the segments must do */
+	struct perfring_segment segments[PERFRING_SEGMENTS_MAX];
 	const char *names;
 	uint64_t names_size;
 	const char *wanted;
 	uint64_t *wanted_address;
 };
+
+static struct code_range code_around(const struct walk *walk, uint64_t section, uint64_t address)
+{
+	if (walk->ranges && section < walk->elf->section_count)
+		return walk->ranges[section];
+	for (size_t i = 0; !walk->ranges && section != SHN_UNDEF && section < SHN_LORESERVE &&
+			   i < PERFRING_SEGMENTS_MAX;
+	     i++) {
+		const struct perfring_segment *segment = &walk->segments[i];
+
+		if (address - segment->address < segment->size)
+			return (struct code_range){ segment->address,
+						    segment->address + segment->size };
+	}
+	return (struct code_range){ 0, 0 };
+}
 
 /* With no table it only counts. Returns the bytes that the functions' names take. */
 static uint64_t walk_symbols(const struct walk *walk, struct perfring_table *table,
@@ -88,9 +105,9 @@ static uint64_t walk_symbols(const struct walk *walk, struct perfring_table *tab
 
 		if (walk->wanted && !strcmp(name, walk->wanted))
 			*walk->wanted_address = address;
-		if (section >= elf->section_count || !is_function(ELF32_ST_TYPE(info), name))
+		if (!is_function(ELF32_ST_TYPE(info), name))
 			continue;
-		code = walk->ranges[section];
+		code = code_around(walk, section, address);
 		if (elf->type == ET_REL)
 			address += code.start;
 		/* The low bit says that the function is Thumb or microMIPS code. */
@@ -114,32 +131,47 @@ static uint64_t walk_symbols(const struct walk *walk, struct perfring_table *tab
 	return total;
 }
 
+static bool find_symbols(struct perfring_elf *elf, uint32_t type,
+			 struct perfring_elf_section *symbols, struct perfring_elf_section *strings)
+{
+	for (uint32_t i = 1; perfring_elf_section(elf, i, symbols); i++)
+		if (symbols->type == type)
+			return perfring_elf_section(elf, symbols->link, strings) &&
+			       strings->type == SHT_STRTAB;
+	return false;
+}
+
 bool perfring_elf_add_symbols(struct perfring_elf *elf, uint32_t section_type,
 			      struct perfring_table *table, struct perfring_pool *pool,
 			      const char *wanted, uint64_t *wanted_address)
 {
 	struct walk walk = { .elf = elf, .wanted = wanted, .wanted_address = wanted_address };
 	struct perfring_elf_section strings;
-	struct code_range *ranges;
-	uint32_t count = 0, index = 0;
+	struct code_range *ranges = NULL;
+	uint32_t count = 0;
 	char *names;
 
-	do {
-		if (!perfring_elf_section(elf, ++index, &walk.symbols))
+	if (find_symbols(elf, section_type, &walk.symbols, &strings)) {
+		walk.ranges = ranges =
+			perfring_pool_take(pool, elf->section_count * sizeof(*ranges));
+		table->full |= !ranges;
+		if (!ranges)
 			return false;
-	} while (walk.symbols.type != section_type);
-	if (!perfring_elf_section(elf, walk.symbols.link, &strings) || strings.type != SHT_STRTAB ||
-	    strings.size >= INT32_MAX)
-		return false;
-
-	walk.ranges = ranges = perfring_pool_take(pool, elf->section_count * sizeof(*ranges));
-	walk.names = names = perfring_pool_take(pool, (size_t)strings.size + 1);
-	walk.names_size = strings.size;
-	table->full |= !ranges || !names;
-	if (ranges && names &&
-	    perfring_elf_read(elf, strings.offset, names, (size_t)strings.size)) {
-		names[strings.size] = '\0';
 		find_code(elf, ranges);
+	} else if (section_type == SHT_DYNSYM && !perfring_elf_has_sections(elf) &&
+		   perfring_elf_dynamic_symbols(elf, true, &walk.symbols, &strings)) {
+		perfring_elf_segments(elf, walk.segments);
+	} else {
+		return false;
+	}
+
+	walk.names = names = strings.size < INT32_MAX
+				     ? perfring_pool_take(pool, (size_t)strings.size + 1)
+				     : NULL;
+	walk.names_size = strings.size;
+	table->full |= !names;
+	if (names && perfring_elf_read(elf, strings.offset, names, (size_t)strings.size)) {
+		names[strings.size] = '\0';
 		const uint64_t names_size = walk_symbols(&walk, NULL, pool, &count);
 
 		if (count &&

@@ -240,5 +240,5 @@ bool perfring_load_module(struct perfring_search *search)
 	if (perfring_load_elf(search))
 		return true;
 	perfring_image_forget(search->state, search->entry);
-	return take_module_from_kallsyms(search);
+	return take_module_from_kallsyms(search) || perfring_load_installed_module(search);
 }

@@ -140,6 +140,9 @@ void perfring_found_close(struct perfring_found *found)
 	if (found->file.fd >= 0)
 		close(found->file.fd);
 	found->file.fd = -1;
+	if (found->pool)
+		perfring_pool_give(found->pool, found->unpacked.data);
+	found->pool = NULL;
 }
 
 static bool refuse(struct perfring_search *search, struct perfring_found *found,
@@ -159,11 +162,32 @@ static bool is_other_arch(const struct perfring_machine_state *state,
 				      perfring_arch_for_abi(state->arch, PERFRING_ABI_64);
 }
 
+/* A module may be compressed. Returns NULL, or what is wrong with the file. */
+static const char *open_elf(struct perfring_search *search, struct perfring_found *found)
+{
+	struct perfring_source *source = &found->file.source;
+	struct perfring_packed packed = perfring_packed_file(source);
+
+	if (packed.packing && search->entry->image.kind == PERFRING_IMAGE_MODULE) {
+		uint8_t *bytes;
+		const int error = perfring_unpack(&packed, &search->state->symbol_pool, &bytes);
+
+		if (error)
+			return perfring_unpack_fault(&packed, error);
+		found->pool = &search->state->symbol_pool;
+		perfring_memory_source_init(&found->unpacked, bytes, (size_t)packed.unpacked_size);
+		source = &found->unpacked.source;
+	}
+	return source->seekable && perfring_elf_open(&found->elf, source) ? NULL
+									  : "not an ELF file";
+}
+
 bool perfring_try_elf(struct perfring_search *search, const struct perfring_root *root,
 		      struct perfring_found *found, const char *format, ...)
 {
 	const struct perfring_build_id *wanted = &search->entry->image.build_id;
 	char path[PATH_MAX];
+	const char *fault;
 	va_list arguments;
 	int length, fd;
 
@@ -176,8 +200,9 @@ bool perfring_try_elf(struct perfring_search *search, const struct perfring_root
 	if (fd < 0)
 		return false;
 	perfring_fd_source_init(&found->file, fd);
-	if (!found->file.source.seekable || !perfring_elf_open(&found->elf, &found->file.source))
-		return refuse(search, found, PERFRING_IMAGE_UNUSABLE, "not an ELF file");
+	fault = open_elf(search, found);
+	if (fault)
+		return refuse(search, found, PERFRING_IMAGE_UNUSABLE, fault);
 	if (wanted->size && !perfring_same_build(wanted, &found->elf.build_id))
 		return refuse(search, found, PERFRING_IMAGE_DIFFERS, "its build id differs");
 	if (!wanted->size && is_other_arch(search->state, &found->elf))
@@ -260,8 +285,13 @@ struct debug_search {
 /* Stripping moves nothing that is loaded, and nearly any change to the code does. */
 static bool has_same_layout(struct perfring_elf *image, struct perfring_elf *debug)
 {
+	struct perfring_segment segments[2][PERFRING_SEGMENTS_MAX];
 	struct perfring_elf_section one, other;
 
+	perfring_elf_segments(image, segments[0]);
+	perfring_elf_segments(debug, segments[1]);
+	if (!perfring_elf_has_sections(image) && segments[0]->size != segments[1]->size)
+		return false;
 	for (uint32_t i = 1; perfring_elf_section(image, i, &one) && one.flags & SHF_ALLOC; i++)
 		if (!perfring_elf_section(debug, i, &other) || one.address != other.address ||
 		    one.size != other.size)
@@ -363,6 +393,9 @@ bool perfring_find_debug_file(struct perfring_search *search, struct perfring_fo
 	struct perfring_root root;
 
 	debug.name = split_path(&search->entry->image, debug.folder);
+	/* The debug file of NAME.ko.xz is named after NAME.ko. */
+	if (search->entry->image.kind == PERFRING_IMAGE_MODULE && strstr(debug.name, ".ko."))
+		strstr(debug.name, ".ko.")[3] = '\0';
 	spell_id(&search->entry->image.build_id, debug.id);
 	debug.has_crc = image && perfring_elf_debug_link(&image->elf, debug.link,
 							 sizeof(debug.link), &debug.crc);

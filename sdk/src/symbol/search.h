@@ -19,6 +19,8 @@ struct perfring_search {
 struct perfring_found {
 	struct perfring_fd_source file; /* its fd is -1 until one is found */
 	struct perfring_elf elf;
+	struct perfring_pool *pool; /* has `unpacked`, if the file is compressed; else NULL */
+	struct perfring_memory_source unpacked;
 	char path[PATH_MAX];
 };
 
@@ -70,6 +72,9 @@ bool perfring_load_elf(struct perfring_search *search);
 /* kernel.c */
 bool perfring_load_kernel(struct perfring_search *search);
 bool perfring_load_module(struct perfring_search *search);
+
+/* modules_dep.c: loads a module from the file that /lib/modules has for its name. */
+bool perfring_load_installed_module(struct perfring_search *search);
 
 /* text_symbols.c: these close `fd`. */
 

@@ -49,9 +49,9 @@ static void take_segments(struct perfring_search *search, struct perfring_elf *e
 
 static bool has_lines(struct perfring_elf *elf)
 {
-	struct perfring_elf_section section;
+	struct perfring_packed section;
 
-	return perfring_elf_find_section(elf, ".debug_line", &section);
+	return perfring_elf_find_debug_section(elf, "line", &section);
 }
 
 /* The vDSO is no file, but this process has the running kernel's, if it is of our width. */

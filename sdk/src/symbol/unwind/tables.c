@@ -20,14 +20,23 @@ struct loading {
 };
 
 /* A table that would fill the pool is refused: it and the C library's would only take turns. */
+static bool may_take(const struct loading *loading, uint64_t size)
+{
+	return size <= loading->state->pool_size / 4 * 3;
+}
+
+static bool make_room(struct loading *loading)
+{
+	return loading->may_evict && perfring_tables_evict(loading->state);
+}
+
 static void *take(struct loading *loading, uint64_t size)
 {
-	struct perfring_unwinding *state = loading->state;
 	void *room = NULL;
 
-	while (size <= state->pool_size / 4 * 3 &&
-	       !(room = perfring_pool_take(&state->pool, (size_t)size)) && loading->may_evict &&
-	       perfring_tables_evict(state))
+	while (may_take(loading, size) &&
+	       !(room = perfring_pool_take(&loading->state->pool, (size_t)size)) &&
+	       make_room(loading))
 		;
 	loading->lacks_room |= !room;
 	loading->bytes_taken += room ? size : 0;
@@ -38,8 +47,7 @@ static void copy_section(struct loading *loading, struct perfring_elf *elf,
 			 const struct perfring_elf_section *section,
 			 struct perfring_section_copy *copy)
 {
-	const bool is_there = section->size && section->size <= elf->source->size &&
-			      !(section->flags & SHF_COMPRESSED);
+	const bool is_there = section->size && section->size <= elf->source->size;
 	uint8_t *bytes = is_there ? take(loading, section->size) : NULL;
 
 	if (bytes && perfring_elf_read(elf, section->offset, bytes, (size_t)section->size))
@@ -49,15 +57,30 @@ static void copy_section(struct loading *loading, struct perfring_elf *elf,
 		perfring_pool_give(&loading->state->pool, bytes);
 }
 
-static void read_frames(struct loading *loading, struct perfring_elf *elf,
-			const struct perfring_elf_section *section, bool is_debug)
+static void unpack_section(struct loading *loading, struct perfring_packed *packed,
+			   struct perfring_section_copy *copy)
+{
+	int error = -ENOMEM;
+	uint8_t *bytes;
+
+	while (may_take(loading, packed->unpacked_size + packed->size) &&
+	       (error = perfring_unpack(packed, &loading->state->pool, &bytes)) == -ENOMEM &&
+	       make_room(loading))
+		;
+	loading->lacks_room |= error == -ENOMEM;
+	if (error)
+		return;
+	loading->bytes_taken += packed->unpacked_size;
+	*copy = (struct perfring_section_copy){ bytes, (uint32_t)packed->unpacked_size, 0 };
+}
+
+static void index_frames(struct loading *loading, bool is_debug)
 {
 	struct perfring_tables *tables = loading->tables;
 	struct perfring_frames *frames = &tables->frames[is_debug];
 
 	frames->is_debug = is_debug;
 	frames->word_size = tables->arch->word_size;
-	copy_section(loading, elf, section, &frames->section);
 	if (frames->section.bytes && perfring_frames_index(frames, tables->segments))
 		frames->index = take(loading, (uint64_t)frames->count * sizeof(*frames->index));
 	if (frames->index) {
@@ -68,6 +91,23 @@ static void read_frames(struct loading *loading, struct perfring_elf *elf,
 	}
 }
 
+static void read_debug_frame(struct loading *loading, struct perfring_elf *elf)
+{
+	struct perfring_section_copy *copy = &loading->tables->frames[1].section;
+	struct perfring_packed packed;
+
+	if (!perfring_elf_find_debug_section(elf, "frame", &packed))
+		return;
+	if (packed.packing)
+		unpack_section(loading, &packed, copy);
+	else
+		copy_section(loading, elf,
+			     &(struct perfring_elf_section){ .offset = packed.offset,
+							     .size = packed.size },
+			     copy);
+	index_frames(loading, true);
+}
+
 /* A file that has lost its sections has only .eh_frame_hdr to say where .eh_frame starts. */
 static bool find_eh_frame(struct perfring_elf *elf, struct perfring_elf_section *section)
 {
@@ -75,7 +115,7 @@ static bool find_eh_frame(struct perfring_elf *elf, struct perfring_elf_section 
 	struct perfring_frames header = { .section.bytes = bytes, .word_size = elf->wide ? 8 : 4 };
 	struct perfring_bytes_left in = { bytes + 4, bytes + sizeof(bytes), false };
 
-	if (elf->section_count && !perfring_elf_is_cut_short(elf))
+	if (perfring_elf_has_sections(elf))
 		return perfring_elf_find_section(elf, ".eh_frame", section);
 	if (!perfring_elf_find_segment(elf, PT_GNU_EH_FRAME, section) ||
 	    !perfring_elf_read(elf, section->offset, bytes, sizeof(bytes)))
@@ -151,11 +191,12 @@ static void read_image(struct loading *loading, struct perfring_elf *elf)
 		perfring_arch_table_of(perfring_arch_from_elf(elf->machine))->plt_header_size);
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(stubs); i++)
 		tables->stubs[i] = range_of(elf, stubs[i], 0);
-	if (find_eh_frame(elf, &section))
-		read_frames(loading, elf, &section, false);
+	if (find_eh_frame(elf, &section)) {
+		copy_section(loading, elf, &section, &tables->frames[0].section);
+		index_frames(loading, false);
+	}
 	read_own_tables(loading, elf);
-	if (perfring_elf_find_section(elf, ".debug_frame", &section))
-		read_frames(loading, elf, &section, true);
+	read_debug_frame(loading, elf);
 }
 
 /* The bytes that .eh_frame's entry for this address covers. */
@@ -229,7 +270,6 @@ static void read_files(struct loading *loading, struct perfring_search *search)
 {
 	struct perfring_found image = { .file.fd = -1 }, debug = { .file.fd = -1 };
 	struct perfring_tables *tables = loading->tables;
-	struct perfring_elf_section section;
 	struct perfring_memory_source memory;
 	bool found = false;
 
@@ -251,9 +291,8 @@ static void read_files(struct loading *loading, struct perfring_search *search)
 		if (!found) {
 			keep_file(loading, &debug);
 			read_image(loading, &debug.elf);
-		} else if (!tables->frames[1].section.bytes &&
-			   perfring_elf_find_section(&debug.elf, ".debug_frame", &section)) {
-			read_frames(loading, &debug.elf, &section, true);
+		} else if (!tables->frames[1].section.bytes) {
+			read_debug_frame(loading, &debug.elf);
 		}
 	}
 	perfring_found_close(&image);

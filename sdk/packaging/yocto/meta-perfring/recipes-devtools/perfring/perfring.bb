@@ -15,7 +15,7 @@ B = "${WORKDIR}/build"
 
 inherit bash-completion cml1 pkgconfig ptest
 
-PERFRING_DESK_PACKAGECONFIG = "tool zstd lines demangle pprof minidebuginfo"
+PERFRING_DESK_PACKAGECONFIG = "tool zstd lines demangle pprof minidebuginfo zlib"
 PACKAGECONFIG ??= "tool examples io-uring zstd"
 PACKAGECONFIG:class-native ??= "${PERFRING_DESK_PACKAGECONFIG}"
 PACKAGECONFIG:class-nativesdk ??= "${PERFRING_DESK_PACKAGECONFIG}"
@@ -30,6 +30,7 @@ PACKAGECONFIG[demangle] = "DEMANGLE=y,DEMANGLE=n,binutils"
 PACKAGECONFIG[pprof] = "PPROF=y,PPROF=n,zlib"
 PACKAGECONFIG[traceevent] = "TRACEEVENT=y,TRACEEVENT=n,libtraceevent"
 PACKAGECONFIG[minidebuginfo] = "MINI_DEBUG_INFO=y,MINI_DEBUG_INFO=n,xz"
+PACKAGECONFIG[zlib] = "ZLIB=y,ZLIB=n,zlib"
 
 # Before wrynose, bitbake only warns of a misspelt word, and builds without the feature.
 ERROR_QA:append = " invalid-packageconfig"
