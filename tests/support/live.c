@@ -133,6 +133,64 @@ void live_become_nobody(void)
 		test_skip_optional("only root may sample here");
 }
 
+void live_build_core_pmus(int big_cpu, int little_cpu)
+{
+	char command[512];
+
+	snprintf(command, sizeof(command),
+		 "cd \"$FILE\" && mkdir -p big/events big/format && "
+		 "echo config:0-15 >big/format/event && echo event=8 >big/events/retired && "
+		 "cp -r big little && echo event=9 >big/events/wide && "
+		 "echo %d >big/type && echo %d >little/type && "
+		 "echo %d >big/cpus && echo %d >little/cpus",
+		 LIVE_BIG_PMU, LIVE_LITTLE_PMU, big_cpu, little_cpu);
+	live_shell(command, test_dir());
+}
+
+long live_sysctl(const char *name)
+{
+	return strtol(live_shell("cat \"/proc/sys/kernel/$FILE\"", name), NULL, 10);
+}
+
+bool live_find_ring(uint32_t index, struct live_ring *ring)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char line[512], *dash;
+	bool found = false;
+
+	ck_assert_ptr_nonnull(maps);
+	while (!found && fgets(line, sizeof(line), maps))
+		found = strstr(line, "[perf_event]") && !index--;
+	fclose(maps);
+	if (found) {
+		const uintptr_t start = strtoul(line, &dash, 16);
+
+		ring->control = (void *)start; /* NOLINT(performance-no-int-to-ptr) */
+		ring->size = strtoul(dash + 1, NULL, 16) - start - (size_t)sysconf(_SC_PAGESIZE);
+	}
+	return found;
+}
+
+uint32_t live_count_rings(size_t size)
+{
+	struct live_ring ring;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; live_find_ring(i, &ring); i++)
+		count += !size || ring.size == size;
+	return count;
+}
+
+bool live_rings_are_empty(void)
+{
+	struct live_ring ring;
+
+	for (uint32_t i = 0; live_find_ring(i, &ring); i++)
+		if ((uint32_t)ring.control->data_head != (uint32_t)ring.control->data_tail)
+			return false;
+	return true;
+}
+
 uint32_t live_open_fds(void)
 {
 	DIR *folder = opendir("/proc/self/fd");

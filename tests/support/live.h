@@ -4,6 +4,7 @@
 #define TESTS_SUPPORT_LIVE_H
 
 #include <perfring/recorder.h>
+#include <perfring/ring.h>
 
 #include "support/test.h"
 
@@ -45,6 +46,27 @@ void live_need_perf(void);
 
 /* Drops root. Skips unless the account may then sample itself. */
 void live_become_nobody(void);
+
+/* Makes test_dir() the sysfs folder of two core PMUs, "big" and "little", with these types. */
+enum {
+	LIVE_BIG_PMU = 40,
+	LIVE_LITTLE_PMU = 41
+};
+void live_build_core_pmus(int big_cpu, int little_cpu);
+
+/* The number in /proc/sys/kernel/NAME. */
+long live_sysctl(const char *name);
+
+/* This process's rings, from /proc/self/maps. Their size lacks the control page. */
+struct live_ring {
+	struct perfring_ring_control *control;
+	size_t size;
+};
+bool live_find_ring(uint32_t index, struct live_ring *ring);
+uint32_t live_count_rings(size_t size); /* 0 counts those of any size */
+
+/* After a step with the target at rest, records in a ring mean that the output is stalled. */
+bool live_rings_are_empty(void);
 
 uint32_t live_open_fds(void);
 void live_set_limit(unsigned int resource, uint64_t soft);

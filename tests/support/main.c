@@ -129,8 +129,8 @@ int main(void)
 	if (skipped == MAP_FAILED || !mkdtemp(root_dir))
 		err(1, "cannot set up %s", root_dir);
 
-	/* Check's own 4 seconds are too few on a loaded machine or under a sanitizer. */
-	setenv("CK_DEFAULT_TIMEOUT", "60", 0);
+	/* It only guards against a hang: no load and no sanitizer may reach it. */
+	setenv("CK_DEFAULT_TIMEOUT", "240", 0);
 	runner = srunner_create(test_suite());
 	srunner_run_all(runner, CK_ENV);
 	ran = srunner_ntests_run(runner);

@@ -16,7 +16,7 @@
  *	}
  *
  * and run `make test TESTS=NAME`. Loops and fixtures take Check's own suite_create() and so on.
- * Each test runs in its own process, from the top of the tree, for at most 60 seconds.
+ * Each test runs in its own process, from the top of the tree, for at most four minutes.
  * Private headers are "layer/name.h". The environment's PROGRAMS names the workloads' folder.
  */
 #ifndef TESTS_SUPPORT_TEST_H

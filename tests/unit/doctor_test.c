@@ -11,9 +11,9 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "base/procfs.h"
 #include "support/filter.h"
 #include "support/live.h"
 #include "support/wrap_syscall.h"
@@ -79,6 +79,18 @@ __attribute__((no_sanitize("address"))) long simulated_syscall(long number, ...)
 	return real_syscall(number, attr, rest[0], rest[1], rest[2], rest[3], rest[4]);
 }
 
+/* The doctor gives up by the clock. On the process's CPU time, no load leaves a trial undecided. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+__attribute__((weak)) int clock_gettime(clockid_t id, struct timespec *now)
+{
+	const clock_t used = clock();
+
+	(void)id;
+	now->tv_sec = used / CLOCKS_PER_SEC;
+	now->tv_nsec = used % CLOCKS_PER_SEC * (1000000000 / CLOCKS_PER_SEC);
+	return 0;
+}
+
 static void assert_says(const char *text, const char *words)
 {
 	ck_assert_msg(strstr(text, words), "'%s' lacks '%s'", text, words);
@@ -114,27 +126,20 @@ static void filter(uint32_t number, uint32_t action)
 		test_skip_optional("no seccomp filters: %s", strerror(errno));
 }
 
-/* On a loaded machine, a trial may get too little time to decide. */
-static void run_until_decided(enum perfring_check_id id)
+static void run_and_decide(enum perfring_check_id id)
 {
-	int tries = 20;
-	double load;
-
 	test_need_perf_events();
-	do
-		perfring_doctor_run(&doctor);
-	while (strstr(doctor.checks[id].detail, "not tried") && --tries);
+	perfring_doctor_run(&doctor);
 	ck_assert(doctor.can_record);
-	if (!tries && getloadavg(&load, 1) == 1 &&
-	    load > 2.0 * (double)sysconf(_SC_NPROCESSORS_ONLN))
-		test_skip_optional("the load is %.0f: %s", load, doctor.checks[id].detail);
+	ck_assert_msg(!strstr(doctor.checks[id].detail, "not tried"), "%s",
+		      doctor.checks[id].detail);
 }
 
 START_TEST(a_failure_and_nothing_else_has_a_fix)
 {
 	char rate[48];
 
-	run_until_decided(PERFRING_CHECK_SAMPLING);
+	run_and_decide(PERFRING_CHECK_SAMPLING);
 	ck_assert(doctor.checks[PERFRING_CHECK_SAMPLING].tried);
 	for (int i = 0; i < PERFRING_CHECK_COUNT; i++) {
 		ck_assert_str_ne(doctor.checks[i].name, "");
@@ -143,7 +148,7 @@ START_TEST(a_failure_and_nothing_else_has_a_fix)
 	}
 	kernel.pmu = ABSENT; /* a real one's interrupts may lower the rate */
 	perfring_doctor_run(&doctor);
-	snprintf(rate, sizeof(rate), " %ld Hz", perfring_sysctl("perf_event_max_sample_rate", 0));
+	snprintf(rate, sizeof(rate), " %ld Hz", live_sysctl("perf_event_max_sample_rate"));
 	assert_says(doctor.checks[PERFRING_CHECK_SAMPLE_RATE].detail, rate);
 }
 END_TEST
@@ -172,7 +177,7 @@ START_TEST(the_program_notices_nothing)
 		CPU_SET((size_t)sched_getcpu(), &before);
 		ck_assert(!pinned || !sched_setaffinity(0, sizeof(before), &before));
 		ck_assert_int_eq(sched_getaffinity(0, sizeof(before), &before), 0);
-		run_until_decided(PERFRING_CHECK_SAMPLING);
+		run_and_decide(PERFRING_CHECK_SAMPLING);
 		ck_assert_int_eq(sched_getaffinity(0, sizeof(after), &after), 0);
 		ck_assert(CPU_EQUAL(&before, &after));
 		ck_assert_int_eq(epoll_wait(epoll_fd, &event, 1, 100), 0);
@@ -199,7 +204,7 @@ END_TEST
 START_TEST(a_filter_on_other_calls_is_not_blamed)
 {
 	test_need_perf_events();
-	if (geteuid() && perfring_sysctl("perf_event_paranoid", 2) > 2)
+	if (geteuid() && live_sysctl("perf_event_paranoid") > 2)
 		test_skip_optional("the paranoid level is a cause too");
 	filter(SYS_acct, SECCOMP_RET_ERRNO | EPERM);
 	kernel.error = EACCES;
@@ -219,10 +224,10 @@ END_TEST
 
 START_TEST(an_ordinary_user_is_told_of_kernel_time)
 {
-	if (perfring_sysctl("perf_event_paranoid", 2) < 2)
+	if (live_sysctl("perf_event_paranoid") < 2)
 		test_skip_optional("everyone may sample the kernel");
 	live_become_nobody();
-	run_until_decided(PERFRING_CHECK_SAMPLING);
+	run_and_decide(PERFRING_CHECK_SAMPLING);
 	assert_fails(PERFRING_CHECK_KERNEL_TIME, "perf_event_paranoid is", "paranoid=1");
 	assert_fails(PERFRING_CHECK_KERNEL_ADDRESSES, "kallsyms", "paranoid=1");
 }
@@ -254,13 +259,13 @@ START_TEST(one_bad_pmu_is_named_and_is_no_obstacle)
 	    CPU_COUNT(&all) != sysconf(_SC_NPROCESSORS_ONLN))
 		test_skip_optional("some CPUs are out of reach");
 	kernel.pmu = WORKS;
-	run_until_decided(PERFRING_CHECK_CYCLES);
+	run_and_decide(PERFRING_CHECK_CYCLES);
 	ck_assert(doctor.checks[PERFRING_CHECK_CYCLES].ok);
 	assert_says(doctor.checks[PERFRING_CHECK_CYCLES].detail, "samples come on CPU");
 
 	kernel.odd_cpu = sched_getcpu();
 	for (kernel.odd_pmu = NEVER_COUNTS; kernel.odd_pmu <= ABSENT; kernel.odd_pmu++) {
-		run_until_decided(PERFRING_CHECK_CYCLES);
+		run_and_decide(PERFRING_CHECK_CYCLES);
 		snprintf(cause, sizeof(cause), "on CPU %d, cycles %s", kernel.odd_cpu,
 			 findings[kernel.odd_pmu]);
 		assert_fails(PERFRING_CHECK_CYCLES, cause, "device tree");
@@ -273,7 +278,7 @@ END_TEST
 START_TEST(a_pmu_that_lacks_an_event_is_not_called_missing)
 {
 	kernel.pmu = ONLY_CYCLES;
-	run_until_decided(PERFRING_CHECK_INSTRUCTIONS);
+	run_and_decide(PERFRING_CHECK_INSTRUCTIONS);
 	assert_fails(PERFRING_CHECK_INSTRUCTIONS, "not among the PMU's events", "sample cycles");
 }
 END_TEST

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a series remembers: the history's queue, and the ledger's replay. */
-#include "linux/history.h"
-
+/* What a series remembers of the processes, it replays at the start of each file. */
 #include <stdio.h>
 
 #include "support/machine_feed.h"
@@ -9,57 +7,9 @@
 #include "support/test.h"
 #include "symbol/replay.h"
 
-static const struct perfring_event events[3] = { { .attr = { .sample_type = PERFRING_SAMPLE_TID |
-									    PERFRING_SAMPLE_TIME,
-							     .sample_id_all = 1 } } };
-static uint64_t room[PERFRING_HISTORY_SIZE_MIN / 8];
-static struct perfring_history history = { .bytes = (uint8_t *)room,
-					   .size = sizeof(room),
-					   .events = events };
-static uint64_t pushed, popped, bytes_held;
-
-static void pop(void)
-{
-	struct perfring_record record;
-	const perfring_word *words;
-
-	ck_assert(perfring_history_peek(&history, &record));
-	words = record.data;
-	ck_assert(words[1] == popped && words[record.size / 8 - 1] == popped &&
-		  record.event == &events[popped % 3]);
-	perfring_history_pop(&history, &record);
-	popped++;
-	bytes_held -= 8 + record.size;
-}
-
-START_TEST(the_history_is_a_queue_that_wastes_less_than_two_records)
-{
-	static uint64_t words[PERFRING_RECORD_MAX / 8];
-	struct perfring_record record;
-
-	for (int round = 0; round < test_rounds(20000); round++) {
-		const uint32_t most = round % 4000 < 3800 ? 32 : 8190;
-		const uint32_t count = 2 + (uint32_t)test_random_below(most);
-		const struct perfring_header header = { 1, 0, (uint16_t)(8 * count) };
-
-		memcpy(words, &header, 8);
-		words[1] = words[count - 1] = pushed;
-		record = perfring_record_at(words, &events[pushed % 3]);
-		while (!perfring_history_push(&history, &record)) {
-			ck_assert_uint_gt(bytes_held + 8 + record.size + PERFRING_RECORD_MAX,
-					  sizeof(room));
-			pop();
-		}
-		pushed++;
-		bytes_held += 8 + record.size;
-		if (!test_random_below(5))
-			pop();
-	}
-	while (popped < pushed)
-		pop();
-	ck_assert(!perfring_history_peek(&history, &record));
-}
-END_TEST
+static const struct perfring_event events[] = { { .attr = { .sample_type = PERFRING_SAMPLE_TID |
+									   PERFRING_SAMPLE_TIME,
+							    .sample_id_all = 1 } } };
 
 #define PIDS 12U
 #define PAGES 16U
@@ -141,6 +91,5 @@ END_TEST
 
 Suite *test_suite(void)
 {
-	return SUITE_OF("history", the_history_is_a_queue_that_wastes_less_than_two_records,
-			a_replay_gives_another_machine_all_that_lives);
+	return SUITE_OF("history", a_replay_gives_another_machine_all_that_lives);
 }

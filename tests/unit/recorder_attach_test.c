@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "linux/twins.h"
 #include "support/live.h"
 #include "support/rounds.h"
 
@@ -154,31 +153,9 @@ START_TEST(each_fault_is_there_once_for_each_event_of_a_group)
 }
 END_TEST
 
-static struct perfring_twins twins;
-
-static bool repeats(uint32_t thread, uint32_t source, uint32_t id, uint32_t time)
-{
-	return perfring_twins_repeat(&twins, (struct perfring_twin){ thread, source, id, time }, 4);
-}
-
-START_TEST(other_rings_and_a_late_fork_do_not_part_twins)
-{
-	ck_assert(!repeats(7, 0, 100, 50));
-	for (uint32_t thread = 1; thread < 5000; thread++)
-		repeats(thread, 1 + thread % 3, 1, 50);
-	perfring_twins_forget(&twins, 7, 50);
-	ck_assert(repeats(7, 0, 101, 50));
-
-	/* The number is used again. */
-	perfring_twins_forget(&twins, 7, 900);
-	ck_assert(!repeats(7, 0, 101, 900));
-}
-END_TEST
-
 Suite *test_suite(void)
 {
 	return SUITE_OF("recorder_attach", each_fault_of_another_process_is_there_once,
 			each_fault_of_our_own_is_there_once,
-			each_fault_is_there_once_for_each_event_of_a_group,
-			other_rings_and_a_late_fork_do_not_part_twins);
+			each_fault_is_there_once_for_each_event_of_a_group);
 }

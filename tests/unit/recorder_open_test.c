@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Opening events: CPUs, limits, permissions, and simulated older kernels. */
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -14,9 +15,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/procfs.h"
-#include "linux/cpus.h"
-#include "linux/session.h"
 #include "support/live.h"
 #include "support/wrap_syscall.h"
 
@@ -28,6 +26,28 @@ static struct {
 	int error;
 	int victim, opens_left; /* the process is killed right after that many opens */
 } kernel;
+
+/* What it has let pass. */
+static struct {
+	struct perfring_attr attr; /* of the last event that tracks maps */
+	long flags;
+	int fd;
+	char sampled_cpus[64]; /* with has_any_cpu, as "0 2 " */
+} opened;
+
+static void note_open(const struct perfring_attr *attr, int cpu, long flags, int fd)
+{
+	const size_t length = strlen(opened.sampled_cpus);
+
+	if (attr->mmap) {
+		opened.attr = *attr;
+		opened.flags = flags;
+		opened.fd = fd;
+	}
+	if (kernel.has_any_cpu && attr->config != PERFRING_SW_DUMMY)
+		snprintf(opened.sampled_cpus + length, sizeof(opened.sampled_cpus) - length, "%d ",
+			 cpu);
+}
 
 static int simulated_error(const struct perfring_attr *attr, long flags)
 {
@@ -57,16 +77,19 @@ __attribute__((no_sanitize("address"))) long simulated_syscall(long number, ...)
 	for (int i = 0; i < 5; i++)
 		rest[i] = va_arg(arguments, long);
 	va_end(arguments);
-	if (number == SYS_perf_event_open && ((struct perfring_attr *)first)->sample_id_all) {
-		errno = simulated_error(first, rest[3]);
-		if (errno)
-			return -1;
-		if (kernel.has_any_cpu)
-			rest[1] = sched_getcpu();
-	}
-	result = real_syscall(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
-	if (number == SYS_perf_event_open && kernel.victim && (int)rest[0] == kernel.victim &&
-	    result >= 0 && !--kernel.opens_left) {
+	if (number != SYS_perf_event_open || !((struct perfring_attr *)first)->sample_id_all)
+		return real_syscall(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
+
+	errno = simulated_error(first, rest[3]);
+	if (errno)
+		return -1;
+	result =
+		real_syscall(number, first, rest[0],
+			     kernel.has_any_cpu ? (long)sched_getcpu() : rest[1], rest[2], rest[3]);
+	if (result < 0)
+		return result;
+	note_open(first, (int)rest[1], rest[3], (int)result);
+	if (kernel.victim && (int)rest[0] == kernel.victim && !--kernel.opens_left) {
 		kill(kernel.victim, SIGKILL);
 		waitpid(kernel.victim, NULL, 0);
 	}
@@ -79,14 +102,17 @@ START_TEST(cpu_lists_are_parsed_strictly)
 		"",   ",",   "0,",  ",0", "1-",	  "-1",	   "3-2",
 		"0 ", "0;1", "0x1", "+1", "8192", "1-2-3", "99999999999999999999"
 	};
-	struct perfring_cpus cpus;
 
-	ck_assert(perfring_cpus_parse(&cpus, "0,2-3,3,8191"));
-	ck_assert_uint_eq(cpus.count, 4);
-	ck_assert_uint_eq(cpus.end, 8192);
-	ck_assert_uint_eq(cpus.bits[0], 0xd);
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(bad); i++)
-		ck_assert_msg(!perfring_cpus_parse(&cpus, bad[i]), "'%s' passes", bad[i]);
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(bad); i++) {
+		const struct perfring_recorder_options options = {
+			.handlers = &live_handlers,
+			.pids = &(int){ getpid() },
+			.pid_count = 1,
+			.cpus = bad[i],
+		};
+
+		live_assert_refused(&options, -EINVAL, "no list of CPUs");
+	}
 }
 END_TEST
 
@@ -99,24 +125,42 @@ static void write_file(const char *path, const char *text)
 	ck_assert_int_eq(fclose(file), 0);
 }
 
-START_TEST(only_online_cpus_get_a_ring)
+static void pretend_cpus(const char *possible, const char *online)
 {
-	const struct perfring_recorder_options options = { .handlers = &live_handlers };
-	const struct perfring_sampler *sampler;
-
 	if (unshare(CLONE_NEWNS) || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) ||
 	    mount("none", "/sys/devices/system/cpu", "tmpfs", 0, NULL))
 		test_skip_optional("no mount namespace: %s", strerror(errno));
-	write_file("/sys/devices/system/cpu/possible", "0-127\n");
-	write_file("/sys/devices/system/cpu/online", "0,2-3\n");
+	write_file("/sys/devices/system/cpu/possible", possible);
+	write_file("/sys/devices/system/cpu/online", online);
 	kernel.has_any_cpu = true;
+}
+
+START_TEST(only_online_cpus_get_a_ring)
+{
+	const struct perfring_recorder_options options = { .handlers = &live_handlers,
+							   .events = "cpu-clock:u" };
+
+	pretend_cpus("0-127\n", "0,2-3\n");
 	live_start(&options);
-	sampler = &live.session->sampler;
-	ck_assert_uint_eq(sampler->cpu_count, 3);
-	for (uint32_t i = 0; i < 2 * 3; i++) {
-		ck_assert_uint_eq(sampler->rings[i].cpu, i % 3 + !!(i % 3));
-		ck_assert_ptr_nonnull(sampler->rings[i].mapping);
-	}
+	ck_assert_str_eq(opened.sampled_cpus, "0 2 3 ");
+	ck_assert_uint_eq(live_count_rings(0), 6);
+	live_finish();
+}
+END_TEST
+
+START_TEST(each_listed_cpu_is_sampled_once)
+{
+	const struct perfring_recorder_options options = {
+		.handlers = &live_handlers,
+		.events = "cpu-clock:u",
+		.tids = &(int){ getpid() },
+		.tid_count = 1,
+		.cpus = "0,2-3,3,8191",
+	};
+
+	pretend_cpus("0-8191\n", "0-4,8191\n");
+	live_start(&options);
+	ck_assert_str_eq(opened.sampled_cpus, "0 2 3 8191 ");
 	live_finish();
 }
 END_TEST
@@ -125,19 +169,20 @@ START_TEST(rings_over_the_quota_shrink_evenly)
 {
 	struct perfring_recorder_options options = live_fault_options();
 
-	if (perfring_sysctl("perf_event_paranoid", 2) < 0)
+	if (live_sysctl("perf_event_paranoid") < 0)
 		test_skip_optional("there is no quota");
 	live_become_nobody();
 	/* A little of our own, as the user's other processes may have taken all of the quota. */
 	live_set_limit(RLIMIT_MEMLOCK,
 		       (uint64_t)(5 * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_ONLN)));
-	options.ring_size = (size_t)perfring_sysctl("perf_event_mlock_kb", 516) * 1024 * 4;
+	options.ring_size = (size_t)live_sysctl("perf_event_mlock_kb") * 1024 * 4;
 	live_start(&options);
 	ck_assert(live.summary.notes & PERFRING_NOTE_RING_SHRUNK);
 	ck_assert_ptr_nonnull(strstr(perfring_note_text(PERFRING_NOTE_RING_SHRUNK), "mlock_kb"));
 	ck_assert_uint_lt(live.summary.ring_size, options.ring_size);
-	for (uint32_t i = 0; i < live.session->sampler.cpu_count; i++)
-		ck_assert_uint_eq(live.session->sampler.rings[i].ring.size, live.summary.ring_size);
+	/* The rings of maps and names may have come to the same size. */
+	ck_assert_uint_gt(live_count_rings(live.summary.ring_size), 0);
+	ck_assert_uint_eq(live_count_rings(live.summary.ring_size) % perfring_cpu_count(), 0);
 	live_touch(0, 20);
 	live_finish();
 	live_assert_hits(0, 20, 1);
@@ -173,7 +218,7 @@ START_TEST(user_mode_alone_is_noted)
 	};
 	struct perfring_recorder_options options = live_fault_options();
 
-	if (perfring_sysctl("perf_event_paranoid", 2) < 2)
+	if (live_sysctl("perf_event_paranoid") < 2)
 		test_skip_optional("everyone may sample the kernel");
 	live_become_nobody();
 	options.events = "page-faults";
@@ -290,19 +335,17 @@ START_TEST(older_kernels_record_threads_and_no_children)
 	for (size_t i = 0;
 	     i < PERFRING_ARRAY_SIZE(versions) - (PERFRING_CONFIG_OLD_KERNELS ? 0 : 2); i++) {
 		struct perfring_recorder_options options = live_fault_options();
-		const struct perfring_attr *attr;
 		pthread_t thread;
 		int child;
 
 		kernel.version = versions[i];
 		options.path = test_path("perf.data");
 		live_start(&options);
-		attr = &live.session->sampler.list.events->attr;
-		ck_assert_int_eq(attr->inherit_thread, kernel.version >= 513);
-		ck_assert_int_eq(attr->build_id, kernel.version >= 512);
-		ck_assert_int_eq(attr->mmap2, kernel.version >= 316);
-		ck_assert_int_eq(live.session->sampler.lacks_cloexec, kernel.version < 314);
-		ck_assert_int_eq(fcntl(live.session->sampler.descriptors->fd, F_GETFD), FD_CLOEXEC);
+		ck_assert_int_eq(opened.attr.inherit_thread, kernel.version >= 513);
+		ck_assert_int_eq(opened.attr.build_id, kernel.version >= 512);
+		ck_assert_int_eq(opened.attr.mmap2, kernel.version >= 316);
+		ck_assert_int_eq(!opened.flags, kernel.version < 314);
+		ck_assert_int_eq(fcntl(opened.fd, F_GETFD), FD_CLOEXEC);
 
 		pthread_barrier_init(&barrier, NULL, 1);
 		ck_assert_int_eq(pthread_create(&thread, NULL, touch_one_page, NULL), 0);
@@ -347,7 +390,7 @@ START_TEST(a_frequency_over_the_limit_is_lowered)
 	live_start(&options);
 	live_finish();
 	ck_assert_uint_eq(live.summary.notes, PERFRING_NOTE_FREQUENCY_LOWERED);
-	ck_assert_int_eq(live.summary.frequency, perfring_sysctl("perf_event_max_sample_rate", 0));
+	ck_assert_int_eq(live.summary.frequency, live_sysctl("perf_event_max_sample_rate"));
 }
 END_TEST
 
@@ -369,8 +412,9 @@ Suite *test_suite(void)
 {
 	return SUITE_OF(
 		"recorder_open", cpu_lists_are_parsed_strictly, only_online_cpus_get_a_ring,
-		rings_over_the_quota_shrink_evenly, no_exclude_bit_is_set_unless_needed,
-		user_mode_alone_is_noted, user_mode_is_enough_for_call_graphs_and_branches,
+		each_listed_cpu_is_sampled_once, rings_over_the_quota_shrink_evenly,
+		no_exclude_bit_is_set_unless_needed, user_mode_alone_is_noted,
+		user_mode_is_enough_for_call_graphs_and_branches,
 		many_descriptors_work_or_the_limit_is_named, a_target_may_end_after_any_open,
 		older_kernels_record_threads_and_no_children, what_older_kernels_cannot_do_is_noted,
 		a_frequency_over_the_limit_is_lowered, a_refusal_is_explained_and_leaves_no_file);

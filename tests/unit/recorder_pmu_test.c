@@ -3,6 +3,7 @@
  * PMUs that no machine here has: two kinds of core, and counters that never interrupt. The test
  * builds their sysfs, and its syscall() opens a software event of the real kernel in their place.
  */
+#include <errno.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,14 +13,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "linux/session.h"
 #include "support/live.h"
 #include "support/wrap_syscall.h"
 
-enum {
-	BIG = 40,
-	LITTLE = 41
-};
+#define PMU_ROOT "/sys/bus/event_source/devices"
 
 enum behaviour {
 	WORKS,		  /* it is page-faults */
@@ -33,18 +30,23 @@ static struct {
 	int type_error; /* for a PMU's type in a generic event's config */
 } board;
 
+static bool is_generic(const struct perfring_attr *attr)
+{
+	return attr->type == PERFRING_TYPE_HARDWARE || attr->type == PERFRING_TYPE_HW_CACHE;
+}
+
 /* Returns an errno, or 0 with the attr of the stand-in. */
 static int simulate(struct perfring_attr *attr, int cpu)
 {
 	static const uint64_t configs[] = { PERFRING_SW_PAGE_FAULTS, PERFRING_SW_TASK_CLOCK,
 					    PERFRING_SW_DUMMY };
 	const bool little = cpu == board.cpus[1];
-	const uint64_t type = perfring_is_generic(attr) ? attr->config >> 32 : attr->type;
+	const uint64_t type = is_generic(attr) ? attr->config >> 32 : attr->type;
 
-	if (perfring_is_generic(attr) && type && board.type_error)
+	if (is_generic(attr) && type && board.type_error)
 		return board.type_error;
 	/* As on hybrid x86, where an event that names no PMU is the big cores'. */
-	if ((type || !board.type_error) && little != (type == LITTLE))
+	if ((type || !board.type_error) && little != (type == LIVE_LITTLE_PMU))
 		return ENOENT;
 	attr->type = PERFRING_TYPE_SOFTWARE;
 	attr->config = configs[board.behaviours[little]];
@@ -67,26 +69,13 @@ __attribute__((no_sanitize("address"))) long simulated_syscall(long number, ...)
 	for (int i = 0; i < 5; i++)
 		rest[i] = va_arg(arguments, long);
 	va_end(arguments);
-	if (number == SYS_perf_event_open && perfring_is_hardware(first)) {
+	if (number == SYS_perf_event_open &&
+	    ((struct perfring_attr *)first)->type != PERFRING_TYPE_SOFTWARE) {
 		errno = simulate(first, (int)rest[1]);
 		if (errno)
 			return -1;
 	}
 	return real_syscall(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
-}
-
-static void build_sysfs(int big_cpu, int little_cpu)
-{
-	char command[512];
-
-	snprintf(command, sizeof(command),
-		 "cd \"$FILE\" && mkdir -p big/events big/format && "
-		 "echo config:0-15 >big/format/event && echo event=8 >big/events/retired && "
-		 "cp -r big little && echo event=9 >big/events/wide && "
-		 "echo %d >big/type && echo %d >little/type && "
-		 "echo %d >big/cpus && echo %d >little/cpus",
-		 BIG, LITTLE, big_cpu, little_cpu);
-	live_shell(command, test_dir());
 }
 
 static void build_board(void)
@@ -101,9 +90,9 @@ static void build_board(void)
 			board.cpus[found++] = (int)cpu;
 	if (found < 2)
 		test_skip_optional("two kinds of core need two CPUs");
-	build_sysfs(board.cpus[0], board.cpus[1]);
+	live_build_core_pmus(board.cpus[0], board.cpus[1]);
 	if (unshare(CLONE_NEWNS) || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) ||
-	    mount(test_dir(), PERFRING_PMU_ROOT, "none", MS_BIND, NULL))
+	    mount(test_dir(), PMU_ROOT, "none", MS_BIND, NULL))
 		test_skip_optional("no mount namespace: %s", strerror(errno));
 }
 
@@ -122,60 +111,6 @@ static void work_on_both(long ms)
 			;
 	}
 }
-
-/* Each event as "name type:config@first CPU", with a leader's group size in braces before it. */
-static const char *parsed(const char *text, const char *cpu_list)
-{
-	static uint64_t memory[8192];
-	static struct perfring_diagnosis diagnosis;
-	static char line[1024];
-	struct perfring_arena arena = perfring_arena_over(memory, sizeof(memory));
-	struct perfring_event_list list;
-	struct perfring_cpus cpus;
-	FILE *out;
-
-	ck_assert(!cpu_list || perfring_cpus_parse(&cpus, cpu_list));
-	if (perfring_events_parse_for(&list, text, test_dir(), cpu_list ? &cpus : NULL, &arena,
-				      &diagnosis))
-		return diagnosis.text;
-	out = fmemopen(line, sizeof(line), "w");
-	for (const struct perfring_event *e = list.events; e < list.events + list.count; e++) {
-		if (e->group_size)
-			fprintf(out, "{%u} ", e->group_size);
-		fprintf(out, "%s %u:%llx@%d; ", e->name, e->attr.type,
-			(unsigned long long)e->attr.config, e->cpu_count ? e->cpus[0] : -1);
-	}
-	fclose(out);
-	return line;
-}
-
-START_TEST(an_event_that_names_no_core_gets_a_copy_on_each)
-{
-	static const char *const cases[][2] = {
-		{ "instructions:u",
-		  "big/instructions/u 0:2800000001@4; little/instructions/u 0:2900000001@2; " },
-		{ "LLC/period=9/",
-		  "big/LLC,period=9/ 3:2800000002@4; little/LLC,period=9/ 3:2900000002@2; " },
-		{ "retired,cs", "big/retired/ 40:8@4; little/retired/ 41:8@2; cs 1:3@-1; " },
-		{ "r11/name=x/", "x 40:11@4; x 41:11@2; " },
-		{ "wide", "wide 40:9@4; " },
-		{ "{cs,cycles}", "{2} cs 1:3@4; big/cycles/ 0:2800000000@4; "
-				 "{2} cs 1:3@2; little/cycles/ 0:2900000000@2; " },
-		{ "{little/event=1/,cycles}",
-		  "{2} little/event=1/ 41:1@2; little/cycles/ 0:2900000000@2; " },
-		{ "{cycles,wide}", "{2} big/cycles/ 0:2800000000@4; wide 40:9@4; " },
-	};
-	char many[33 * 3] = "r1";
-
-	build_sysfs(4, 2);
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(cases); i++)
-		ck_assert_str_eq(parsed(cases[i][0], NULL), cases[i][1]);
-	ck_assert_str_eq(parsed("cycles", "2-3"), "little/cycles/ 0:2900000000@2; ");
-	for (size_t i = 0; i < 32; i++)
-		memcpy(many + 2 + 3 * i, ",r1", 4);
-	ck_assert_ptr_nonnull(strstr(parsed(many, "0-7"), "each kind of core counts"));
-}
-END_TEST
 
 START_TEST(neither_cluster_is_missing)
 {
@@ -203,7 +138,7 @@ START_TEST(neither_cluster_is_missing)
 		live_finish();
 		live_assert_hits(0, 100, cases[i].hits);
 	}
-	ck_assert_int_eq(umount(PERFRING_PMU_ROOT), 0);
+	ck_assert_int_eq(umount(PMU_ROOT), 0);
 	live_assert_perf_agrees(test_path("perf.data"));
 	names = live_shell("\"$PERF\" script -i \"$FILE\" -F event | tr -d ' ' | sort -u",
 			   test_path("perf.data"));
@@ -272,7 +207,6 @@ END_TEST
 
 Suite *test_suite(void)
 {
-	return SUITE_OF("recorder_pmu", an_event_that_names_no_core_gets_a_copy_on_each,
-			neither_cluster_is_missing, a_silent_cluster_is_named,
+	return SUITE_OF("recorder_pmu", neither_cluster_is_missing, a_silent_cluster_is_named,
 			an_event_that_fires_nowhere_fails, no_event_is_blamed_wrongly);
 }

@@ -4,25 +4,28 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "linux/session.h"
 #include "support/fake_ring.h"
 #include "support/live.h"
 
-/* A judge that the recorder has no part in. */
+/* A judge that the recorder has no part in. It reads the faults, and then its own drops. */
 static int open_fault_counter(int pid)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = PERF_ATTR_SIZE_VER0,
 		.config = PERF_COUNT_SW_PAGE_FAULTS,
+		.read_format = PERFRING_FORMAT_LOST,
 		.exclude_kernel = 1,
 	};
 	const int fd = (int)syscall(SYS_perf_event_open, &attr, pid, -1, -1, 0UL);
 
+	if (fd < 0 && errno == EINVAL)
+		test_skip_optional("this kernel does not count the last drops");
 	ck_assert_int_ge(fd, 0);
 	return fd;
 }
@@ -31,8 +34,7 @@ static void overflow_a_tiny_ring(const char *events, uint32_t bursts, bool drops
 {
 	struct perfring_recorder_options options = live_fault_options();
 	const struct toucher toucher = toucher_start();
-	bool counts_drops;
-	uint64_t faults;
+	uint64_t counts[2];
 	int counter;
 
 	options.events = events;
@@ -42,7 +44,6 @@ static void overflow_a_tiny_ring(const char *events, uint32_t bursts, bool drops
 	options.path = test_path("perf.data");
 	live_start(&options);
 	counter = open_fault_counter(toucher.pid);
-	counts_drops = live.session->sampler.list.events->attr.read_format & PERFRING_FORMAT_LOST;
 	for (uint32_t i = 0; i < bursts; i++) {
 		toucher_touch(&toucher, 6000);
 		if (i + 1 < bursts || !drops_last)
@@ -50,13 +51,11 @@ static void overflow_a_tiny_ring(const char *events, uint32_t bursts, bool drops
 	}
 	toucher_touch(&toucher, 1);
 	live_finish();
-	if (!counts_drops)
-		test_skip_optional("this kernel does not count the last drops");
 
-	ck_assert_int_eq(read(counter, &faults, sizeof(faults)), sizeof(faults));
-	ck_assert_uint_gt(faults, 6000UL * bursts);
+	ck_assert_int_eq(read(counter, counts, sizeof(counts)), sizeof(counts));
+	ck_assert_uint_gt(counts[0], 6000UL * bursts);
 	ck_assert_uint_gt(live.summary.lost, 0);
-	ck_assert_uint_eq(live.summary.samples + live.summary.lost, faults);
+	ck_assert_uint_eq(live.summary.samples + live.summary.lost, counts[0]);
 	ck_assert_uint_eq(tally.lost, live.summary.lost);
 }
 
@@ -129,6 +128,24 @@ START_TEST(the_last_drops_of_an_inherited_leader_are_counted_or_noted)
 }
 END_TEST
 
+/* Puts memory that the test can write in the place of an empty ring of samples. */
+static struct fake_ring replace_a_ring(void)
+{
+	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+	struct live_ring ring = { 0 };
+
+	for (uint32_t i = 0; ring.size != live.summary.ring_size; i++)
+		ck_assert(live_find_ring(i, &ring));
+	ck_assert_ptr_eq(mmap(ring.control, page_size + ring.size, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+			 ring.control);
+	ring.control->data_offset = page_size;
+	ring.control->data_size = ring.size;
+	return (struct fake_ring){ .size = (uint32_t)ring.size,
+				   .control = ring.control,
+				   .data = (uint8_t *)ring.control + page_size };
+}
+
 /* No software event makes these, so they come through a simulated ring. */
 START_TEST(a_foreign_id_and_lost_samples_are_counted_once)
 {
@@ -146,14 +163,13 @@ START_TEST(a_foreign_id_and_lost_samples_are_counted_once)
 		.throttle.header = { PERFRING_RECORD_THROTTLE, 0, 56 },
 	};
 	const struct perfring_recorder_options options = {
-		.events = "dummy:u,major-faults:u",
+		.events = "dummy:u,emulation-faults:u",
 		.handlers = &live_handlers,
 	};
-	struct fake_ring ring = { .size = 4096 };
+	struct fake_ring ring;
 
 	live_start(&options);
-	fake_ring_open(&ring);
-	live.session->sampler.rings[0].ring = ring.reader;
+	ring = replace_a_ring();
 	ck_assert(fake_ring_write(&ring, &records, sizeof(records)));
 	ck_assert_int_eq(perfring_recorder_step(&live), 1);
 	live_finish();

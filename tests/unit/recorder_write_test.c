@@ -10,7 +10,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "linux/session.h"
 #include "support/filter.h"
 #include "support/live.h"
 
@@ -78,9 +77,10 @@ START_TEST(steps_return_while_the_output_is_stalled)
 		toucher_touch(&toucher, 500);
 		ck_assert_int_eq(perfring_recorder_step(&live), 1);
 	}
-	ck_assert(live.session->stalled);
-	ck_assert_uint_gt(live.session->writer.in_flight, 1);
-	while (live_is_due(20))
+	ck_assert(!live_rings_are_empty());
+	/* Many writes wait for the pipe, not just one. */
+	ck_assert_uint_gt(live.summary.bytes, PERFRING_CONFIG_BUFFER_KIB * 1024 / 2);
+	while (live_is_due(0))
 		ck_assert_int_eq(perfring_recorder_step(&live), 1);
 
 	reader = live_fork();
@@ -91,7 +91,7 @@ START_TEST(steps_return_while_the_output_is_stalled)
 		_exit(0);
 	}
 	/* The target is idle and the timer far off: only the output can wake us. */
-	while (live.session->stalled) {
+	while (!live_rings_are_empty()) {
 		ck_assert(live_is_due(-1));
 		ck_assert_int_eq(perfring_recorder_step(&live), 1);
 	}
