@@ -26,6 +26,7 @@ void plan_stacks(struct rewriting *rewriting, struct conversion *conversion)
 			attr->sample_type &= ~DUMP_FIELDS;
 			attr->sample_regs_user = attr->sample_stack_user = 0;
 			attr->exclude_callchain_user = false;
+			attr->sample_max_stack = PERFRING_NO_MAX_STACK;
 		}
 	}
 	if (PERFRING_CONFIG_UNWINDER && unwinds) {

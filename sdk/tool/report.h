@@ -33,8 +33,8 @@ enum tree_order {
 	TREE_CALLEE_FIRST,
 };
 
-/* Levels of a tree, as many as the kernel walks by default. */
-#define TREE_DEPTH_MAX 127U
+/* Levels of a tree: enough for the kernel's default and the unwinder's limit together. */
+#define TREE_DEPTH_MAX 512U
 
 /* An empty list lets all pass. */
 struct name_list {
@@ -160,7 +160,7 @@ struct report {
 	uint32_t thread_count;
 	uint64_t threads_ns; /* all their time, on and off the CPU */
 
-	struct frame_names *frames; /* beside the profile's */
+	struct frame_names *frames; /* beside the profile's, then one for PERFRING_TRUNCATED */
 	struct set tables, rows, branches;
 	struct figure figures[FIGURE_COUNT];
 	bool kernel_excluded;

@@ -41,6 +41,8 @@ static const char *line_name(struct perfring_lines *lines, const struct perfring
 	struct perfring_line_frame source;
 	const char *slash;
 
+	if (frame->is_label)
+		return report_name(frame->function);
 	if (!PERFRING_CONFIG_LINES || !frame->image ||
 	    !perfring_lines_at(lines, &frame->image->image, frame->link_address, &source, 1) ||
 	    !source.file)
@@ -64,6 +66,8 @@ static void name_frames(struct report *report)
 			report_function_name(&profile->frames[i]),
 			lines ? line_name(lines, &profile->frames[i]) : NULL,
 		};
+	report->frames[profile->frame_count] =
+		(struct frame_names){ report_name(UNKNOWN), report_name(PERFRING_TRUNCATED), NULL };
 	if (PERFRING_CONFIG_LINES && lines)
 		perfring_lines_free(lines);
 }

@@ -138,7 +138,7 @@ static void put_node(const struct table *table, const struct tree_node *node)
 			text_put(step->next_sibling ? "|  " : "   ");
 	}
 	text_name(node->key.function, 0);
-	if (node->key.line) {
+	if (node->key.line && node->key.line != node->key.function) {
 		text_char(' ');
 		text_name(node->key.line, 0);
 	}
@@ -147,7 +147,7 @@ static void put_node(const struct table *table, const struct tree_node *node)
 		text_put(" @ ");
 		text_name(node->key.image, 0);
 	}
-	text_put(node->depth == TREE_DEPTH_MAX ? " ...\n" : "\n");
+	text_char('\n');
 }
 
 static void put_rows(const struct report *report, const struct table *table)

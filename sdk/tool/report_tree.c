@@ -4,29 +4,30 @@
 
 #include "report.h"
 
-/* The frames of a visit that its tree shows, in the tree's order. Returns how many. */
+/*
+ * The frames of a visit that its tree shows, in the tree's order. Returns how many. A path that is
+ * too long keeps the frames next to its row, and its other end becomes PERFRING_TRUNCATED.
+ */
 static uint32_t find_path(const struct report *report, const struct visit *visit,
 			  uint32_t path[TREE_DEPTH_MAX])
 {
 	const struct perfring_stack *stacks = report->profile.stacks;
-	const uint32_t sampled = report->profile.entries[visit->entry].stack;
-	const uint32_t end =
-		report->flags.children ? stacks[visit->stack].caller : PERFRING_NO_CALLER;
-	uint32_t depth = 0;
+	const bool downward = report->flags.tree == TREE_CALLER_FIRST;
+	const bool to_callees = downward && report->flags.children;
+	const uint32_t end = to_callees ? stacks[visit->stack].caller : PERFRING_NO_CALLER;
+	uint32_t stack = downward ? report->profile.entries[visit->entry].stack : visit->stack;
+	uint32_t depth = 0, shown;
 
-	if (report->flags.tree == TREE_CALLEE_FIRST) {
-		for (uint32_t stack = visit->stack;
-		     stack != PERFRING_NO_CALLER && depth < TREE_DEPTH_MAX;
-		     stack = stacks[stack].caller)
-			path[depth++] = stacks[stack].frame;
-		return depth;
-	}
-	for (uint32_t stack = sampled; stack != end; stack = stacks[stack].caller)
+	for (uint32_t at = stack; at != end; at = stacks[at].caller)
 		depth++;
-	for (uint32_t stack = sampled, level = depth; level--; stack = stacks[stack].caller)
-		if (level < TREE_DEPTH_MAX)
-			path[level] = stacks[stack].frame;
-	return depth < TREE_DEPTH_MAX ? depth : TREE_DEPTH_MAX;
+	shown = depth < TREE_DEPTH_MAX ? depth : TREE_DEPTH_MAX;
+	for (uint32_t hidden = to_callees ? depth - shown : 0; hidden; hidden--)
+		stack = stacks[stack].caller;
+	for (uint32_t i = 0; i < shown; i++, stack = stacks[stack].caller)
+		path[downward ? shown - 1 - i : i] = stacks[stack].frame;
+	if (shown < depth)
+		path[downward && !to_callees ? 0 : shown - 1] = report->profile.frame_count;
+	return shown;
 }
 
 static void add_path(const struct report *report, struct set *nodes, struct tree_node *node,

@@ -3,6 +3,7 @@
 
 #include <perfring/config.h>
 #include <perfring/lines.h>
+#include <perfring/profile.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,6 +154,16 @@ static bool locate_caller(const struct perfring_sample *sample, struct perfring_
 	return true;
 }
 
+/* Where a stack is cut at the sampled function, that has PERFRING_TRUNCATED for a caller. */
+static bool find_caller(const struct perfring_event *event, const struct perfring_sample *sample,
+			struct perfring_location *place)
+{
+	if (locate_caller(sample, place))
+		return true;
+	*place = (struct perfring_location){ .function = PERFRING_TRUNCATED };
+	return perfring_stack_is_truncated(event, sample);
+}
+
 static void count(struct top_count counts[TOP_SPANS], const struct perfring_sample *sample)
 {
 	const struct top_count one = { 1, sample->period ? (double)sample->period : 1 };
@@ -177,7 +188,7 @@ void top_table_add(struct top_table *table, const struct perfring_record *record
 	if (!place.function)
 		count(event->unresolved, sample);
 	count(entry_of(table, event, function, 0, &place)->counts, sample);
-	if (locate_caller(sample, &place))
+	if (find_caller(record->event, sample, &place))
 		count(entry_of(table, event, function, key_of(&place), &place)->counts, sample);
 }
 

@@ -144,7 +144,9 @@ static inline struct perfring_callchain tiny_unwind(struct perfring_machine *mac
 {
 	const struct perfring_register_table *table = perfring_arch_table_of(arch)->registers;
 	const bool wide = perfring_unwind_arch_of(arch)->word_size == 8;
+	const uint64_t whole = machine->unwinder->stacks[PERFRING_STACK_WHOLE];
 	uint64_t values[33];
+	bool is_cut;
 	struct perfring_sample sample = { .pid = TINY_PID, .tid = TINY_PID, .stack = stack };
 
 	assert(table);
@@ -156,8 +158,10 @@ static inline struct perfring_callchain tiny_unwind(struct perfring_machine *mac
 	sample.machine = machine;
 	machine->unwinder->calls->unwind(machine->unwinder, &sample);
 	machine->unwinder->calls->count(machine->unwinder);
+	is_cut = machine->unwinder->stacks[PERFRING_STACK_WHOLE] == whole;
+	assert(perfring_callchain_has_cut_mark(sample.callchain) == is_cut);
 	sample.callchain.words++;
-	sample.callchain.count--;
+	sample.callchain.count -= 1U + is_cut;
 	return sample.callchain;
 }
 

@@ -8,9 +8,11 @@
 #define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ }) / 8
 #define SAMPLE(tid, mode, ip, ...) add_sample(tid, mode, ip, WORDS(__VA_ARGS__))
 #define USER_FRAMES(tid, cookie, ...) add_user_frames(tid, cookie, WORDS(__VA_ARGS__))
+#define KERNEL PERFRING_CONTEXT_KERNEL
+#define USER PERFRING_CONTEXT_USER
 #define DEFERRED PERFRING_CONTEXT_USER_DEFERRED
 
-static const struct perfring_event event = {
+static struct perfring_event event = {
 	.attr.sample_type = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_CALLCHAIN,
 	.attr.sample_period = 10,
 	.attr.sample_id_all = true,
@@ -24,6 +26,7 @@ static void start(void)
 	static char memory[PERFRING_MACHINE_MEMORY(16, 16, 16)];
 
 	ck_assert_int_eq(perfring_machine_init(&machine, NULL, memory, sizeof(memory)), 0);
+	event.attr.sample_max_stack = event.attr.exclude_callchain_user = 0;
 	profile.keep = PERFRING_KEEP_CALLERS | PERFRING_KEEP_ADDRESSES;
 }
 
@@ -69,9 +72,13 @@ static void expect(const char *expected)
 		ck_assert_uint_eq(profile.entries[i].period, 10 * profile.entries[i].samples);
 		end += sprintf(end, "%d:", (int)profile.entries[i].samples);
 		for (uint32_t stack = profile.entries[i].stack; stack != PERFRING_NO_CALLER;
-		     stack = profile.stacks[stack].caller)
-			end += sprintf(end, " %d",
-				       (int)profile.frames[profile.stacks[stack].frame].offset);
+		     stack = profile.stacks[stack].caller) {
+			const struct perfring_frame *frame =
+				&profile.frames[profile.stacks[stack].frame];
+
+			end += frame->is_label ? sprintf(end, " %s", frame->function)
+					       : sprintf(end, " %d", (int)frame->offset);
+		}
 		end += sprintf(end, ";");
 	}
 	ck_assert_str_eq(text, expected);
@@ -121,7 +128,41 @@ START_TEST(a_sample_counts_though_its_user_frames_are_lost)
 	SAMPLE(1, PERFRING_MODE_KERNEL, 80, PERFRING_CONTEXT_KERNEL, 80, DEFERRED, 8);
 	USER_FRAMES(1, 9, 10);
 	SAMPLE(1, PERFRING_MODE_KERNEL, 70, PERFRING_CONTEXT_KERNEL, 70, DEFERRED, 10);
-	expect("1: 90;1: 80;1: 70;");
+	expect("1: 90 [truncated];1: 80 [truncated];1: 70 [truncated];");
+}
+END_TEST
+
+START_TEST(a_stack_that_fills_the_kernels_limit_is_truncated)
+{
+	start();
+	event.attr.sample_max_stack = 3;
+	SAMPLE(1, PERFRING_MODE_USER, 10, USER, 10, 22, 32);
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, KERNEL, 90, 82, USER, 10);
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, KERNEL, 90, 82, 72, USER);
+	expect("1: 10 20 30 [truncated];1: 90 80 10 [truncated];1: 90 80 70 [truncated];");
+}
+END_TEST
+
+START_TEST(a_whole_stack_is_not_marked)
+{
+	start();
+	event.attr.sample_max_stack = 3;
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, KERNEL, 90, USER, 10); /* markers are no frames */
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, KERNEL, 90, USER);
+	SAMPLE(1, PERFRING_MODE_USER, 10, USER, 10, 22, 0);
+	SAMPLE(1, PERFRING_MODE_USER, 10, USER, 10, 22, 32, 42); /* not the kernel's walk */
+	event.attr.exclude_callchain_user = true;
+	SAMPLE(1, PERFRING_MODE_USER, 10, USER, 10, 22, 32);
+	expect("1: 90 10;1: 90;1: 10 20;1: 10 20 30 40;1: 10 20 30;");
+}
+END_TEST
+
+START_TEST(an_unwinders_mark_truncates)
+{
+	start();
+	SAMPLE(1, PERFRING_MODE_USER, 10, USER, 10, USER);
+	SAMPLE(1, PERFRING_MODE_KERNEL, 90, KERNEL, 90, USER, 10, 22, USER);
+	expect("1: 10 [truncated];1: 90 10 20 [truncated];");
 }
 END_TEST
 
@@ -149,5 +190,7 @@ Suite *test_suite(void)
 			deferred_frames_join_each_sample_of_their_thread,
 			a_deferred_chain_does_not_repeat_a_user_sample,
 			a_sample_counts_though_its_user_frames_are_lost,
+			a_stack_that_fills_the_kernels_limit_is_truncated,
+			a_whole_stack_is_not_marked, an_unwinders_mark_truncates,
 			a_run_of_deep_stacks_loses_no_frame);
 }

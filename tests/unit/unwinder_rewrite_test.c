@@ -63,6 +63,7 @@ static bool expect(struct sample_spec *spec, uint64_t had, uint64_t has)
 	if (unwinds && !keeps) {
 		spec->frames[spec->frame_count++] = PERFRING_CONTEXT_USER;
 		spec->frames[spec->frame_count++] = SAMPLED_IP;
+		spec->frames[spec->frame_count++] = PERFRING_CONTEXT_USER; /* it is cut */
 	}
 	if (!keeps && has & PERFRING_SAMPLE_STACK_USER)
 		spec->stack_room = spec->stack_valid = 0;
@@ -84,7 +85,7 @@ START_TEST(every_mix_of_fields_is_kept)
 		random_event(&event);
 		random_sample_spec(&spec);
 		event.attr.sample_regs_user |= X86_64_SP_AND_IP;
-		spec.frame_count %= SPEC_ITEMS - 1;
+		spec.frame_count %= SPEC_ITEMS - 2;
 		for (size_t i = 0; i < PERFRING_ARRAY_SIZE(spec.user_regs.values); i++)
 			spec.user_regs.values[i] = SAMPLED_IP;
 		disowns_registers = round % 2;
@@ -125,7 +126,7 @@ START_TEST(a_full_record_loses_frames_and_nothing_else)
 		BUILD(&builder, "8888", PERFRING_ABI_64, TINY_STACK, SAMPLED_IP, 0);
 		copy = rewritten(&event, &stored);
 		ck_assert_int_eq(perfring_sample_decode(&copy, &sample), 0);
-		ck_assert_uint_eq(sample.callchain.count, spare < 2 ? spare : 2);
+		ck_assert_uint_eq(sample.callchain.count, spare);
 		ck_assert_uint_eq(sample.raw.size, raw_size);
 		ck_assert_uint_eq(sample.user_regs.values[1], SAMPLED_IP);
 	}

@@ -17,6 +17,12 @@ PERFRING_BEGIN_DECLS
 #define PERFRING_CONTEXT_GUEST_USER ((uint64_t)-2560)
 #define PERFRING_CONTEXT_FIRST ((uint64_t)-4095)
 
+/* For attr.sample_max_stack in a recording. 0 there stands for the kernel's default. */
+#define PERFRING_DEFAULT_MAX_STACK 127U
+#define PERFRING_NO_MAX_STACK                                               \
+	65535U /* an unwinder made the chains, and marked those that it cut \
+		*/
+
 /* Borrows from its sample. Walk a copy with perfring_callchain_next(). */
 struct perfring_callchain {
 	const perfring_word *words;
@@ -62,6 +68,20 @@ static inline bool perfring_callchain_next(struct perfring_callchain *chain, uin
 			chain->count--;
 		}
 	}
+	return false;
+}
+
+/*
+ * Whether an unwinder could not follow the stack to its end. It says so by repeating the user's
+ * marker as the last word: no kernel does that, and other readers show no frame for it.
+ */
+static inline bool perfring_callchain_has_cut_mark(struct perfring_callchain chain)
+{
+	if (!chain.count || chain.words[chain.count - 1] != PERFRING_CONTEXT_USER)
+		return false;
+	for (uint32_t i = 0; i < chain.count - 1; i++)
+		if (chain.words[i] == PERFRING_CONTEXT_USER)
+			return true;
 	return false;
 }
 

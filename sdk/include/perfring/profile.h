@@ -35,7 +35,11 @@ struct perfring_frame {
 	uint64_t offset, link_address;
 	uint64_t function_address; /* as linked: functions of an image may share a name */
 	bool in_kernel;
+	bool is_label; /* it is no code, but a name such as PERFRING_TRUNCATED */
 };
+
+/* The outermost frame of a stack that was cut. */
+#define PERFRING_TRUNCATED "[truncated]"
 
 /* A node of the tree of all stacks, whose roots are the outermost frames. */
 struct perfring_stack {
@@ -52,6 +56,7 @@ struct perfring_profile_entry {
 	uint32_t pid, tid, cpu;
 	uint32_t stack; /* its frame is the sampled one */
 	uint64_t samples, period;
+	bool periods_differ; /* among its samples */
 };
 
 /* Of the samples that were added. */
@@ -96,6 +101,14 @@ PERFRING_MUST_CHECK int perfring_profile_frame(struct perfring_profile *profile,
 					       const struct perfring_sample *sample,
 					       enum perfring_mode mode, uint64_t address,
 					       uint32_t *frame);
+
+/*
+ * Whether the outer frames of a sample's stack are missing: the kernel stopped at its limit, or an
+ * unwinder could go no further. The sample must have its machine. Needs only
+ * CONFIG_PERFRING_MACHINE, and allocates nothing.
+ */
+bool perfring_stack_is_truncated(const struct perfring_event *event,
+				 const struct perfring_sample *sample);
 
 /* Leaves it as zero. */
 void perfring_profile_free(struct perfring_profile *profile);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* From the caller's options to what each event asks of the kernel. */
+#include "base/procfs.h"
 #include "linux/clock.h"
 #include "linux/session.h"
 #include "linux/tracepoint.h"
@@ -11,6 +12,15 @@ static bool stores_dumps(const struct perfring_recorder_options *options)
 {
 	return perfring_dumps_stacks(options) &&
 	       (options->call_graph == PERFRING_CALL_GRAPH_DWARF || options->keep_dumps);
+}
+
+/* Readers tell by it which stacks the kernel has cut. */
+static uint16_t max_stack_of(const struct perfring_recorder_options *options)
+{
+	const long limit = perfring_sysctl("perf_event_max_stack", PERFRING_DEFAULT_MAX_STACK);
+	const bool unwinds = perfring_dumps_stacks(options) && !stores_dumps(options);
+
+	return unwinds || limit > UINT16_MAX ? PERFRING_NO_MAX_STACK : (uint16_t)limit;
 }
 
 static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_options *options)
@@ -41,8 +51,10 @@ static void set_sample_fields(struct perfring_attr *attr,
 	attr->sample_regs_user = options->user_registers;
 	attr->sample_regs_intr = options->intr_registers;
 	attr->branch_sample_type = PERFRING_CONFIG_EVENTS ? options->branches : 0;
-	if (options->call_graph != PERFRING_CALL_GRAPH_NONE)
+	if (options->call_graph != PERFRING_CALL_GRAPH_NONE) {
 		attr->sample_type |= PERFRING_SAMPLE_CALLCHAIN;
+		attr->sample_max_stack = max_stack_of(options);
+	}
 	/* Newer kernels ask the same privilege for their frames as for their samples. */
 	attr->exclude_callchain_kernel = PERFRING_CONFIG_EVENTS && attr->exclude_kernel;
 	if (stores_dumps(options))

@@ -128,6 +128,7 @@ static struct perfring_attr attr_on(const struct perfring_sampler *sampler,
 {
 	struct perfring_attr attr = event->attr;
 
+	attr.sample_max_stack = 0; /* it is for readers: the kernel applies its own limit */
 	if (ring->is_sideband) {
 		make_shadow(&attr);
 		return attr;

@@ -38,6 +38,8 @@ static int release(struct perfring_profile *profile, struct waiting_thread *thre
 		       waiting->depth * sizeof(*waiting->frames));
 		error = perfring_profile_walk(profile, trailer, waiting->ip, &chain,
 					      &waiting->depth);
+		if (!error && !user.count)
+			error = perfring_profile_truncate(profile, &waiting->depth);
 		if (!error)
 			error = perfring_profile_count(profile, &waiting->sample, waiting->depth);
 	}

@@ -37,6 +37,8 @@ static int count(struct perfring_profile *profile, const struct perfring_batched
 		return -ENOMEM;
 	number = (uint32_t)(known - (const struct perfring_entry_key *)state->entry_keys.items);
 	if (number < profile->entry_count) {
+		entries[number].periods_differ |=
+			entries[number].period != entries[number].samples * batched->sample.period;
 		entries[number].samples += batched->sample.samples;
 		entries[number].period += batched->sample.period;
 		return 0;

@@ -154,6 +154,7 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 					    ? key.place - (exact ? location->function_offset : 0)
 					    : 0,
 		.in_kernel = in_kernel,
+		.is_label = !location->image && location->function,
 	};
 	return !location->function || name_frame(state, &frames[*number], location->function)
 		       ? 0

@@ -192,12 +192,11 @@ static int add_switch(struct perfring_off_cpu *off_cpu, struct task *task,
 static int keep_stack(struct perfring_profile *profile, struct task *task,
 		      const struct perfring_record *record, const struct perfring_sample *sample)
 {
-	struct perfring_callchain chain = sample->callchain;
 	uint32_t *frames, depth = 1;
 
 	if (perfring_profile_frame(profile, sample, perfring_record_mode(record), sample->ip,
 				   &profile->state->chain[0]) ||
-	    perfring_profile_walk(profile, sample, sample->ip, &chain, &depth))
+	    perfring_profile_callers(profile, record->event, sample, &depth, &task->cookie))
 		return -ENOMEM;
 	depth -= depth == PERFRING_FRAMES_MAX; /* for the label */
 	frames = reallocarray(task->frames, depth, sizeof(*frames));
@@ -207,7 +206,6 @@ static int keep_stack(struct perfring_profile *profile, struct task *task,
 	task->depth = depth;
 	task->sample_time = sample->time;
 	task->ip = sample->ip;
-	task->cookie = chain.cookie;
 	return 0;
 }
 
@@ -311,6 +309,8 @@ uint32_t perfring_off_cpu_waiter(const struct perfring_profile *profile, uint32_
 	while ((stack = profile->stacks[stack].caller) != PERFRING_NO_CALLER) {
 		const struct perfring_frame *frame = &profile->frames[profile->stacks[stack].frame];
 
+		if (frame->is_label)
+			break;
 		if (frame->in_kernel) {
 			best = in_scheduler ? stack : best;
 			in_scheduler = frame->function && strstr(frame->function, "schedule");

@@ -51,6 +51,27 @@ int perfring_profile_walk(struct perfring_profile *profile, const struct perfrin
 	return 0;
 }
 
+int perfring_profile_truncate(struct perfring_profile *profile, uint32_t *depth)
+{
+	*depth += *depth < PERFRING_FRAMES_MAX;
+	return perfring_profile_label(profile, PERFRING_TRUNCATED,
+				      &profile->state->chain[*depth - 1]);
+}
+
+int perfring_profile_callers(struct perfring_profile *profile, const struct perfring_event *event,
+			     const struct perfring_sample *sample, uint32_t *depth,
+			     uint64_t *cookie)
+{
+	struct perfring_callchain chain = sample->callchain;
+
+	if (perfring_profile_walk(profile, sample, sample->ip, &chain, depth))
+		return -ENOMEM;
+	*cookie = chain.cookie;
+	return !chain.cookie && perfring_stack_is_truncated(event, sample)
+		       ? perfring_profile_truncate(profile, depth)
+		       : 0;
+}
+
 int perfring_profile_describe(struct perfring_profile *profile,
 			      const struct perfring_sample *sample, const char *command,
 			      struct perfring_profile_entry *entry)
@@ -77,11 +98,11 @@ static int add_sample(struct perfring_profile *profile, const struct perfring_re
 {
 	struct perfring_profile_state *state = profile->state;
 	const enum perfring_mode mode = perfring_record_mode(record);
-	struct perfring_callchain chain = sample->callchain;
 	struct perfring_profile_entry entry;
 	struct perfring_location location;
 	struct perfring_place place;
 	uint32_t depth = 1;
+	uint64_t cookie = 0;
 
 	if (perfring_profile_locate(profile, sample, mode, sample->ip, &location, &place))
 		return -ENOMEM;
@@ -94,10 +115,10 @@ static int add_sample(struct perfring_profile *profile, const struct perfring_re
 		return -ENOMEM;
 	entry.event = record->event;
 	if (profile->keep & PERFRING_KEEP_CALLERS &&
-	    perfring_profile_walk(profile, sample, sample->ip, &chain, &depth))
+	    perfring_profile_callers(profile, record->event, sample, &depth, &cookie))
 		return -ENOMEM;
-	return chain.cookie ? perfring_profile_defer(profile, entry, depth, sample, chain.cookie)
-			    : perfring_profile_count(profile, &entry, depth);
+	return cookie ? perfring_profile_defer(profile, entry, depth, sample, cookie)
+		      : perfring_profile_count(profile, &entry, depth);
 }
 
 int perfring_profile_add(struct perfring_profile *profile, const struct perfring_record *record,

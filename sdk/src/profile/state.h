@@ -87,6 +87,12 @@ int perfring_profile_describe(struct perfring_profile *profile,
 /* Appends the callers of `ip` to state->chain, which has `*depth` frames already. */
 int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
 			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth);
+/* The same for a sample's own callchain. `*cookie` is 0 unless its user frames come later. */
+int perfring_profile_callers(struct perfring_profile *profile, const struct perfring_event *event,
+			     const struct perfring_sample *sample, uint32_t *depth,
+			     uint64_t *cookie);
+/* Ends that chain in PERFRING_TRUNCATED. */
+int perfring_profile_truncate(struct perfring_profile *profile, uint32_t *depth);
 
 /* entries.c */
 

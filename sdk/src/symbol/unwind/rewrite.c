@@ -90,6 +90,8 @@ struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwin
 	*to++ = count;
 	if (count)
 		to = put(to, sample->callchain.words, sample->callchain.words + count);
+	if (!keeps_dump && count < sample->callchain.count && count > state->kernel_words + 1)
+		to[-1] = PERFRING_CONTEXT_USER; /* the mark of a cut stack */
 	to = put(to, old.middle, old.registers);
 	if (keeps_registers)
 		to = put(to, old.registers, old.stack);

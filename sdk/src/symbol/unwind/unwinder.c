@@ -81,7 +81,7 @@ static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 	state->kernel_words = kernel;
 	/* Registers may outlast a dump that was unwound before. */
 	if (sample->user_regs.abi && (sample->stack.size || kernel == sample->callchain.count) &&
-	    kernel + 1 + PERFRING_UNWIND_DEPTH <= PERFRING_ARRAY_SIZE(state->chain))
+	    kernel + 2 + PERFRING_UNWIND_DEPTH <= PERFRING_ARRAY_SIZE(state->chain))
 		count = perfring_walk(state, sample, state->chain + kernel + 1);
 	if (!count || kernel + 1 + count <= sample->callchain.count)
 		return;
@@ -90,6 +90,8 @@ static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 	state->chain[kernel] = PERFRING_CONTEXT_USER;
 	sample->callchain.words = state->chain;
 	sample->callchain.count = kernel + 1 + count;
+	if (state->end != PERFRING_STACK_WHOLE) /* see perfring_callchain_has_cut_mark() */
+		state->chain[sample->callchain.count++] = PERFRING_CONTEXT_USER;
 	sample->fields |= PERFRING_SAMPLE_CALLCHAIN;
 }
 
