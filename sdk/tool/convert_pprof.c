@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "convert_profile.h"
+#include "source_lines.h"
 
 #define INLINED_MAX 128
 
@@ -376,7 +377,7 @@ int convert_to_pprof(struct conversion *conversion)
 
 	read_profile(conversion, PERFRING_KEEP_ADDRESSES, &pprof.profile);
 	if (PERFRING_CONFIG_LINES)
-		pprof.lines = allocated(perfring_lines_create());
+		pprof.lines = create_source_lines();
 	pprof.file = allocated(gzdopen(open_output(conversion), "wb"));
 	write_profile(&pprof);
 	if (gzclose(pprof.file) != Z_OK)

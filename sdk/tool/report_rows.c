@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "report.h"
+#include "source_lines.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -58,7 +59,7 @@ static void name_frames(struct report *report)
 	struct perfring_lines *lines = NULL;
 
 	if (PERFRING_CONFIG_LINES && by_line)
-		lines = allocated(perfring_lines_create());
+		lines = create_source_lines();
 	report->frames = allocated(calloc(profile->frame_count + 1, sizeof(*report->frames)));
 	for (uint32_t i = 0; i < profile->frame_count; i++)
 		report->frames[i] = (struct frame_names){

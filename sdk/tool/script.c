@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "script.h"
+#include "source_lines.h"
 
 #include <perfring/config.h>
 #include <perfring/lines.h>
@@ -192,7 +193,7 @@ static int run(struct arguments *arguments)
 	if (!script.json)
 		json_unquote();
 	if (PERFRING_CONFIG_LINES && script.fields & FIELD_SRCLINE)
-		script.lines = allocated(perfring_lines_create());
+		script.lines = create_source_lines();
 	script.symbols.no_functions = !(script.fields & PERFRING_SAMPLE_IP) ||
 				      !(script.fields & (FIELD_SYM | FIELD_SRCLINE));
 	/* A format may ask for the name of a kernel function. */

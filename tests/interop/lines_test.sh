@@ -66,6 +66,24 @@ lines_are_addr2lines() {
 a_module_is_relocated() {
 	build gcc -r
 	agrees program
+	xz -k program
+	agrees program.xz
+	gzip -k program
+	agrees program.gz
+}
+
+# Which of the two depends on libdw.
+zstd_gives_lines_or_the_cause() {
+	need_perf_events
+	objcopy --compress-debug-sections=zstd "$PROGRAMS/split" split
+	"$PERFRING" record -q -- ./split 40
+	expect_status 0 "$PERFRING" report --sort srcline
+	if pkg-config --atleast-version=0.189 libdw; then
+		assert_contains stdout 'split\.c:[0-9]|spin\.h:[0-9]'
+		assert_lacks stderr 'no source lines'
+	else
+		assert_equal "$(grep -c 'split gives no source lines: .*zstd.*0\.189' stderr)" 1 "the lines"
+	fi
 }
 
 files_give_way_to_others() {
@@ -163,6 +181,7 @@ a_name_that_explodes_stays_as_it_is() {
 run_case lines_are_addr2lines -gdwarf-4
 run_case lines_are_addr2lines -gdwarf-5
 run_case a_module_is_relocated
+run_case zstd_gives_lines_or_the_cause
 run_case files_give_way_to_others
 run_case another_build_or_no_file_gives_nothing
 run_case what_dwz_shares_is_found_under_the_root

@@ -23,6 +23,11 @@ struct perfring_lines;
 struct perfring_lines *perfring_lines_create(void) PERFRING_SAME_CONFIG(perfring_lines_create);
 void perfring_lines_free(struct perfring_lines *lines);
 
+/* `tell` is called once for each image whose debug information is there, but cannot be read. */
+void perfring_lines_on_unreadable(struct perfring_lines *lines,
+				  void (*tell)(const char *file, const char *cause, void *context),
+				  void *context);
+
 /*
  * Gives the frames at a location, the innermost first, and returns how many: at most `capacity`,
  * and 0 if its image has no debug information there. It uses only the image's serial, file and

@@ -58,20 +58,43 @@ static int open_regular(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+/* libdw passes over a section that it cannot decompress, and does not say so. */
+static const char *compression_fault(Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	while (elf && (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		if (!(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &packed) ||
+		    elf_compress(section, 0, 0) >= 0)
+			continue;
+		return packed.ch_type == PERFRING_ELF_ZSTD
+			       ? "libdw cannot decompress its zstd sections; use elfutils 0.189 or "
+				 "later, or objcopy --decompress-debug-sections"
+			       : "its compressed debug sections are damaged";
+	}
+	return NULL;
+}
+
 /* Through a session, which relocates a module's DWARF. */
-static Dwarf *open_main_part(Dwfl *session, const char *path)
+static Dwarf *open_main_part(Dwfl *session, const char *path, const char **cause)
 {
 	const int fd = open_regular(path);
 	Dwfl_Module *module;
 	Dwarf_Addr bias;
+	Dwarf *dwarf;
 
 	if (fd < 0)
 		return NULL;
 	module = dwfl_report_elf(session, "", path, fd, MODULE_BASE, true);
-	if (module)
-		return dwfl_module_getdwarf(module, &bias);
-	close(fd);
-	return NULL;
+	if (!module) {
+		close(fd);
+		return NULL;
+	}
+	dwarf = dwfl_module_getdwarf(module, &bias);
+	*cause = compression_fault(dwfl_module_getelf(module, &bias));
+	return *cause ? NULL : dwarf;
 }
 
 static Dwarf *open_build(const char *path, const struct perfring_build_id *id)
@@ -114,12 +137,14 @@ static bool open_shared_part(struct perfring_debug_file *file, const char *path)
 	return false;
 }
 
-bool perfring_debug_file_open(struct perfring_debug_file *file, const struct perfring_image *image)
+bool perfring_debug_file_open(struct perfring_debug_file *file, const struct perfring_image *image,
+			      const char **cause)
 {
 	GElf_Ehdr header;
 
+	*cause = NULL;
 	*file = (struct perfring_debug_file){ .session = dwfl_begin(&callbacks) };
-	file->dwarf = file->session ? open_main_part(file->session, image->file) : NULL;
+	file->dwarf = file->session ? open_main_part(file->session, image->file, cause) : NULL;
 	if (!file->dwarf || !is_build(file->dwarf, &image->build_id) ||
 	    !gelf_getehdr(dwarf_getelf(file->dwarf), &header) ||
 	    !open_shared_part(file, image->file)) {

@@ -13,8 +13,12 @@ struct perfring_debug_file {
 	Elf *module; /* NULL unless it is a kernel module */
 };
 
-/* Returns false, with nothing to close, if the file has no DWARF or is no longer that build. */
-bool perfring_debug_file_open(struct perfring_debug_file *file, const struct perfring_image *image);
+/*
+ * Returns false, with nothing to close, if the file has no DWARF or is no longer that build; or if
+ * its DWARF cannot be read, and then `*cause` is a static text and not NULL.
+ */
+bool perfring_debug_file_open(struct perfring_debug_file *file, const struct perfring_image *image,
+			      const char **cause);
 void perfring_debug_file_close(struct perfring_debug_file *file);
 
 /* A link address as the DWARF has it; 0 if it has none. */

@@ -48,6 +48,8 @@ struct perfring_lines {
 	struct perfring_index notes;
 	char **strings; /* made for the last answer */
 	uint32_t string_count;
+	void (*tell)(const char *file, const char *cause, void *context);
+	void *context;
 };
 
 static bool add_span(struct scopes *scopes, uint64_t start, uint64_t end)
@@ -203,6 +205,7 @@ static struct open_file *file_of(struct perfring_lines *lines, const struct perf
 						     sizeof(image->serial), sizeof(*note));
 	struct open_file *oldest = lines->files;
 	struct perfring_debug_file debug;
+	const char *cause;
 
 	if (!note || note->has_no_lines)
 		return NULL;
@@ -212,7 +215,9 @@ static struct open_file *file_of(struct perfring_lines *lines, const struct perf
 		if (file->last_use < oldest->last_use)
 			oldest = file;
 	}
-	note->has_no_lines = !perfring_debug_file_open(&debug, image);
+	note->has_no_lines = !perfring_debug_file_open(&debug, image, &cause);
+	if (cause && lines->tell)
+		lines->tell(image->file, cause, lines->context);
 	if (note->has_no_lines)
 		return NULL;
 	close_file(oldest);
@@ -346,6 +351,14 @@ uint32_t perfring_lines_at(struct perfring_lines *lines, const struct perfring_i
 struct perfring_lines *perfring_lines_create(void)
 {
 	return calloc(1, sizeof(struct perfring_lines));
+}
+
+void perfring_lines_on_unreadable(struct perfring_lines *lines,
+				  void (*tell)(const char *file, const char *cause, void *context),
+				  void *context)
+{
+	lines->tell = tell;
+	lines->context = context;
 }
 
 void perfring_lines_free(struct perfring_lines *lines)

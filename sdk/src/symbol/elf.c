@@ -8,8 +8,6 @@
 /* A linked file has a few dozen of each; a module with a section for each function, thousands. */
 #define SECTIONS_MAX 65280U
 #define NOTES_MAX 64
-/* Older C libraries lack ELFCOMPRESS_ZSTD. */
-#define COMPRESSED_ZSTD 2
 
 bool perfring_elf_read(struct perfring_elf *elf, uint64_t offset, void *copy, size_t size)
 {
@@ -119,9 +117,9 @@ bool perfring_elf_find_debug_section(struct perfring_elf *elf, const char *name,
 
 	packed->offset += header_size;
 	packed->size -= header_size;
-	packed->packing = type == ELFCOMPRESS_ZLIB  ? PERFRING_PACKED_ZLIB
-			  : type == COMPRESSED_ZSTD ? PERFRING_PACKED_ZSTD
-						    : PERFRING_PACKED_OTHERWISE;
+	packed->packing = type == ELFCOMPRESS_ZLIB    ? PERFRING_PACKED_ZLIB
+			  : type == PERFRING_ELF_ZSTD ? PERFRING_PACKED_ZSTD
+						      : PERFRING_PACKED_OTHERWISE;
 	packed->unpacked_size = is_old_form ? perfring_load(header + 4, 8, !PERFRING_BIG_ENDIAN)
 					    : PERFRING_ELF_FIELD(elf, header, Chdr, ch_size);
 	return packed->unpacked_size;

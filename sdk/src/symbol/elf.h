@@ -11,6 +11,9 @@
 #include "symbol/state.h"
 #include "symbol/unpack/unpack.h"
 
+/* Older C libraries lack ELFCOMPRESS_ZSTD. */
+#define PERFRING_ELF_ZSTD 2
+
 struct perfring_elf_section {
 	uint32_t index, name, type, link;
 	uint64_t flags, address, offset, size, alignment, entry_size;
