@@ -204,6 +204,7 @@ static void say_refused(const struct report *report)
 {
 	if (!report->symbols.no_callers)
 		symbols_say_cut_stacks(&report->symbols, &report->input.reader.recording);
+	symbols_say_unverified(&report->symbols);
 	for (size_t i = 0; i < report->unnamed.count; i++) {
 		const struct unnamed_use *use = report->unnamed.items[i];
 

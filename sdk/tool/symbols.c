@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "text.h"
 
@@ -45,11 +46,24 @@ bool symbols_take_flag(struct symbols *symbols, const struct arguments *argument
 	}
 }
 
+static void note_unverified(struct symbols *symbols, const struct perfring_image *image)
+{
+	if (image->kind == PERFRING_IMAGE_KERNEL) {
+		symbols->kallsyms_is_unverified = true;
+		return;
+	}
+	if (symbols->unverified_count < PERFRING_ARRAY_SIZE(symbols->unverified))
+		symbols->unverified[symbols->unverified_count] = allocated(strdup(image->file));
+	symbols->unverified_count++;
+}
+
 static void note_image(const struct perfring_image *image, const char *search, void *context)
 {
 	struct symbols *symbols = context;
 	struct unnamed_image *unnamed;
 
+	if (image->unverified && (image->file || image->kind == PERFRING_IMAGE_KERNEL))
+		note_unverified(symbols, image);
 	if (image->state == PERFRING_IMAGE_NAMED ||
 	    (symbols->fixed_memory && symbols->unnamed_count == FIXED_UNNAMED_MAX))
 		return;
@@ -62,6 +76,18 @@ static void note_image(const struct perfring_image *image, const char *search, v
 	*symbols->unnamed_end = unnamed;
 	symbols->unnamed_end = &unnamed->next;
 	symbols->unnamed_count++;
+}
+
+/* A copy of the file is younger, which only lets more files pass. */
+static int64_t modified_ns(const struct input *input)
+{
+	const char *path = input->path ? input->path : "perf.data";
+	struct stat status;
+
+	if ((strcmp(path, "-") ? stat(path, &status) : fstat(STDIN_FILENO, &status)) ||
+	    !S_ISREG(status.st_mode))
+		return 0;
+	return (int64_t)status.st_mtime * 1000000000 + status.st_mtim.tv_nsec;
 }
 
 void symbols_start(struct symbols *symbols, struct input *input)
@@ -81,6 +107,7 @@ void symbols_start(struct symbols *symbols, struct input *input)
 	symbols->stacks.is_live = !input;
 	options->unwinder = symbols->no_callers ? NULL : stacks_start(&symbols->stacks);
 	options->context = symbols;
+	options->recorded_by_ns = input ? modified_ns(input) : 0;
 	if (perfring_machine_init(&symbols->machine, options, memory, size))
 		die("out of memory");
 	if (!input)
@@ -120,11 +147,26 @@ void say_unnamed_image(const struct unnamed_image *image)
 			say("  %.*s", (int)(end - line), line);
 }
 
+void symbols_say_unverified(const struct symbols *symbols)
+{
+	const size_t said_max = PERFRING_ARRAY_SIZE(symbols->unverified);
+
+	text_flush();
+	if (symbols->kallsyms_is_unverified)
+		say("%s is unverified: the recording has too little to tell it from another kernel's",
+		    symbols->options.kallsyms);
+	for (size_t i = 0; i < symbols->unverified_count && i < said_max; i++)
+		say("%s is unverified: with no build id, its names may be another build's",
+		    symbols->unverified[i]);
+	if (symbols->unverified_count > said_max)
+		say("%zu more files are unverified", symbols->unverified_count - said_max);
+}
+
 void symbols_say_unnamed(const struct symbols *symbols)
 {
 	const struct unnamed_image *image = symbols->unnamed;
 
-	text_flush();
+	symbols_say_unverified(symbols);
 	for (size_t said = 0; image && said < UNNAMED_SAID_MAX; image = image->next, said++)
 		say_unnamed_image(image);
 	if (symbols->unnamed_count > UNNAMED_SAID_MAX)

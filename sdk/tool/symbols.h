@@ -48,6 +48,9 @@ struct symbols {
 	struct stacks stacks;
 	struct unnamed_image *unnamed; /* in the order of their first use */
 	size_t unnamed_count;
+	char *unverified[4]; /* the first of those files */
+	size_t unverified_count;
+	bool kallsyms_is_unverified;
 
 	struct perfring_machine_options options;
 	struct unnamed_image **unnamed_end;
@@ -71,7 +74,10 @@ const char *image_state_text(enum perfring_image_state state);
 /* A line on stderr, and one for each file that was refused. */
 void say_unnamed_image(const struct unnamed_image *image);
 
-/* For a verb whose output has no place for them: a line on stderr for each unnamed image. */
+/* A line on stderr for each file that gave names, and could not be checked. */
+void symbols_say_unverified(const struct symbols *symbols);
+
+/* For a verb whose output has no place for them: those, and a line for each unnamed image. */
 void symbols_say_unnamed(const struct symbols *symbols);
 
 #endif

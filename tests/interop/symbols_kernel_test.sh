@@ -85,6 +85,75 @@ names_this_kernel() {
 		-M "$text,10000000,$text,[kernel.kallsyms]_stext"
 }
 
+# shift_lines FIRST BYTES: this kernel's kallsyms, with the addresses moved from that line on.
+shift_lines() {
+	perl -pe 'no warnings; s/^\w+/sprintf "%x", hex($&) + '"$2"'/e if $. >= '"$1" kallsyms
+}
+
+record_the_kernel() {
+	need_perf_events
+	cat /proc/kallsyms >kallsyms
+	grep -q '^0*[1-9a-f].* _stext$' kallsyms || skip_optional "the kernel's addresses are hidden"
+	"$PERFRING" record -q -e cpu-clock:k -F 4000 -o out.data "$@" -- \
+		dd if=/dev/zero of=/dev/null count=100000 || skip_optional "the kernel may not be sampled"
+}
+
+# Leaves out.data with another build id, so that it is not this machine's kernel that tells.
+disown_the_kernel() {
+	local id
+
+	id=$("$PERFRING" script -i out.data --show-mmap-events |
+		sed -n 's/.*<\([0-9a-f]*\)>.*kernel.kallsyms.*/\1/p')
+	perl -0777 -i -pe 'my $id = pack "H*", "'"$id"'"; s/\Q$id\E/~$id/ge' out.data
+}
+
+# report_with COPY CAUSE, which is empty if the copy serves.
+report_with() {
+	expect_status 0 "$PERFRING" report -i out.data --sort symbol --kallsyms "$1"
+	if [[ $2 ]]; then
+		assert_contains stderr "another kernel's: .*$2"
+		assert_lacks stdout '% +[0-9]+ +[^0 ]'
+	else
+		assert_contains stdout 'read|write|syscall'
+	fi
+}
+
+# tells_another_kernels_copy [FLAG...]: the last file of a series has its maps from a replay.
+tells_another_kernels_copy() {
+	local late
+
+	record_the_kernel "$@"
+	[[ -e out.data ]] || mv "$(find . -name 'out.data.*' | sort | tail -n 1)" out.data
+	late=$(($(grep -n ' _etext$' kallsyms | cut -d: -f1) / 2))
+	shift_lines "$late" 64 >late
+	shift_lines 1000 64 >early
+	shift_lines 1 -0x200000 >another_boot
+	head -n $((late + 99)) late >middle
+	tail -n +$((late + 100)) kallsyms >>middle
+	report_with middle 'runs here'
+
+	disown_the_kernel
+	report_with another_boot ''
+	report_with early 'first functions'
+	if [[ $(uname -m) == x86_64 ]] && grep -q '[1-9a-f].* : Kernel code' /proc/iomem; then
+		report_with late 'recorded size'
+		report_with another_boot ''
+		assert_lacks stderr unverified
+	else
+		report_with another_boot ''
+		assert_contains stderr 'another_boot is unverified'
+	fi
+}
+
+# As in a file of perfring 0.1.0, the map ends with the address space.
+says_when_a_copy_is_unverified() {
+	write_list
+	names 9a001004 idle_loop+4 -k list -M '9a000000,65ffffff,9a000000,[kernel.kallsyms]_text'
+	assert_contains stderr 'is named, unverified'
+	names 9a001004 idle_loop+4 -k list "${kernel[@]}"
+	assert_lacks stderr unverified
+}
+
 run_case reads_kallsyms_as_users_have_it
 run_case reads_a_list_that_was_cut_short
 run_case refuses_a_list 's/^[0-9a-f]*/00000000/' kptr_restrict
@@ -95,3 +164,5 @@ run_case refuses_a_list s/81003010/81003008/ "another kernel's"
 run_case relocates_a_vmlinux
 run_case lays_a_module_out_as_the_kernel_does
 run_case names_this_kernel
+run_case tells_another_kernels_copy -g --switch-output=16K
+run_case says_when_a_copy_is_unverified

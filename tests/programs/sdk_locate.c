@@ -41,7 +41,8 @@ static void print_image(const struct perfring_image *image, const char *search, 
 					      "differs", "unusable", "no room" };
 
 	(void)context;
-	fprintf(stderr, "%s is %s, file %s\n%s", image->name, states[image->state],
+	fprintf(stderr, "%s is %s, %sfile %s\n%s", image->name, states[image->state],
+		image->unverified && image->kind == PERFRING_IMAGE_KERNEL ? "unverified, " : "",
 		image->file ? image->file : "none", search);
 }
 

@@ -49,6 +49,9 @@ struct perfring_image {
 	struct perfring_build_id build_id; /* recorded, or else the file's; its size may be 0 */
 
 	enum perfring_image_state state;
+	/* Its names may be another build's: the recording has nothing to check their file against.
+	 */
+	bool unverified;
 	const char *file; /* here, the best ELF file for it: its debug file, if any; or NULL */
 };
 
@@ -92,6 +95,13 @@ struct perfring_machine_options {
 
 	/* Gives samples with stack dumps their callers: see <perfring/unwinder.h>. */
 	struct perfring_unwinder *unwinder;
+
+	/*
+	 * A time by which the recording had ended, such as its file's, in ns since 1970. Where
+	 * nothing else tells builds apart, a file of this machine that was modified later is
+	 * refused.
+	 */
+	int64_t recorded_by_ns;
 };
 
 struct perfring_machine {

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 lib-$(or $(CONFIG_WRITER),$(CONFIG_READER)) += $(addprefix sdk/src/base/,arena.c diagnose.c)
 lib-$(or $(CONFIG_EVENTS),$(CONFIG_READER)) += sdk/src/base/event_names.c
-lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += sdk/src/base/procfs.c
+lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += $(addprefix sdk/src/base/,elf_header.c \
+						  fingerprint.c procfs.c)
 lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c

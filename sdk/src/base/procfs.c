@@ -145,3 +145,24 @@ int perfring_scan_close(struct perfring_scan *scan)
 		close(scan->fd);
 	return scan->error;
 }
+
+uint64_t perfring_take_proc_number(char **text, int base)
+{
+	const uint64_t number = strtoull(*text, text, base);
+
+	*text += **text != '\0';
+	return number;
+}
+
+/* Kernels before 4.1, and those without pid namespaces, have no such line. */
+uint32_t perfring_own_pid_of(uint32_t pid)
+{
+	uint64_t buffer[64];
+	struct perfring_scan scan = perfring_scan_open(perfring_open_path("/proc/%u/status", pid),
+						       buffer, sizeof(buffer));
+
+	for (const char *line; (line = perfring_scan_line(&scan));)
+		if (!strncmp(line, "NSpid:\t", 7))
+			pid = (uint32_t)strtoull(strrchr(line, '\t'), NULL, 10);
+	return perfring_scan_close(&scan) ? 0 : pid;
+}

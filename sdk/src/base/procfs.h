@@ -21,6 +21,12 @@ int perfring_read_line(int fd, char *buffer, size_t size);
 /* Returns /proc/sys/kernel/NAME, or `missing`. */
 long perfring_sysctl(const char *name, long missing);
 
+/* Takes a number and the character behind it. */
+uint64_t perfring_take_proc_number(char **text, int base);
+
+/* The pid that a process knows itself by, which differs in a container. 0 if it has ended. */
+uint32_t perfring_own_pid_of(uint32_t pid);
+
 /* Walks a file's lines or a directory's names through the caller's buffer, which is aligned to 8.
  */
 struct perfring_scan {

@@ -3,6 +3,7 @@ linux-y :=
 linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c denial.c drain.c emit.c options.c \
 			    output_file.c plan.c plan_attrs.c recorder.c refusal.c sampler.c \
 			    sampler_open.c sieve.c snapshot.c start.c stop.c storage.c
+linux-$(CONFIG_RECORDER) += kernel_map.c proc_maps.c
 linux-$(CONFIG_EMITTER) += own_records.c own_ring.c
 linux-$(CONFIG_SERIES) += rotation.c series.c series_names.c
 linux-$(CONFIG_FLIGHT) += flight.c flight_dump.c history.c

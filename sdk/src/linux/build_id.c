@@ -1,18 +1,20 @@
 /* SPDX-License-Identifier: MIT */
 #include "linux/build_id.h"
 
-#include <elf.h>
-#include <limits.h>
-#include <stdio.h>
+#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/arena.h"
+#include "base/fingerprint.h"
+#include "base/map_marks.h"
 #include "base/procfs.h"
 
-/* Bounds on the work for one file. Linkers stay far below both. */
-#define SEGMENTS_MAX 32
+/* A bound on the work for one file. Linkers stay far below it. */
 #define NOTES_SIZE_MAX 1024
 
 static bool take_from_notes(struct perfring_record_mmap2 *map, const char *notes, ssize_t size)
@@ -53,86 +55,174 @@ void perfring_build_id_from_notes(struct perfring_record_mmap2 *map, int fd)
 	take_from_notes(map, notes, perfring_read_all(fd, notes, sizeof(notes)));
 }
 
-/* The ELF image starts at `base` in the file, and is of either class. Takes over `fd`. */
-static void take_from_elf(struct perfring_record_mmap2 *map, int fd, uint64_t base)
+static bool take_from_elf(struct perfring_record_mmap2 *map, const struct perfring_elf_header *elf)
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
-	union {
-		Elf32_Phdr narrow[SEGMENTS_MAX];
-		Elf64_Phdr wide[SEGMENTS_MAX];
-	} segments;
+	struct perfring_elf_segment segment;
 	char notes[NOTES_SIZE_MAX];
-	ssize_t count;
-	bool wide;
+
+	for (uint32_t i = 0; perfring_elf_header_segment(elf, i, &segment); i++) {
+		const size_t size = segment.file_size < sizeof(notes) ? (size_t)segment.file_size
+								      : sizeof(notes);
+
+		if (segment.type == PT_NOTE &&
+		    perfring_elf_header_copy(elf, segment.offset, notes, size) &&
+		    take_from_notes(map, notes, (ssize_t)size))
+			return true;
+	}
+	return false;
+}
+
+/* Tasks of one width share one vDSO. */
+static void identify_vdso(struct perfring_record_mmap2 *map)
+{
+	const uint64_t own = getauxval(AT_SYSINFO_EHDR);
+	const int fd = (map->addr > UINT32_MAX) == (own > UINT32_MAX)
+			       ? perfring_open_path("/proc/self/mem")
+			       : -1;
+	struct perfring_elf_header elf;
 
 	if (fd < 0)
 		return;
-	if (pread(fd, &header, sizeof(header), (off_t)base) != sizeof(header) ||
-	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
-		goto out;
-
-	wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
-	count = pread(fd, &segments, sizeof(segments),
-		      (off_t)(base + (wide ? header.wide.e_phoff : header.narrow.e_phoff)));
-	count /= (ssize_t)(wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
-	for (ssize_t i = 0; i < count && i < SEGMENTS_MAX &&
-			    i < (wide ? header.wide.e_phnum : header.narrow.e_phnum);
-	     i++) {
-		const uint64_t offset =
-			wide ? segments.wide[i].p_offset : segments.narrow[i].p_offset;
-		const uint64_t size =
-			wide ? segments.wide[i].p_filesz : segments.narrow[i].p_filesz;
-
-		if ((wide ? segments.wide[i].p_type : segments.narrow[i].p_type) == PT_NOTE &&
-		    take_from_notes(map, notes,
-				    pread(fd, notes,
-					  size < sizeof(notes) ? (size_t)size : sizeof(notes),
-					  (off_t)(base + offset))))
-			break;
-	}
-out:
+	if (perfring_elf_header_read(&elf, fd, own))
+		take_from_elf(map, &elf);
 	close(fd);
 }
 
-/* Returns whether `path` is the mapped file. Overlays and btrfs make devices no use for that. */
-static bool take_from_path(struct perfring_record_mmap2 *map, const char *path)
+static int64_t ns_of(struct timespec time)
 {
-	struct stat file;
-	int fd;
-
-	/* Look first, as opening a device can have effects; and again, as it may just be replaced.
-	 */
-	if (stat(path, &file) || !S_ISREG(file.st_mode) || file.st_ino != map->inode.number)
-		return false;
-	fd = perfring_open_path("%s", path);
-	if (fd < 0)
-		return false;
-	if (fstat(fd, &file) || file.st_ino != map->inode.number) {
-		close(fd);
-		return false;
-	}
-	take_from_elf(map, fd, 0);
-	return true;
+	return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-void perfring_build_id_from_file(struct perfring_record_mmap2 *map)
+static int64_t date_now(void)
 {
-	const uint64_t own_vdso = getauxval(AT_SYSINFO_EHDR);
-	char path[PATH_MAX];
+	struct timespec now;
 
-	/* Tasks of one width share one vDSO. */
-	if (!strcmp(map->filename, "[vdso]") && (map->addr > UINT32_MAX) == (own_vdso > UINT32_MAX))
-		take_from_elf(map, perfring_open_path("/proc/self/mem"), own_vdso);
-	if (map->filename[0] != '/' || !map->inode.number || take_from_path(map, map->filename))
-		return;
+	clock_gettime(CLOCK_REALTIME, &now);
+	return ns_of(now);
+}
 
-	/* It may lie in a container, or be a program that was replaced while it runs. */
-	(void)snprintf(path, sizeof(path), "/proc/%u/root%s", map->pid, map->filename);
-	if (take_from_path(map, path))
+void perfring_map_identifier_start(struct perfring_map_identifier *identifier)
+{
+	*identifier = (struct perfring_map_identifier){ .start_ns = date_now() };
+}
+
+/*
+ * Turns a record's time into a date, or gives 0. No call reads the clock of an event's records, but
+ * an event that reports maps reports that of its own ring, with the time.
+ */
+static int64_t date_of(uint64_t time, const struct perfring_attr *like)
+{
+	const struct perfring_attr attr = {
+		.type = PERFRING_TYPE_SOFTWARE,
+		.size = offsetof(struct perfring_attr, sample_regs_intr),
+		.config = PERFRING_SW_DUMMY,
+		.sample_type = PERFRING_SAMPLE_TIME,
+		.exclude_kernel = true,
+		.mmap = true,
+		.mmap_data = true,
+		.sample_id_all = true,
+		.use_clockid = like->use_clockid,
+		.clockid = like->clockid,
+	};
+	const size_t page_size = getauxval(AT_PAGESZ);
+	const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	char *ring = mmap(NULL, 2 * page_size, PROT_READ, MAP_SHARED, fd, 0);
+	int64_t date = 0;
+
+	if (ring != MAP_FAILED) {
+		const struct perfring_header *first = (const void *)(ring + page_size);
+		const perfring_word *words = (const void *)first;
+
+		if (first->size)
+			date = date_now() - (int64_t)(words[first->size / 8 - 1] - time);
+		munmap(ring, 2 * page_size);
+	}
+	if (fd >= 0)
+		close(fd);
+	return date;
+}
+
+/*
+ * A record waits in its ring, and meanwhile its program may end and be overwritten. A change that
+ * lies in the future is none: the board has no clock. Nor is an unlink, since such a file was
+ * opened as a running program, which nothing can write.
+ */
+static bool has_changed_since(const struct perfring_map_identifier *identifier,
+			      const struct perfring_record *record, const struct stat *file)
+{
+	const perfring_word *trailer =
+		(const perfring_word *)record->data + perfring_record_body_size(record) / 8;
+	const int64_t changed = ns_of(file->st_ctim);
+
+	return changed >= identifier->start_ns && changed <= date_now() && file->st_nlink &&
+	       changed > date_of(trailer[1], &record->event->attr);
+}
+
+/* Returns false if the map has no ELF file that can be read. `past` is its record in a ring. */
+static bool identify_file(const struct perfring_map_identifier *identifier,
+			  struct perfring_record_mmap2 *map, const struct perfring_record *past)
+{
+	struct perfring_elf_header elf;
+	struct stat status;
+	const int fd =
+		perfring_open_mapped_file(map->pid, map->filename, map->inode.number, &status);
+	const bool is_elf = fd >= 0 && perfring_elf_header_read(&elf, fd, 0);
+
+	if (is_elf && !take_from_elf(map, &elf))
+		map->inode.generation =
+			perfring_marked(PERFRING_MARK_FINGERPRINT, perfring_fingerprint(&elf));
+	/* Last, so that a write during the reading counts too. */
+	if (is_elf && past && !fstat(fd, &status) && has_changed_since(identifier, past, &status)) {
+		map->header.misc = past->misc;
+		map->inode = past->mmap2->inode;
+		map->inode.generation = perfring_marked(PERFRING_MARK_CHANGED, 0);
+	}
+	if (fd >= 0)
+		close(fd);
+	return is_elf;
+}
+
+/* Of data, only a loaded file's first map: perf unwinds only if that is of the code's file. */
+static bool needs_identity(const struct perfring_record_mmap2 *map)
+{
+	return !(map->header.misc & PERFRING_MISC_MMAP_DATA) ||
+	       (!map->pgoff && map->prot == PROT_READ && map->flags & MAP_PRIVATE);
+}
+
+static void trace_code(struct perfring_map_identifier *identifier,
+		       struct perfring_record_mmap2 *map, const struct perfring_event *event)
+{
+	const size_t trailer_size = perfring_trailer_size(&event->attr);
+	char trailer[64], *end;
+
+	memcpy(trailer, (char *)map + map->header.size - trailer_size, trailer_size);
+	if (!perfring_trace_code(&identifier->jit_areas, map))
 		return;
-	(void)snprintf(path, sizeof(path), "/proc/%u/exe", map->pid);
-	take_from_path(map, path);
+	end = memset(strchr(map->filename, '\0'), 0, 8);
+	map->header.size =
+		(uint16_t)(perfring_align8((size_t)(end + 1 - (char *)map)) + trailer_size);
+	memcpy((char *)map + map->header.size - trailer_size, trailer, trailer_size);
+	identify_file(identifier, map, NULL);
+}
+
+struct perfring_record perfring_identify_map(struct perfring_map_identifier *identifier,
+					     struct perfring_record record, void *room)
+{
+	struct perfring_record_mmap2 *map = room;
+	bool has_file = record.misc & PERFRING_MISC_MMAP_BUILD_ID;
+
+	if (record.type != PERFRING_RECORD_MMAP2 || record.size > PERFRING_MAP_RECORD_MAX ||
+	    perfring_record_mode(&record) != PERFRING_MODE_USER || !needs_identity(record.mmap2))
+		return record;
+	memmove(room, record.data, record.size);
+	if (!has_file && !strcmp(map->filename, "[vdso]")) {
+		identify_vdso(map);
+		has_file = true;
+	}
+	has_file = has_file || identify_file(identifier, map, record.data == room ? NULL : &record);
+	if (PERFRING_CONFIG_ATTACH && has_file)
+		perfring_jit_areas_forget(&identifier->jit_areas, map->pid);
+	else if (PERFRING_CONFIG_ATTACH && !(record.misc & PERFRING_MISC_MMAP_DATA))
+		trace_code(identifier, map, record.event);
+	return perfring_record_at(room, record.event);
 }

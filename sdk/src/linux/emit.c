@@ -4,7 +4,6 @@
 
 #include "base/diagnose.h"
 #include "file/chunks.h"
-#include "linux/build_id.h"
 #include "linux/series.h"
 #include "symbol/unwind/calls.h"
 
@@ -79,14 +78,6 @@ static void call_handler(struct perfring_session *session, const struct perfring
 	session->error = perfring_fail_errno(session->diagnosis, error, "a handler failed");
 }
 
-static bool lacks_build_id(const struct perfring_record *record)
-{
-	const unsigned int needs_none = PERFRING_MISC_MMAP_BUILD_ID | PERFRING_MISC_MMAP_DATA;
-
-	return record->type == PERFRING_RECORD_MMAP2 && !(record->misc & needs_none) &&
-	       perfring_record_mode(record) == PERFRING_MODE_USER;
-}
-
 int perfring_emit(struct perfring_session *session, struct perfring_record record, bool wait)
 {
 	const bool unwinds =
@@ -98,11 +89,8 @@ int perfring_emit(struct perfring_session *session, struct perfring_record recor
 
 	if (error)
 		return error;
-	if (lacks_build_id(&record) && record.size <= sizeof(session->draft)) {
-		memmove(session->draft, record.data, record.size);
-		perfring_build_id_from_file((void *)session->draft);
-		record = perfring_record_at(session->draft, record.event);
-	}
+	if (record.type == PERFRING_RECORD_MMAP2)
+		record = perfring_identify_map(&session->map_identifier, record, session->draft);
 	if (PERFRING_CONFIG_UNWINDER && session->is_loading_tables) {
 		if (!session->machine->dispatch(session->machine, NULL, &record, NULL))
 			perfring_load_tables_of(session, &record);

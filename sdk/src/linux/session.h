@@ -9,6 +9,7 @@
 #include <perfring/recorder.h>
 #include <perfring/writer.h>
 
+#include "linux/build_id.h"
 #include "linux/command.h"
 #include "linux/options.h"
 #include "linux/own_records.h"
@@ -90,12 +91,14 @@ struct perfring_session {
 	struct perfring_stand_in *stand_ins;
 	uint64_t cpus_checked_ns;
 
+	struct perfring_map_identifier map_identifier;
+
 	bool drops_children; /* the kernel cannot keep forked children out */
 	bool drops_twins;
 	struct perfring_twins twins;
 
 	/* Where we make a record of our own: at most a map with its path and trailer. */
-	uint64_t draft[(sizeof(struct perfring_record_mmap2) + PATH_MAX + 64) / 8];
+	uint64_t draft[PERFRING_MAP_RECORD_MAX / 8];
 };
 
 /* A macro, so that the calls behind it go even where nothing is inlined. */

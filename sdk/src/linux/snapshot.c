@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 #include "base/procfs.h"
-#include "linux/build_id.h"
+#include "linux/kernel_map.h"
 #include "linux/session.h"
 
 /* The rings' scratch is idle until the first drain. Three walks nest in it. */
@@ -28,15 +28,6 @@ static struct perfring_scan scan_at(const struct perfring_session *session, enum
 		SCAN_BUFFER_SIZE);
 }
 
-/* Takes a number and the character behind it. */
-static uint64_t take_number(char **text, int base)
-{
-	const uint64_t number = strtoull(*text, text, base);
-
-	*text += **text != '\0';
-	return number;
-}
-
 static struct perfring_record_mmap2 *draft_map(struct perfring_session *session, uint32_t pid)
 {
 	struct perfring_record_mmap2 *map = (void *)session->draft;
@@ -47,9 +38,19 @@ static struct perfring_record_mmap2 *draft_map(struct perfring_session *session,
 			    kernel ? PERFRING_MODE_KERNEL : PERFRING_MODE_USER, 0 },
 		.pid = pid,
 		.tid = kernel ? 0 : pid,
-		.prot = PROT_READ | PROT_EXEC,
 	};
 	return map;
+}
+
+/* Only MMAP2 has room for the build id, but samply and perf 5.10 take these maps only from MMAP. */
+static int emit_kernel_map(struct perfring_session *session, const char *name)
+{
+	const int error = perfring_emit_draft(session, sizeof(struct perfring_record_mmap2), name);
+
+	((struct perfring_record_mmap *)(void *)session->draft)->header =
+		(struct perfring_header){ PERFRING_RECORD_MMAP, PERFRING_MODE_KERNEL, 0 };
+	return error ? error
+		     : perfring_emit_draft(session, sizeof(struct perfring_record_mmap), name);
 }
 
 /* A line of /proc/modules: "name size users dependents state 0xaddress". */
@@ -62,44 +63,22 @@ static int emit_module(struct perfring_session *session, char *line, uint64_t ke
 
 	if (!address)
 		return 0;
-	map->addr = take_number(&address, 16);
+	map->addr = perfring_take_proc_number(&address, 16);
 	*size++ = '\0';
-	map->len = take_number(&size, 10);
+	map->len = perfring_take_proc_number(&size, 10);
 	if (map->addr > kernel_start && map->addr < *kernel_end)
 		*kernel_end = map->addr;
 	perfring_build_id_from_notes(
 		map, perfring_open_path("/sys/module/%s/notes/.note.gnu.build-id", line));
 	(void)snprintf(name, sizeof(name), "[%s]", line);
-	return map->addr ? perfring_emit_draft(session, sizeof(*map), name) : 0;
-}
-
-/* The symbol is among the first. Reading all of kallsyms would cost more than most recordings. */
-static uint64_t find_kernel_start(const struct perfring_session *session, const char **map_name)
-{
-	struct perfring_scan scan = scan_at(session, LINES, perfring_open_path("/proc/kallsyms"));
-	uint64_t start = 0;
-	char *line;
-
-	while ((line = perfring_scan_line(&scan))) {
-		const uint64_t address = take_number(&line, 16);
-
-		if (!strcmp(line, "T _text"))
-			*map_name = "[kernel.kallsyms]_text";
-		else if (!strcmp(line, "T _stext"))
-			*map_name = "[kernel.kallsyms]_stext";
-		else
-			continue;
-		start = address;
-		break;
-	}
-	perfring_scan_close(&scan);
-	return start;
+	return map->addr ? emit_kernel_map(session, name) : 0;
 }
 
 static int emit_kernel(struct perfring_session *session)
 {
-	const char *name = NULL;
-	const uint64_t start = find_kernel_start(session, &name);
+	const struct perfring_kernel_map kernel =
+		perfring_find_kernel(session->sampler.scratch, SCAN_BUFFER_SIZE);
+	const uint64_t start = kernel.start;
 	uint64_t end = start > UINT32_MAX ? UINT64_MAX : UINT32_MAX;
 	struct perfring_record_mmap2 *map;
 	struct perfring_scan scan;
@@ -122,33 +101,23 @@ static int emit_kernel(struct perfring_session *session)
 	map->addr = start;
 	map->len = end - start;
 	map->pgoff = start;
+	/* A copy of kallsyms has no build id, and a record has room for just one of the two. */
+	map->inode = kernel.mark;
+	error = perfring_emit_draft(session, sizeof(*map), kernel.name);
 	perfring_build_id_from_notes(map, perfring_open_path("/sys/kernel/notes"));
-	return perfring_emit_draft(session, sizeof(*map), name);
+	return error ? error : emit_kernel_map(session, kernel.name);
 }
 
-/* A line of a maps file: "start-end rwxp offset major:minor inode   path". */
 static int emit_map(struct perfring_session *session, int pid, char *line)
 {
 	struct perfring_record_mmap2 *map = draft_map(session, (uint32_t)pid);
+	const char *path = perfring_parse_map_line(line, map);
 
-	map->addr = take_number(&line, 16);
-	map->len = take_number(&line, 16) - map->addr;
-	if (strnlen(line, 5) < 5 ||
-	    (line[2] != 'x' && !session->sampler.list.events->attr.mmap_data))
+	if (!path || (!(map->prot & PROT_EXEC) && !session->sampler.list.events->attr.mmap_data))
 		return 0;
-	map->prot = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
-		    (line[2] == 'x' ? PROT_EXEC : 0);
-	map->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	if (line[2] != 'x')
+	if (!(map->prot & PROT_EXEC))
 		map->header.misc |= PERFRING_MISC_MMAP_DATA;
-	line += 5;
-	map->pgoff = take_number(&line, 16);
-	map->inode.major = (uint32_t)take_number(&line, 16);
-	map->inode.minor = (uint32_t)take_number(&line, 16);
-	map->inode.number = take_number(&line, 10);
-	while (*line == ' ')
-		line++;
-	return perfring_emit_draft(session, sizeof(*map), *line ? line : "//anon");
+	return perfring_emit_draft(session, sizeof(*map), *path ? path : "//anon");
 }
 
 /* Returns the number of maps that the thread shows: none if it has ended, or is the kernel's. */
@@ -286,6 +255,7 @@ int perfring_snapshot(struct perfring_session *session,
 				  ? emit_kernel(session)
 				  : 0;
 
+	perfring_map_identifier_start(&session->map_identifier);
 	if (error)
 		return error;
 	if (PERFRING_CONFIG_ATTACH && session->target == PERFRING_TARGET_TASKS)

@@ -5,6 +5,7 @@ symbol-$(CONFIG_MACHINE) += elf.c elf_plt.c elf_symbols.c images.c kernel.c mach
 symbol-$(CONFIG_MACHINE) += elf_dynamic.c elf_stubs.c modules_dep.c unpack/unpack.c
 symbol-$(CONFIG_ZLIB) += unpack/zlib.c
 symbol-$(and $(CONFIG_MACHINE),$(CONFIG_ZSTD)) += unpack/zstd.c
+symbol-$(CONFIG_MACHINE) += kallsyms_check.c file_check.c
 symbol-$(CONFIG_SERIES) += replay.c
 symbol-$(CONFIG_MINI_DEBUG_INFO) += elf_debugdata.c unpack/xz.c
 symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c rules.c \

@@ -87,6 +87,12 @@ static bool is_in_same_place(const struct perfring_image_entry *entry,
 	       known->minor == wanted->minor && !strcmp(entry->image.path, key->path);
 }
 
+/* /proc does not show an inode's generation, so 0 matches any. It matches no mark. */
+static bool is_same_generation(uint64_t one, uint64_t other)
+{
+	return one == other || ((!one || !other) && !perfring_mark_of(one | other));
+}
+
 /* Nothing maps it. */
 static void destroy(struct perfring_machine_state *state, struct perfring_image_entry *entry)
 {
@@ -109,9 +115,7 @@ struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *st
 		next = entry->next;
 		if (!is_in_same_place(entry, key))
 			continue;
-		/* /proc does not show an inode's generation, so 0 matches any. */
-		if (entry->inode.generation == key->inode.generation || !entry->inode.generation ||
-		    !key->inode.generation) {
+		if (is_same_generation(entry->inode.generation, key->inode.generation)) {
 			perfring_image_hold(state, entry);
 			return entry;
 		}
@@ -163,6 +167,7 @@ void perfring_image_forget(struct perfring_machine_state *state, struct perfring
 	perfring_pool_give(&state->symbol_pool, entry->image.file);
 	entry->table = &entry->own_table;
 	entry->image.file = NULL;
+	entry->image.unverified = false;
 	entry->image.state = PERFRING_IMAGE_UNREAD;
 	entry->bytes_read = 0;
 	entry->bias = 0;

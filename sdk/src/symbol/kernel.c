@@ -6,46 +6,12 @@
 #include "base/procfs.h"
 #include "symbol/search.h"
 
-#define PAGE_MASK_MIN 0xfffULL
-#define ANOTHER_KERNELS "it is another kernel's: its addresses do not fit the recorded map"
-
-/*
- * The map's offset is where kernel_symbol lay during the recording, and a kernel moves by whole
- * pages. Returns NULL, or why a file that has that symbol at `listed_at` does not serve.
- */
-static const char *check_anchor(const struct perfring_machine_state *state, uint64_t listed_at)
-{
-	const uint64_t recorded_at = state->kernel.map.offset;
-
-	if (!recorded_at || !state->kernel_symbol[0])
-		return NULL;
-	if (!listed_at)
-		return "it lacks the symbol that tells where the kernel lay";
-	return (listed_at - recorded_at) & PAGE_MASK_MIN ? ANOTHER_KERNELS : NULL;
-}
-
 static void relocate(struct perfring_search *search, uint64_t listed_at)
 {
 	const uint64_t recorded_at = search->state->kernel.map.offset;
 
 	search->entry->addressing = PERFRING_BY_ADDRESS;
 	search->entry->bias = listed_at && recorded_at ? listed_at - recorded_at : 0;
-}
-
-/* A recorder's map holds all the code, and ends at a symbol unless it ends with a page. */
-static const char *check_extent(const struct perfring_machine_state *state,
-				const struct perfring_kernel_extent *extent)
-{
-	const struct perfring_map *map = &state->kernel.map;
-	const uint64_t size = map->end - map->offset;
-	const bool ends_at_symbol = ((map->end + 1) & PAGE_MASK_MIN) > 1;
-
-	if (map->offset && extent->anchor &&
-	    ((extent->end_of_code && extent->end_of_code - extent->anchor > size) ||
-	     (ends_at_symbol && !extent->has_end_of_map &&
-	      extent->highest - extent->anchor > size)))
-		return ANOTHER_KERNELS;
-	return check_anchor(state, extent->anchor);
 }
 
 /* Whether the notes in a file of sysfs have that build id. It closes `fd`. */
@@ -79,6 +45,22 @@ static bool is_running_module(const struct perfring_image *image)
 			   &image->build_id);
 }
 
+/* Where the recorded kernel runs here, every function of a copy can be checked. */
+static const char *check_copy(struct perfring_search *search, struct perfring_table *copy,
+			      uint64_t anchor, bool verified)
+{
+	const struct perfring_machine_state *state = search->state;
+	struct perfring_kallsyms_comparison counts = { 0 };
+
+	if (anchor && state->kernel.image->image.build_id.size && is_running_kernel(state))
+		counts = perfring_compare_kallsyms(state, perfring_open_path("/proc/kallsyms"),
+						   copy, anchor);
+	if (counts.different)
+		return "it is another kernel's: the recorded one runs here, and has its functions elsewhere";
+	search->entry->image.unverified = !verified && !counts.same;
+	return NULL;
+}
+
 static bool load_kallsyms(struct perfring_search *search, const char *path, int fd,
 			  struct perfring_table *kernel)
 {
@@ -86,6 +68,7 @@ static bool load_kallsyms(struct perfring_search *search, const char *path, int 
 	struct perfring_kernel_extent extent = { 0 };
 	enum perfring_image_state failure = PERFRING_IMAGE_UNUSABLE;
 	const char *fault;
+	bool verified;
 
 	if (fd < 0) {
 		perfring_search_fail(search, path, PERFRING_IMAGE_NOT_FOUND, strerror(-fd));
@@ -93,7 +76,9 @@ static bool load_kallsyms(struct perfring_search *search, const char *path, int 
 	}
 	fault = perfring_read_kallsyms(state, fd, kernel, &extent);
 	if (!fault) {
-		fault = check_extent(state, &extent);
+		fault = perfring_check_kallsyms(state, &extent, &verified);
+		if (!fault && kernel && state->options.kallsyms)
+			fault = check_copy(search, kernel, extent.anchor, verified);
 		failure = extent.anchor ? PERFRING_IMAGE_DIFFERS : failure;
 	}
 	if (fault || extent.cut_short)
@@ -164,7 +149,7 @@ static bool try_vmlinux(struct perfring_search *search)
 				     state->kernel_symbol[0] ? state->kernel_symbol : NULL,
 				     &start) ||
 	    table->full)
-		fault = table->full ? NULL : check_anchor(state, start);
+		fault = table->full ? NULL : perfring_check_anchor(state, start);
 	if (fault) {
 		perfring_search_fail(search, found.path,
 				     start ? PERFRING_IMAGE_DIFFERS : PERFRING_IMAGE_UNUSABLE,
@@ -229,7 +214,7 @@ static bool take_module_from_kallsyms(struct perfring_search *search)
 	}
 	/* In another boot it lay elsewhere. Its code starts at a page's start in both. */
 	entry->addressing = PERFRING_BY_MAP;
-	entry->bias = lowest & ~PAGE_MASK_MIN;
+	entry->bias = lowest & ~PERFRING_PAGE_MASK_MIN;
 	if (lowest >= map->start - map->offset && lowest < map->end && !state->kernel.image->bias)
 		entry->bias = map->start - map->offset;
 	return entry->own_table.count;

@@ -154,11 +154,27 @@ static void add_map(struct perfring_machine_state *state, struct perfring_map_no
 		perfring_image_release(state, image);
 }
 
+/* For other readers' sake, an MMAP record follows the MMAP2 that has the build id. */
+static bool repeats(const struct perfring_map_node *known, const struct perfring_image_key *key,
+		    struct perfring_map map)
+{
+	return known && known->map.start == map.start && known->map.end == map.end &&
+	       known->image->recorded_id.size && !key->build_id.size &&
+	       starts_with(key->path, known->image->image.path);
+}
+
 static void map_in_kernel(struct perfring_machine_state *state, struct perfring_image_key *key,
 			  struct perfring_map map)
 {
 	const char *path = key->path;
 
+	if (perfring_mark_of(key->inode.generation) == PERFRING_MARK_KERNEL) {
+		state->kernel_mark = key->inode;
+		key->inode = (struct perfring_inode){ 0 };
+	}
+	if (repeats(&state->kernel, key, map) ||
+	    repeats(perfring_maps_find(&state->kernel_maps, map.start), key, map))
+		return;
 	if (starts_with(path, PERFRING_KERNEL_NAME)) {
 		(void)snprintf(state->kernel_symbol, sizeof(state->kernel_symbol), "%s",
 			       path + strlen(PERFRING_KERNEL_NAME));

@@ -39,7 +39,7 @@ static bool put_map(struct perfring_replay *replay, uint32_t pid,
 		.prot = node->map.prot,
 		.flags = node->map.flags,
 	};
-	if (!(map->prot & PROT_EXEC))
+	if (!kernel && !(map->prot & PROT_EXEC))
 		map->header.misc |= PERFRING_MISC_MMAP_DATA;
 	replay->address = node->map.end;
 	if (image->image.kind == PERFRING_IMAGE_SYMBOL_MAP)
@@ -53,22 +53,59 @@ static bool put_map(struct perfring_replay *replay, uint32_t pid,
 	return put_name(replay, sizeof(*map), path);
 }
 
+/* As in a recorder's snapshot, each map of the kernel comes again as an MMAP record. */
+static bool repeat_as_mmap(struct perfring_replay *replay)
+{
+	struct perfring_record_mmap2 *map = (void *)replay->words;
+
+	memmove(&map->inode, map->filename, replay->name_size);
+	map->header = (struct perfring_header){ PERFRING_RECORD_MMAP, PERFRING_MODE_KERNEL,
+						(uint16_t)(sizeof(struct perfring_record_mmap) +
+							   replay->name_size) };
+	replay->name_size = 0;
+	return true;
+}
+
+static bool put_kernel_map(struct perfring_replay *replay, const struct perfring_map_node *node,
+			   const char *path)
+{
+	put_map(replay, PERFRING_KERNEL_PID, node, path);
+	replay->name_size = (uint32_t)perfring_align8(strnlen(path, PATH_MAX - 1) + 1);
+	return true;
+}
+
 static bool next_module(struct perfring_replay *replay, struct perfring_machine_state *state)
 {
 	const struct perfring_map_node *node =
 		perfring_maps_next(&state->kernel_maps, replay->address);
 
-	return node && put_map(replay, PERFRING_KERNEL_PID, node, node->image->image.path);
+	if (replay->name_size)
+		return repeat_as_mmap(replay);
+	return node && put_kernel_map(replay, node, node->image->image.path);
 }
 
 static bool next_kernel(struct perfring_replay *replay, struct perfring_machine_state *state)
 {
 	char name[sizeof(PERFRING_KERNEL_NAME) + sizeof(state->kernel_symbol)];
 
+	if (replay->name_size)
+		return repeat_as_mmap(replay);
 	if (replay->address || !state->kernel.map.start)
 		return false;
 	(void)snprintf(name, sizeof(name), PERFRING_KERNEL_NAME "%s", state->kernel_symbol);
-	return put_map(replay, PERFRING_KERNEL_PID, &state->kernel, name);
+	return put_kernel_map(replay, &state->kernel, name);
+}
+
+static bool next_kernel_mark(struct perfring_replay *replay, struct perfring_machine_state *state)
+{
+	struct perfring_record_mmap2 *map = (void *)replay->words;
+
+	if (!state->kernel_mark.generation || !next_kernel(replay, state))
+		return false;
+	map->header.misc = PERFRING_MODE_KERNEL;
+	map->inode = state->kernel_mark;
+	replay->name_size = 0;
+	return true;
 }
 
 static bool next_name(struct perfring_replay *replay, struct perfring_machine_state *state)
@@ -168,7 +205,7 @@ bool perfring_replay_next(struct perfring_replay *replay, struct perfring_machin
 			  const struct perfring_event *event, struct perfring_record *record)
 {
 	static bool (*const phases[])(struct perfring_replay *, struct perfring_machine_state *) = {
-		next_module, next_kernel, next_inheritance, next_name, next_map,
+		next_module, next_kernel_mark, next_kernel, next_inheritance, next_name, next_map,
 	};
 	struct perfring_header *header = (void *)replay->words;
 	const uint32_t trailer_size = perfring_trailer_size(&event->attr);

@@ -11,7 +11,8 @@ struct perfring_replay {
 	uint32_t phase, bucket;
 	struct perfring_task *task;
 	struct perfring_process *process;
-	uint32_t donor; /* the pid of the process from which that has anonymous code, or 0 */
+	uint32_t donor;	    /* the pid of the process from which that has anonymous code, or 0 */
+	uint32_t name_size; /* of a map of the kernel that is still to be repeated, or 0 */
 	uint64_t address;
 	uint64_t words[(sizeof(struct perfring_record_mmap2) + PATH_MAX + 64) / 8];
 };

@@ -2,14 +2,11 @@
 #include "symbol/search.h"
 
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 /* From <linux/openat2.h>, which older toolchains lack. The call has this number on nearly all. */
@@ -153,15 +150,6 @@ static bool refuse(struct perfring_search *search, struct perfring_found *found,
 	return false;
 }
 
-static bool is_other_arch(const struct perfring_machine_state *state,
-			  const struct perfring_elf *elf)
-{
-	const enum perfring_arch arch = perfring_arch_from_elf(elf->machine);
-
-	return state->arch && perfring_arch_for_abi(arch, PERFRING_ABI_64) !=
-				      perfring_arch_for_abi(state->arch, PERFRING_ABI_64);
-}
-
 /* A module may be compressed. Returns NULL, or what is wrong with the file. */
 static const char *open_elf(struct perfring_search *search, struct perfring_found *found)
 {
@@ -203,40 +191,19 @@ bool perfring_try_elf(struct perfring_search *search, const struct perfring_root
 	fault = open_elf(search, found);
 	if (fault)
 		return refuse(search, found, PERFRING_IMAGE_UNUSABLE, fault);
-	if (wanted->size && !perfring_same_build(wanted, &found->elf.build_id))
-		return refuse(search, found, PERFRING_IMAGE_DIFFERS, "its build id differs");
-	if (!wanted->size && is_other_arch(search->state, &found->elf))
-		return refuse(search, found, PERFRING_IMAGE_DIFFERS, "it is for another CPU");
-	return true;
+	fault = perfring_check_file(search, found);
+	return !fault || refuse(search, found, PERFRING_IMAGE_DIFFERS, fault);
 }
 
-/*
- * With no build id, a file's inode still tells on the machine that recorded it. Overlays and btrfs
- * show another device than they record, and so does a container's file of the same path.
- */
-static bool was_replaced(const struct perfring_inode *recorded, int fd)
+/* Splits the recorded path, less the kernel's mark for a deleted file if the content will tell. */
+static const char *split_path(const struct perfring_image_entry *entry, char folder[PATH_MAX])
 {
-	struct stat status;
-	long generation = 0;
-
-	if (!recorded->number || fstat(fd, &status))
-		return false;
-	return status.st_ino != recorded->number ||
-	       (recorded->generation &&
-		status.st_dev == makedev(recorded->major, recorded->minor) &&
-		!ioctl(fd, FS_IOC_GETVERSION, &generation) &&
-		memcmp(&generation, &(uint32_t){ (uint32_t)recorded->generation },
-		       sizeof(uint32_t)) != 0);
-}
-
-/* Splits the recorded path, less the kernel's mark for a deleted file if a build id will tell. */
-static const char *split_path(const struct perfring_image *image, char folder[PATH_MAX])
-{
+	const struct perfring_image *image = &entry->image;
 	char *mark, *slash;
 
 	(void)snprintf(folder, PATH_MAX, "%s%s", image->path[0] == '/' ? "" : "/", image->path);
 	mark = strstr(folder, " (deleted)");
-	if (mark && image->build_id.size)
+	if (mark && (image->build_id.size || perfring_has_fingerprint(entry)))
 		*mark = '\0';
 	slash = strrchr(folder, '/');
 	*slash = '\0';
@@ -248,7 +215,7 @@ bool perfring_find_image(struct perfring_search *search, struct perfring_found *
 	const struct perfring_image_entry *entry = search->entry;
 	struct perfring_root root;
 	char folder[PATH_MAX];
-	const char *name = split_path(&entry->image, folder);
+	const char *name = split_path(entry, folder);
 
 	for (uint32_t index = 0;
 	     entry->image.path[0] == '/' && perfring_next_root(search, &index, &root);) {
@@ -258,11 +225,12 @@ bool perfring_find_image(struct perfring_search *search, struct perfring_found *
 			perfring_search_fail(
 				search, entry->image.path, PERFRING_IMAGE_NOT_FOUND,
 				"not tried here, as no build id was recorded to check it by");
-		if (perfring_try_elf(search, &root, found, "%s/%s", folder, name) &&
-		    (!is_here || entry->image.build_id.size ||
-		     !was_replaced(&entry->inode, found->file.fd) ||
-		     refuse(search, found, PERFRING_IMAGE_DIFFERS, "it was replaced since")))
-			return true;
+		if (perfring_try_elf(search, &root, found, "%s/%s", folder, name)) {
+			const char *cause = is_here ? perfring_check_history(search, found) : NULL;
+
+			if (!cause || refuse(search, found, PERFRING_IMAGE_DIFFERS, cause))
+				return true;
+		}
 		/* A flat folder of a build's results. */
 		if (!is_here && folder[0] && entry->image.build_id.size &&
 		    perfring_try_elf(search, &root, found, "/%s", name))
@@ -278,7 +246,7 @@ struct debug_search {
 	char folder[PATH_MAX], link[NAME_MAX + 1];
 	const char *name;
 	struct perfring_elf *image; /* NULL if it was not found */
-	bool has_crc;
+	bool image_is_verified, image_differs, has_crc;
 	uint32_t crc;
 };
 
@@ -319,6 +287,11 @@ static bool serves(struct debug_search *debug)
 	if (!debug->id[0] && debug->image && !has_same_layout(debug->image, &debug->found->elf))
 		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
 			      "its sections differ");
+	/* A change need not move a segment, and then only the refused image has told of it. */
+	if (debug->image_differs && !debug->found->verified)
+		return refuse(debug->search, debug->found, PERFRING_IMAGE_DIFFERS,
+			      "it has no code to tell it from the other build's");
+	debug->found->verified |= debug->has_crc && debug->image_is_verified;
 	return true;
 }
 
@@ -388,11 +361,14 @@ bool perfring_find_debug_file(struct perfring_search *search, struct perfring_fo
 {
 	struct debug_search debug = { .search = search,
 				      .found = found,
-				      .image = image ? &image->elf : NULL };
+				      .image = image ? &image->elf : NULL,
+				      .image_is_verified = image && image->verified,
+				      .image_differs =
+					      !image && search->failure == PERFRING_IMAGE_DIFFERS };
 	const char *cache = search->state->options.build_id_cache;
 	struct perfring_root root;
 
-	debug.name = split_path(&search->entry->image, debug.folder);
+	debug.name = split_path(search->entry, debug.folder);
 	/* The debug file of NAME.ko.xz is named after NAME.ko. */
 	if (search->entry->image.kind == PERFRING_IMAGE_MODULE && strstr(debug.name, ".ko."))
 		strstr(debug.name, ".ko.")[3] = '\0';

@@ -7,6 +7,8 @@
 
 #include "symbol/elf.h"
 
+#define PERFRING_PAGE_MASK_MIN 0xfffULL
+
 struct perfring_search {
 	struct perfring_machine_state *state;
 	struct perfring_image_entry *entry;
@@ -22,6 +24,8 @@ struct perfring_found {
 	struct perfring_pool *pool; /* has `unpacked`, if the file is compressed; else NULL */
 	struct perfring_memory_source unpacked;
 	char path[PATH_MAX];
+	bool verified; /* by a build id, a fingerprint of its code, or a verified image's checksum
+			*/
 };
 
 /* A folder under which the recorded paths may lie. */
@@ -61,6 +65,19 @@ void perfring_found_close(struct perfring_found *found);
 /* Whether they are one build. A short id that perf padded with zeros is the same id. */
 bool perfring_same_build(const struct perfring_build_id *id, const struct perfring_build_id *other);
 
+/* file_check.c: these return NULL, or why the file is not the recorded one. */
+
+/* By its content. It sets found->verified. */
+const char *perfring_check_file(const struct perfring_search *search, struct perfring_found *found);
+/* By its inode and date, for a file at the recorded path on the machine that recorded. */
+const char *perfring_check_history(const struct perfring_search *search,
+				   const struct perfring_found *found);
+
+static inline bool perfring_has_fingerprint(const struct perfring_image_entry *entry)
+{
+	return perfring_mark_of(entry->inode.generation) == PERFRING_MARK_FINGERPRINT;
+}
+
 /* symbols.c: keeps the path as image.file. */
 void perfring_keep_file(struct perfring_search *search, const char *path);
 /* Opens this process's vDSO, if it is the image. */
@@ -68,6 +85,15 @@ bool perfring_open_own_vdso(const struct perfring_search *search,
 			    struct perfring_memory_source *memory, struct perfring_elf *elf);
 /* Loads the image from its ELF files. Returns whether it has full symbols. */
 bool perfring_load_elf(struct perfring_search *search);
+
+/* kallsyms_check.c: these return NULL, or why the file does not serve. */
+
+/* The file has state->kernel_symbol at `listed_at`. */
+const char *perfring_check_anchor(const struct perfring_machine_state *state, uint64_t listed_at);
+struct perfring_kernel_extent;
+/* Sets `*verified` if the recording had enough to check against. */
+const char *perfring_check_kallsyms(const struct perfring_machine_state *state,
+				    const struct perfring_kernel_extent *extent, bool *verified);
 
 /* kernel.c */
 bool perfring_load_kernel(struct perfring_search *search);
@@ -81,8 +107,9 @@ bool perfring_load_installed_module(struct perfring_search *search);
 /* What a kallsyms says of the kernel's place. An address that it does not list is 0. */
 struct perfring_kernel_extent {
 	uint64_t anchor; /* of state->kernel_symbol */
-	uint64_t end_of_code, highest;
+	uint64_t text, stext, end_of_code, init_begin, highest;
 	bool has_end_of_map; /* a symbol lies where the recorded map ends */
+	uint64_t marked;     /* of the function that state->kernel_mark names */
 	bool cut_short;
 };
 
@@ -93,6 +120,16 @@ struct perfring_kernel_extent {
 const char *perfring_read_kallsyms(struct perfring_machine_state *state, int fd,
 				   struct perfring_table *kernel,
 				   struct perfring_kernel_extent *extent);
+/*
+ * Counts the running kernel's functions that start, and that do not start, where one of `copy`
+ * does. The copy has state->kernel_symbol at `anchor`.
+ */
+struct perfring_kallsyms_comparison {
+	uint32_t same, different;
+};
+struct perfring_kallsyms_comparison
+perfring_compare_kallsyms(const struct perfring_machine_state *state, int fd,
+			  struct perfring_table *copy, uint64_t anchor);
 /* Adds what a JIT has listed since the last call. */
 void perfring_read_jit_list(struct perfring_machine_state *state, int fd,
 			    struct perfring_image_entry *entry);

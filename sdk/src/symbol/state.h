@@ -6,6 +6,7 @@
 #include <perfring/machine.h>
 #include <perfring/map_anchor.h>
 
+#include "base/map_marks.h"
 #include "base/pool.h"
 #include "symbol/table.h"
 
@@ -102,6 +103,7 @@ struct perfring_machine_state {
 	/* Modules and generated code. The kernel's own map may span them, and comes second. */
 	struct perfring_map_node *kernel_maps, kernel;
 	char kernel_symbol[16]; /* which lies at kernel.map.offset, wherever the kernel was moved */
+	struct perfring_inode kernel_mark; /* PERFRING_MARK_KERNEL, or zeros */
 	struct perfring_table
 		module_table; /* from kallsyms; each name is followed by its module's */
 	bool read_kallsyms;

@@ -100,6 +100,8 @@ bool perfring_load_elf(struct perfring_search *search)
 			take_segments(search, &debug.elf);
 		named = add_symbols(search, &debug.elf, SHT_SYMTAB);
 	}
+	entry->image.unverified =
+		!is_vdso && ((found && !image.verified) || (named && !debug.verified));
 	if (named || (found && !is_vdso))
 		perfring_keep_file(search, named ? debug.path : image.path);
 	if (found && !named)
@@ -129,20 +131,6 @@ static uint64_t seconds_now(void)
 	return (uint64_t)now.tv_sec;
 }
 
-/* A JIT in a container names its list by the pid that it has there. */
-static uint32_t own_pid_of(uint32_t pid)
-{
-	uint64_t buffer[64];
-	struct perfring_scan scan = perfring_scan_open(perfring_open_path("/proc/%u/status", pid),
-						       buffer, sizeof(buffer));
-
-	for (const char *line; (line = perfring_scan_line(&scan));)
-		if (!strncmp(line, "NSpid:\t", 7))
-			pid = (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10);
-	perfring_scan_close(&scan);
-	return pid;
-}
-
 static bool load_jit_list(struct perfring_search *search)
 {
 	struct perfring_root root;
@@ -156,7 +144,7 @@ static bool load_jit_list(struct perfring_search *search)
 		int fd;
 
 		(void)sprintf(list, "/tmp/perf-%u.map",
-			      root.path == root.room ? own_pid_of(pid) : pid);
+			      root.path == root.room ? perfring_own_pid_of(pid) : pid);
 		fd = root.trusted ? perfring_search_open(search, &root, list, path) : -1;
 		if (fd >= 0) {
 			perfring_read_jit_list(search->state, fd, search->entry);

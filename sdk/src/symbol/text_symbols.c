@@ -109,6 +109,16 @@ static void note_extent(const struct perfring_machine_state *state,
 		extent->anchor = line->address;
 	if (!strcmp(line->name, "_etext"))
 		extent->end_of_code = line->address;
+	if (!strcmp(line->name, "_text"))
+		extent->text = line->address;
+	if (!strcmp(line->name, "_stext"))
+		extent->stext = line->address;
+	if (!strcmp(line->name, "__init_begin"))
+		extent->init_begin = line->address;
+	if (line->type == 'T' && state->kernel_mark.generation &&
+	    perfring_mark_hash_name(line->name) == (uint32_t)state->kernel_mark.generation &&
+	    (!extent->marked || line->address - extent->anchor == state->kernel_mark.minor))
+		extent->marked = line->address;
 	if (line->address > extent->highest)
 		extent->highest = line->address;
 	extent->has_end_of_map |= line->address - extent->anchor == map->end - map->offset;
@@ -177,6 +187,32 @@ const char *perfring_read_kallsyms(struct perfring_machine_state *state, int fd,
 	return has_addresses
 		       ? NULL
 		       : "all its addresses are zero: read it as root, with kernel.kptr_restrict below 2";
+}
+
+struct perfring_kallsyms_comparison
+perfring_compare_kallsyms(const struct perfring_machine_state *state, int fd,
+			  struct perfring_table *copy, uint64_t anchor)
+{
+	uint64_t buffer[LINE_SIZE_MAX / 8], own_anchor = 0;
+	struct perfring_scan scan = perfring_scan_open(fd, buffer, sizeof(buffer));
+	struct perfring_kallsyms_comparison counts = { 0 };
+	struct kallsyms_line line;
+	char *text;
+
+	while ((text = perfring_scan_line(&scan)) && parse_kallsyms_line(text, &line) &&
+	       !line.module && !is_end_of_code(line.name)) {
+		if (!strcmp(line.name, state->kernel_symbol))
+			own_anchor = line.address;
+		if (!own_anchor || line.name[0] == '$' || !strchr("TtWw", line.type))
+			continue;
+		const uint64_t address = line.address - own_anchor + anchor;
+		const struct perfring_symbol *symbol = perfring_table_find(copy, address);
+
+		if (symbol)
+			++*(symbol->address == address ? &counts.same : &counts.different);
+	}
+	perfring_scan_close(&scan);
+	return counts;
 }
 
 /* A line is "address size name", both numbers in hexadecimal. */
