@@ -10,28 +10,21 @@ cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
 readonly record=("$PERFRING" record --overwrite -o out.data)
 readonly faulter=(taskset -c "$cpu" "$PROGRAMS/faulter")
 
-is_asleep() {
-	[[ $(awk '{ print $3 }' "/proc/$steered/stat") == S ]]
-}
-
 dump() {
 	kill -USR2 "$steered"
 	wait_until has_dated_files "$1"
 }
 
-wake_ups() {
-	awk '/^voluntary_ctxt/ { n += $2 } END { print n }' "/proc/$steered"/task/*/status
-}
-
+# It watches for longer than a plain recorder's flush interval.
 nothing_happens_before_a_trigger() {
 	local before
 
 	steer "${record[@]}" "${each_fault[@]}" -m 4 -- "${faulter[@]}" wait touch 20000 wait
-	sleep 0.2
-	before=$(wake_ups)
+	wait_until are_at_rest "$steered"
+	before=$(thread_status voluntary_ctxt_switches "$steered")
 	proceed
 	sleep "$([[ ${LONG:-} == 1 ]] && echo 5 || echo 0.6)"
-	assert_equal "$(wake_ups)" "$before" "the number of wake-ups"
+	assert_equal "$(thread_status voluntary_ctxt_switches "$steered")" "$before" "the wake-ups"
 	assert_equal "$(find . -name '*out.data*')" "" "the list of files"
 	let_it_end
 }
@@ -79,20 +72,34 @@ it_fires_many_times_and_last_into_the_file() {
 	for_each_perf each_has_its_own_faults
 }
 
-spans_what_it_says() {
-	local span
+# The two recorders stamp a fault a moment apart, so one at the window's edge may differ.
+has_the_window() {
+	local last expected span
 
+	list_samples all.data
+	last=$(awk '$1 == "faulter" { time = $2 } END { print time }' samples)
+	expected=$(awk -v last="$last" '$3 == "touch" && $2 + 0 >= last - 0.3' samples | wc -l)
 	list_samples out.data
+	assert_between "$(count_in faulter touch)" $((expected - 1)) $((expected + 1)) \
+		"the number of faults"
 	span=$(awk 'NR == 1 { first = $2 } END { printf "%.2f", $2 - first }' samples)
-	assert_between "$span" 0.1 0.3 "the span"
+	assert_between "$span" 0 0.3 "the span"
 	assert_contains log "out.data: $(wc -l <samples) samples over $span seconds"
-	assert_between "$(count_in split '(heavy|light)')" 10 1000 "the number of named samples"
 }
 
+# The faults spread over at least twice the window. A plain recorder notes when each came.
 the_window_is_in_seconds() {
-	need_perf_events
-	"${record[@]}" --window 0.3 -- "$PROGRAMS/split" 600 2>log
-	for_each_perf spans_what_it_says
+	local steps=() _
+
+	for _ in {1..20}; do steps+=(touch 1 wait); done
+	steer "$PERFRING" record -q "${each_fault[@]}" -o all.data -- \
+		"${record[@]}" "${each_fault[@]}" --window 0.3 -- "${faulter[@]}" wait "${steps[@]}" 2>log
+	for _ in {1..20}; do
+		sleep 0.03
+		echo >&"$go"
+	done
+	let_it_end
+	for_each_perf has_the_window
 }
 
 has_both_events() {
@@ -117,8 +124,8 @@ names_come_back_after_an_overflow() {
 	cp "$PROGRAMS/faulter" newcomer
 	steer "${record[@]}" "${each_fault[@]}" -- "${faulter[@]}" \
 		wait maps 5000 exec ./newcomer wait leave 100 wait
-	wait_until is_asleep
-	kill -STOP "$steered"
+	wait_until are_at_rest "$steered"
+	pause "$steered"
 	proceed
 	kill -CONT "$steered"
 	proceed
@@ -143,19 +150,44 @@ blames_the_culprit() {
 	assert_between "$(count_in watchdog control_motors)" 20 1000 "the loop's samples"
 }
 
+# On a busy machine, any round could miss a deadline on the wall clock, and push the dump out.
+put_the_deadline_on_cpu_time() {
+	need_tool cc
+	cc -shared -fPIC -o cpu_timer.so -x c - <<-'END'
+		#include <signal.h>
+		#include <sys/time.h>
+		#include <time.h>
+
+		int setitimer(int which, const struct itimerval *value, struct itimerval *old)
+		{
+			const struct itimerspec due = { .it_value.tv_nsec = value->it_value.tv_usec * 1000 };
+			static timer_t timer;
+			static int calls;
+
+			if (!calls++)
+				timer_create(CLOCK_THREAD_CPUTIME_ID, NULL, &timer);
+			return timer_settime(timer, 0, &due, NULL);
+		}
+	END
+}
+
 the_watchdog_example_dumps_a_missed_deadline() {
 	need_perf_events
-	expect_status 0 "$EXAMPLES/watchdog" out.data
+	put_the_deadline_on_cpu_time
+	expect_status 0 env LD_PRELOAD=./cpu_timer.so ASAN_OPTIONS=verify_asan_link_order=0 \
+		"$EXAMPLES/watchdog" out.data
 	assert_contains stdout '^missed a deadline: the last [0-9.]+ s are in out.data.20'
 	assert_absent out.data
 	for_each_perf blames_the_culprit
 }
 
 empty_dumps_displace_nothing() {
-	need_perf
-	"${record[@]}" "${each_fault[@]}" --switch-output=0.1s --switch-max-files 1 -- \
-		"${faulter[@]}" touch 500 wait < <(sleep 1; echo) 2>log
-	assert_between "$(grep -c 'wrote.*out.data\.[0-9]' log)" 1 4 "the number of dumps"
+	steer "${record[@]}" "${each_fault[@]}" --switch-output=0.02s --switch-max-files 1 -- \
+		"${faulter[@]}" touch 500 wait 2>log
+	wait_until has_dated_files 1
+	await_ticks "$steered" 15
+	let_it_end
+	assert_contains log 'wrote.*out.data\.[0-9]'
 	assert_lacks log 'out.data\.[0-9]+: 0 samples'
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Load only adds to the time that sleepy is preempted, so its share is taken without that.
+# Load makes sleepy's waits longer, so their length is judged by perf's reading of the switches.
 . tests/support/test.sh
 . tests/support/judge.sh
 
@@ -31,13 +31,12 @@ threads_agree() {
 	} END { printf "%d %.0f %d %.0f", count[0], total[0], count[1], total[1] }' stdout)"
 }
 
-# sleeps_three_quarters_in FILE FUNCTION
-# shellcheck disable=SC2016 # $thread is a variable of jq.
-sleeps_three_quarters_in() {
+# sleeps_in FILE FUNCTION: for ten naps of 30 ms or more, between 100 ms of work.
+sleeps_in() {
 	assert_equal "$(ask "$1" '.events[0] | "\(.name) \(.rows[0].symbol)"')" "waiting $2"
-	assert_between "$(ask "$1" '.threads[0] as $thread |
-		100 * .events[0].rows[0].period / ($thread.running_ns + $thread.waiting.total_ns)')" \
-		65 85 "the percentage"
+	assert_between "$(ask "$1" '.events[0].rows[0].period')" 290e6 \
+		"$(ask "$1" '.threads[0].waiting.total_ns')" "the ns in that function"
+	assert_between "$(ask "$1" '.threads[0].running_ns')" 95e6 200e6 "the ns on a CPU"
 }
 
 the_sleeping_function_is_named() {
@@ -49,7 +48,7 @@ the_sleeping_function_is_named() {
 	assert_empty stderr
 	assert_contains stdout '^ *[0-9.]+% +10 +[0-9.]+ +sleepy +sleepy +(wait_for_sensor|nap)$'
 	assert_lacks stdout schedule
-	sleeps_three_quarters_in perf.data "$(grep -m 1 -oE 'wait_for_sensor|nap' stdout)"
+	sleeps_in perf.data "$(grep -m 1 -oE 'wait_for_sensor|nap' stdout)"
 
 	assert_equal "$(ask perf.data '.events[0].rows[] | select(.symbol == "wait_for_sensor") |
 		"\(.samples) \(.tree[-1].symbol)"' --children -g --sort symbol)" '10 [waiting]'
@@ -57,7 +56,8 @@ the_sleeping_function_is_named() {
 
 	"$PERFRING" convert --to folded --off-cpu -o folded
 	assert_between "$(awk '/^sleepy;.*main;wait_for_sensor;.*;\[waiting\] / { n += $NF }
-		END { print n }' folded)" 300000 3000000 "the microseconds"
+		END { print n }' folded)" 290000 "$(ask perf.data '.threads[0].waiting.total_ns / 1e3 + 10')" \
+		"the microseconds"
 	"$PERFRING" convert --to svg --off-cpu -o flame.svg
 	xmllint --noout flame.svg
 	assert_contains flame.svg '<title>wait_for_sensor \([0-9]{6,} microseconds'
@@ -78,14 +78,15 @@ perfs_recording_is_read_from_a_pipe() {
 
 # a_wait_that_never_ends_counts SIGNAL [FLAG...]
 a_wait_that_never_ends_counts() {
-	local recorder
+	local recorder start=$SECONDS
 
 	need_perf_events
 	need_tool jq
 	"$PERFRING" record --off-cpu "${@:2}" -- "$PROGRAMS/sleepy" hang >pid &
 	recorder=$!
 	wait_until has_lines pid 1
-	sleep 0.3
+	wait_until are_at_rest "$(<pid)"
+	sleep 0.2 # The least that the wait has lasted by the end.
 	kill "-$1" $recorder
 	[[ $1 == TERM ]] || {
 		wait_until compgen -G 'perf.data.2*'
@@ -93,7 +94,8 @@ a_wait_that_never_ends_counts() {
 	}
 	wait $recorder || true
 	[[ -e perf.data && $1 == TERM ]] || mv perf.data.2* perf.data
-	assert_between "$(ask perf.data '.threads[0].waiting.unfinished_ns / 1e6')" 200 30000 "the ms"
+	assert_between "$(ask perf.data '.threads[0].waiting.unfinished_ns / 1e6')" 199 \
+		$(((SECONDS - start + 1) * 1000)) "the ms"
 	expect_status 0 "$PERFRING" report --off-cpu
 	assert_contains stdout 'still waiting at the end'
 	for_each_perf ask_perf report perf.data --stdio
@@ -109,7 +111,7 @@ a_user_gets_threads_and_is_told_how_to_get_functions() {
 	# By descriptor, as the build may lie in a folder that is closed to that user.
 	"${as_user[@]}" /dev/fd/3 record --off-cpu -o - -- /dev/fd/4 3<"$PERFRING" \
 		4<"$PROGRAMS/sleepy" >user.data
-	sleeps_three_quarters_in user.data '[waiting]'
+	sleeps_in user.data '[waiting]'
 	assert_contains stderr 'functions are missing: only user mode.*perf_event_paranoid=1$'
 	for_each_perf threads_agree user.data
 }

@@ -59,7 +59,7 @@ record_four_threads() {
 	wait_until has_lines threads 4
 	"$PERFRING" record -o out.data "$1" "$(awk -v name="$2" '$2 == name { print $1 }' threads)" &
 	recorder=$!
-	wait_until test -e out.data
+	wait_until test -s out.data
 	wait_until each_thread_ran_until "$program" $(($(thread_ticks "$program" | tail -n 1) + 5))
 	kill "$program"
 	wait "$recorder"
@@ -94,8 +94,11 @@ dumps_are_trimmed() {
 }
 
 # With no environment, the stack is far smaller than the dump that is asked for.
+# A ring holds the whole run, unless ulimit -l shrinks it.
 stack_dumps_are_trimmed_and_perf_unwinds_them() {
-	record --call-graph dwarf,32768 -F 499 -m 256 -- env -i "$PROGRAMS/split"
+	local may_lose_samples=yes
+
+	record --call-graph dwarf,32768 -F 499 -m 8M -- env -i "$PROGRAMS/split"
 	for_each_perf dumps_are_trimmed
 	assert_between "$(($(stat -c %s out.data) / $(wc -l <sizes)))" 200 20000 "the bytes a sample"
 	for_each_perf script_finds_callers out.data

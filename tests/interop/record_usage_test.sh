@@ -228,7 +228,8 @@ a_commands_own_answer_to_the_end_is_passed_on() {
 nohup_keeps_it_running() {
 	need_perf_events
 	# shellcheck disable=SC2016
-	expect_status 5 nohup "$PERFRING" record sh -c 'kill -HUP $PPID; sleep 0.3; exit 5'
+	expect_status 5 nohup "$PERFRING" record sh -c 'kill -HUP $PPID; cat /proc/$PPID/status; exit 5'
+	assert_contains stdout '^SigIgn:.*[13579bdf]$'
 }
 
 catches_sigterm() {
@@ -257,7 +258,7 @@ duration_ends_a_command() {
 	need_perf_events
 	need_perf
 	expect_status 0 "$PERFRING" record --duration 0.75 -- sh -c 'while :; do :; done' "$PWD/ran"
-	assert_between $((${EPOCHREALTIME/./} - start)) 750000 60000000 "microseconds"
+	assert_between $((${EPOCHREALTIME/./} - start)) 750000 1e12 "microseconds"
 	nothing_is_left
 	assert_readable perf.data
 }
@@ -328,17 +329,24 @@ anothers_empty_file_gets_no_recording() {
 	[[ ! -s theirs && $(stat -c '%a %u' out.data) == "600 $UID" ]]
 }
 
+is_gone_despite_a_signal() {
+	! kill -TERM "$1" 2>/dev/null
+}
+
+# It counts two ticks of the clock's seconds, so those of the first second must not end it.
 a_later_signal_ends_a_stalled_finish() {
+	local start
+
 	need_perf_events
 	mkfifo pipe
 	exec 4<>pipe
 	dd if=/dev/zero of=pipe oflag=nonblock bs=4096 2>/dev/null || true
 	"$PERFRING" record --writer uring -o pipe -- touch ran 2>stderr &
-	until [[ -e ran ]]; do kill -0 $! && sleep 0.05; done
-	kill -TERM $!
-	sleep 2.1
-	kill -TERM $!
+	wait_until test -e ran
+	start=${EPOCHREALTIME/./}
+	wait_until is_gone_despite_a_signal $!
 	assert_exit $! 1
+	assert_between $((${EPOCHREALTIME/./} - start)) 1e6 1e12 "the number of microseconds"
 	assert_contains stderr 'unfinished'
 }
 

@@ -80,12 +80,21 @@ a_signal_starts_the_next_file() {
 
 # A file's time starts with its first sample, so a pause makes neither empty files nor tiny ones.
 time_starts_the_next_file() {
-	steer "${record[@]}" "${each_fault[@]}" --switch-output=0.2s -- \
-		"$PROGRAMS/faulter" touch 500 wait leave 700
-	wait_until has_dated_files 1
-	sleep 0.5
-	let_it_end
+	local files
+
+	steer "$PROGRAMS/faulter" touch 1 leave 1 wait wait touch 500 wait leave 700 wait
+	proceed
+	attach --switch-output=0.05s
+	for files in 1 2; do
+		# So no tick can fall into the burst.
+		pause "$recorder"
+		proceed
+		kill -CONT "$recorder"
+		wait_until has_dated_files $files
+		await_ticks "$recorder" 4
+	done
 	for_each_perf splits_at_the_signal
+	detach
 }
 
 ends_with_leave() {

@@ -22,6 +22,11 @@ unstall() {
 	echo >gate
 }
 
+catch_up() {
+	unstall
+	wait_until are_at_rest "$recorder" "$reader"
+}
+
 stop_recorder() {
 	kill -TERM "$recorder"
 	wait "$recorder" || fail "the recorder failed" log
@@ -49,20 +54,11 @@ drops_at_the_very_end_are_counted() {
 	for_each_perf adds_up_to $faults
 }
 
-has_caught_up() {
-	local size
-
-	size=$(stat -c %s out.data)
-	sleep 0.1
-	((size > 60000 && size == $(stat -c %s out.data)))
-}
-
 drops_in_the_middle_are_counted_once() {
 	steer "$PROGRAMS/faulter" touch 1 wait touch $flood wait touch 5000 wait
 	stall_recorder "$@"
 	proceed
-	unstall
-	wait_until has_caught_up
+	catch_up
 	proceed
 	stop_recorder
 	for_each_perf adds_up_to $((flood + 5000))
@@ -80,8 +76,7 @@ a_newcomer_has_names() {
 	steer "$PROGRAMS/faulter" wait touch $flood maps "$1" exec ./newcomer wait leave 100 wait
 	stall_recorder "${@:2}"
 	proceed
-	unstall
-	wait_until has_caught_up
+	catch_up
 	proceed
 	stop_recorder
 	for_each_perf names_the_newcomer
@@ -91,14 +86,20 @@ resident_kib() {
 	awk '/^VmRSS/ { print $2 }' "/proc/$recorder/status"
 }
 
+# Bursts that a ring holds fill the pipe and the buffer, however late the recorder runs.
 memory_does_not_grow() {
-	local before
+	local before bursts=() _
 
-	steer "$PROGRAMS/faulter" wait touch $flood wait touch 150000 wait
+	for _ in {1..10}; do bursts+=(touch 3000 wait); done
+	steer "$PROGRAMS/faulter" wait "${bursts[@]}" touch 150000 wait
 	stall_recorder
-	proceed
+	for _ in {1..10}; do
+		proceed
+		wait_until are_at_rest "$recorder"
+	done
 	before=$(resident_kib)
 	proceed
+	wait_until are_at_rest "$recorder"
 	assert_between "$(resident_kib)" 1 $((before + 256)) "the KiB in use after 4.6 MiB more"
 }
 

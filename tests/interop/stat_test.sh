@@ -3,6 +3,8 @@
 # stat, list and count_region on this machine's kernel.
 # shellcheck disable=SC2016 # Other shells expand them.
 . tests/support/test.sh
+. tests/support/judge.sh
+. tests/support/faulter.sh
 
 # holds FILTER, of the lines of JSON in the file stdout as one array.
 holds() {
@@ -10,18 +12,27 @@ holds() {
 	jq -se "$1" stdout >/dev/null || fail "false: $1" stdout
 }
 
-# Start-up takes some faults of its own, and a few more or less with each layout of memory.
+# Start-up takes some faults of its own.
+a_commands_page_faults_are_counted() {
+	"$PERFRING" stat -e page-faults:u -o ours -- "$PROGRAMS/faults" 2000 >touched
+	assert_equal "$(wc -l <touched)" 6000
+	assert_between "$(awk '/page-faults/ { print $1 }' ours)" 6000 6300
+}
+
+# Both count the same run, since each layout of memory takes a few more or less.
 page_faults_match_perfs() {
-	local ours theirs
+	local ours
 
 	need_perf
-	"$PERFRING" stat -e page-faults:u -o ours -- "$PROGRAMS/faults" 2000 >touched
-	perf stat -x, -e page-faults:u -o theirs -- "$PROGRAMS/faults" 2000 >/dev/null
+	steer "$PROGRAMS/faulter" wait wait thread 2000 fork touch 2000 end touch 2000 wait
+	proceed
+	wait_until are_at_rest "$steered"
+	"$PERFRING" stat -e page-faults:u -o ours -p "$steered" -- \
+		perf stat -x, -e page-faults:u -o theirs -p "$steered" -- \
+		sh -c 'echo >go; until [ $(wc -l <said) = 3 ]; do sleep 0.02; done'
 	ours=$(awk '/page-faults/ { print $1 }' ours)
-	theirs=$(awk -F, '/page-faults/ { print $1 }' theirs)
-	assert_equal "$(wc -l <touched)" 6000
 	assert_between "$ours" 6000 6300
-	assert_between "$ours" $((theirs - 20)) $((theirs + 20))
+	assert_equal "$ours" "$(awk -F, '/page-faults/ { print $1 }' theirs)"
 }
 
 the_defaults_work_with_or_without_a_pmu() {
@@ -44,10 +55,11 @@ a_group_outlives_a_leader_that_is_missing() {
 
 intervals_add_up_to_the_total() {
 	expect_status 0 "$PERFRING" stat -j -I 20 -e faults,task-clock -- \
-		sh -c 'sleep 0.3; "$0" 500 >/dev/null' "$PROGRAMS/faults"
+		sh -c 'until [ $(wc -l <stdout) -ge 3 ]; do sleep 0.02; done; "$0" 500 >/dev/null' \
+		"$PROGRAMS/faults"
 	holds 'length > 2 and .[-1].type == "total" and all(.[:-1][]; .type == "interval")'
 	holds '([.[:-1][].events[0].value] | add) == .[-1].events[0].value'
-	holds '.[-1] | .events[0].value > 1500 and .elapsed > 2e8
+	holds '.[-1] | .events[0].value > 1500 and .elapsed > 6e7
 		and (.events[1] | .unit == "msec" and (.value - .raw / 1e6 | fabs) < 1e-6)'
 }
 
@@ -55,7 +67,7 @@ the_commands_status_is_passed_on() {
 	expect_status 7 "$PERFRING" stat sh -c 'exit 7'
 	assert_contains stdout page-faults
 	expect_status 137 "$PERFRING" stat sh -c 'kill -KILL $$'
-	expect_status 0 "$PERFRING" stat --duration 0.05 sleep 50
+	expect_status 0 "$PERFRING" stat --duration 0.05 sleep infinity
 	assert_contains stdout elapsed
 	seq 1000 >earlier
 	expect_status 1 "$PERFRING" stat -o earlier ./missing
@@ -66,7 +78,7 @@ the_commands_status_is_passed_on() {
 }
 
 ctrl_c_prints_the_counts() {
-	"$PERFRING" stat -I 10 -e cs sleep 50 >stdout &
+	"$PERFRING" stat -I 10 -e cs sleep infinity >stdout &
 	wait_until test -s stdout
 	kill -INT $!
 	wait $!
@@ -136,6 +148,7 @@ counting() {
 	"$@"
 }
 
+run_case counting a_commands_page_faults_are_counted
 run_case counting page_faults_match_perfs
 run_case counting the_defaults_work_with_or_without_a_pmu
 run_case counting a_group_outlives_a_leader_that_is_missing

@@ -5,7 +5,9 @@
 . tests/support/judge.sh
 . tests/support/faulter.sh
 
-every_fault=(-e page-faults:u -c 1 -d)
+every_fault=("${each_fault[@]}" -d)
+# However few of its faults a slow recorder gets, it goes on until a limit ends the recording.
+endless=("$PROGRAMS/faulter" touch 4000000000)
 
 # holds_samples FILE LEAST: each perf reads as many as we do, with no warning.
 holds_samples() {
@@ -17,37 +19,39 @@ holds_samples() {
 	assert_equal "$(count_lines stdout '[0-9]')" "$ours" "the number of samples that perf reads"
 }
 
+# perf_sees_samples FILE LEAST
 perf_sees_samples() {
-	[[ -n $(perf script -i "$1" -F tid 2>/dev/null) ]]
+	(($(perf script -i "$1" -F tid 2>/dev/null | wc -l) >= $2))
 }
 
 nothing_is_written_while_nothing_happens() {
 	local before
 
-	need_perf_events
 	need_perf
-	"$PERFRING" record "${every_fault[@]}" --checkpoint 0.02 "$@" -o out.data -- sleep 20 &
-	wait_until perf_sees_samples out.data
-	sleep 0.3
+	steer "$PROGRAMS/faulter" touch 1 wait wait touch 100 wait
+	proceed
+	attach -d --checkpoint 0.02 "$@"
+	proceed
+	wait_until perf_sees_samples out.data 100
 	before=$(stat -c '%s %y' out.data)
-	sleep 0.4
+	await_ticks "$recorder" 15
 	assert_equal "$(stat -c '%s %y' out.data)" "$before" "the size and the date"
-	kill $!
-	wait
+	detach
 }
 
-# The default would have made one by then.
+# The default has made one by then, though its recorder started later.
 a_long_interval_puts_checkpoints_off() {
-	need_perf_events
 	need_perf
-	"$PERFRING" record "${every_fault[@]}" --checkpoint 60 -o slow.data -- sleep 20 &
-	wait_until test -s slow.data
-	"$PERFRING" record "${every_fault[@]}" -o usual.data -- sleep 20 &
-	wait_until perf_sees_samples usual.data
-	! perf_sees_samples slow.data || fail "there is a checkpoint"
-	jobs -p | xargs kill
+	steer "$PROGRAMS/faulter" wait touch 100 wait
+	attach --checkpoint 3600
+	"$PERFRING" record "${every_fault[@]}" -o usual.data -p "$steered" &
+	wait_until test -s usual.data
+	proceed
+	wait_until perf_sees_samples usual.data 100
+	! perf_sees_samples out.data 1 || fail "there is a checkpoint"
+	let_it_end
 	wait
-	for_each_perf holds_samples slow.data 10
+	for_each_perf holds_samples out.data 100
 }
 
 max_size_is_never_exceeded() {
@@ -56,8 +60,7 @@ max_size_is_never_exceeded() {
 	need_perf_events
 	for size in 12001 20000 70007; do
 		expect_status 0 "$PERFRING" record "${every_fault[@]}" --checkpoint 0.01 "$@" \
-			--max-size "${size}B" -o out.data -- "$PROGRAMS/faults" 20000
-		rm stdout # The workload's child may still write there.
+			--max-size "${size}B" -o out.data -- "${endless[@]}"
 		assert_between "$(stat -c %s out.data)" $((size - 1500)) "$size" "the size"
 	done
 	for_each_perf holds_samples out.data 500
@@ -67,9 +70,8 @@ a_file_size_limit_leaves_a_whole_file() {
 	local may_lose_samples=yes
 
 	need_perf_events
-	# shellcheck disable=SC2016 # The inner shell expands it.
-	expect_status 1 bash -c 'ulimit -f 60 && exec "$@" >/dev/null' - \
-		"$PERFRING" record "${every_fault[@]}" "$@" -o out.data -- "$PROGRAMS/faults" 20000
+	expect_status 1 prlimit --fsize=61440 \
+		"$PERFRING" record "${every_fault[@]}" "$@" -o out.data -- "${endless[@]}"
 	assert_contains stderr 'too large|size limit'
 	for_each_perf holds_samples out.data 300
 	expect_status 0 "$PERFRING" script -i out.data
@@ -107,16 +109,11 @@ has_whole_stack_copies() {
 
 # Each copy is noise, so that it outgrows a compressed record. All of them fit in one ring.
 perf_reads_compressed_stack_dumps() {
-	local recorder
-
-	steer "$PROGRAMS/faulter" deep 1 wait deep 12 wait
-	"$PERFRING" record "${every_fault[@]}" -m 1M -z --call-graph dwarf,65528 -o out.data \
-		-p "$steered" &
-	recorder=$!
-	wait_until test -e out.data
+	steer "$PROGRAMS/faulter" deep 1 wait wait deep 12 wait
 	proceed
-	kill "$recorder"
-	wait "$recorder"
+	attach -m 1M -z --call-graph dwarf,65528
+	proceed
+	detach
 	assert_between "$(stat -c %s out.data)" $((12 * 60000)) 1e9 "the size"
 	for_each_perf has_whole_stack_copies out.data 12
 }

@@ -20,11 +20,13 @@
 #define STRIDE 0x10000UL
 #define STRIDES 1024U
 #define FAULTS_A_STEP 50U
+#define BACKLOG_MAX 1500U /* samples: half a ring */
 #define STEPS_MAX 30000U
 #define BUFFER_SIZE (2UL << 20)
 
 static struct perfring_recorder recorder;
 static uint64_t in_complete_files; /* bytes */
+static uint64_t faults;
 
 static struct {
 	uint64_t bytes, samples;
@@ -32,9 +34,9 @@ static struct {
 
 static void make_faults(unsigned long mark)
 {
-	static unsigned int next;
+	for (unsigned int i = 0; i < FAULTS_A_STEP; i++) {
+		const size_t next = faults++ % STRIDES;
 
-	for (unsigned int i = 0; i < FAULTS_A_STEP; i++, next = (next + 1) % STRIDES) {
 		if (!next)
 			madvise(AREA, STRIDES * STRIDE, MADV_DONTNEED);
 		((volatile char *)AREA)[next * STRIDE + mark] = 1;
@@ -123,7 +125,9 @@ int main(int argc, char **argv)
 		errx(1, "%s", recorder.diagnosis.text);
 	puts("started");
 	for (unsigned long step = 0; step < steps; step++) {
-		make_faults(mark);
+		/* A fault that is dropped would leave a gap, so slow storage slows the work. */
+		if (faults < recorder.summary.samples + BACKLOG_MAX)
+			make_faults(mark);
 		if (perfring_recorder_step(&recorder) <= 0)
 			break;
 		after_step[step].bytes = recorder.summary.bytes;

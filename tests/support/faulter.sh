@@ -28,6 +28,19 @@ let_it_end() {
 	wait "$steered"
 }
 
+# attach FLAG... records each further fault of the steered faulter into out.data, as $recorder.
+attach() {
+	"$PERFRING" record "${each_fault[@]}" -o out.data -p "$steered" "$@" &
+	recorder=$!
+	# The file is there before the events are, but its head comes after them.
+	wait_until test -s out.data
+}
+
+detach() {
+	kill -TERM "$recorder"
+	wait "$recorder"
+}
+
 # list_samples FILE... leaves "COMM TIME FUNCTION (IMAGE)" for each sample in the file samples,
 # and the sum of the drops in $lost. Each file is read alone.
 list_samples() {

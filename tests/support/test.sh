@@ -183,12 +183,55 @@ assert_absent() {
 	[[ ! -e $1 ]] || fail "$1 exists"
 }
 
-# wait_until COMMAND... tries for 30 seconds; use it in place of a sleep.
+# wait_until COMMAND..., in place of a sleep. Its deadline only guards against a hang.
 wait_until() {
-	local deadline=$((SECONDS + 30))
+	local deadline=$((SECONDS + 120))
 
 	until "$@"; do
-		((SECONDS < deadline)) || fail "still false after 30 s: $*"
+		((SECONDS < deadline)) || fail "still false after 120 s: $*"
 		sleep 0.02
 	done
+}
+
+# thread_status FIELDS PID... prints those lines of /proc's status, for each of their threads.
+thread_status() {
+	local pid
+
+	for pid in "${@:2}"; do
+		grep -shE "^($1):" /proc/"$pid"/task/*/status || true
+	done
+}
+
+# are_at_rest PID...: at one moment all their threads slept, so none has work left from another.
+are_at_rest() {
+	local first
+
+	first=$(thread_status 'State|voluntary_ctxt_switches' "$@")
+	[[ $first == State* && ! $first =~ State:.[^S] &&
+		$first == "$(thread_status 'State|voluntary_ctxt_switches' "$@")" ]]
+}
+
+is_stopped() {
+	grep -q '^State:.T' "/proc/$1/status"
+}
+
+# pause PID returns once it has stopped. SIGCONT lets it go on.
+pause() {
+	kill -STOP "$1"
+	wait_until is_stopped "$1"
+}
+
+# wake_ups PID prints how often its main thread has slept.
+wake_ups() {
+	awk '/^voluntary_ctxt/ { print $2 }' "/proc/$1/status"
+}
+
+has_woken() {
+	(($(wake_ups "$1") >= $2))
+}
+
+# await_ticks PID COUNT lets an idle recorder's timer wake it that often.
+await_ticks() {
+	wait_until are_at_rest "$1"
+	wait_until has_woken "$1" $(($(wake_ups "$1") + $2))
 }
