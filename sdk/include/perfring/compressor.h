@@ -18,9 +18,11 @@ PERFRING_BEGIN_DECLS
 
 /* All private. The writer calls through it, so that a program with no compressor links no zstd. */
 struct perfring_compressor {
-	/* Moves the stage into `chunk`. Returns its bytes, a multiple of 8; 0 if it fails. */
-	size_t (*pack)(struct perfring_compressor *compressor, uint8_t *chunk, size_t room);
-	bool starts_stream;
+	/* Both add to the frame, and return the bytes that they have put; 0 if they fail. */
+	size_t (*pack)(struct perfring_compressor *compressor, uint8_t *out, size_t room);
+	size_t (*end_frame)(struct perfring_compressor *compressor, uint8_t *out);
+	uint32_t frame_size;	/* bytes of the record that holds the open frame; 0 if none is */
+	uint32_t frame_content; /* bytes of records in that frame */
 	int level;
 	uint32_t staged; /* bytes of records in `stage` */
 	uint8_t *stage;

@@ -11,7 +11,13 @@
 /* Half a slot, which needs room for a chunk that does not shrink. */
 #define PERFRING_CHUNK_SIZE (30U * 1024)
 
-/* The most that a chunk's headers and padding add, with zstd's bound for a stage. */
+/* perf sets this much aside for each compressed record. */
+#define PERFRING_FRAME_CONTENT_MAX (1U << 20)
+
+/* The most that the record's header, the padding and the frame's end take. */
+#define PERFRING_FRAME_WRAPPING 36U
+
+/* The most that a chunk grows by: that, the frame's header and zstd's bound for a stage. */
 #define PERFRING_CHUNK_OVERHEAD 384U
 
 static inline uint32_t perfring_staged(const struct perfring_writer *writer)
@@ -25,18 +31,27 @@ static inline void perfring_start_stream(struct perfring_writer *writer,
 	if (!PERFRING_CONFIG_COMPRESSOR || !recording->compressor)
 		return;
 	writer->compressor = recording->compressor;
-	writer->compressor->starts_stream = true;
+	writer->compressor->frame_size = writer->compressor->frame_content = 0;
 	writer->compressor->staged = 0;
 }
 
-/* Returns 0, -EAGAIN unless `wait`, or the error. */
+/* Each of these returns 0, -EAGAIN unless `wait`, or the error. */
+
+/* Moves the stage into the open frame, or into a new one. */
 int perfring_chunk_pack(struct perfring_writer *writer, bool wait);
 
+/* Ends the open frame, if there is one. Until then, the slot must take nothing else. */
+int perfring_chunk_end(struct perfring_writer *writer);
+
+/* Leaves every record in the slots, whole. */
 static inline int perfring_unstage(struct perfring_writer *writer, bool wait)
 {
-	return PERFRING_CONFIG_COMPRESSOR && perfring_staged(writer)
-		       ? perfring_chunk_pack(writer, wait)
-		       : 0;
+	int error;
+
+	if (!PERFRING_CONFIG_COMPRESSOR || !writer->compressor)
+		return 0;
+	error = perfring_staged(writer) ? perfring_chunk_pack(writer, wait) : 0;
+	return error ? error : perfring_chunk_end(writer);
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A file's compressed records are one zstd stream, flushed at the end of each and never ended. */
+/* Each compressed record is a zstd frame with a checksum, in which each stage is a block. */
 #define ZSTD_STATIC_LINKING_ONLY
 #include <perfring/compressor.h>
 #include <perfring/record.h>
@@ -13,7 +13,9 @@
 
 /* A block of the stream that holds nothing is this many zeros. */
 #define EMPTY_BLOCK_SIZE 3U
-#define PADDING_MAX (7 * EMPTY_BLOCK_SIZE)
+
+/* An empty last block, and the checksum. */
+#define EPILOGUE_SIZE (EMPTY_BLOCK_SIZE + 4)
 
 static size_t stream_size(int level)
 {
@@ -25,20 +27,26 @@ size_t perfring_compressor_memory(int level)
 	return 8 + PERFRING_RECORD_MAX + perfring_align8(stream_size(level ? level : 1));
 }
 
-/* perf leaves these records unaligned. Empty blocks keep ours, and all behind them, aligned. */
-static size_t pack(struct perfring_compressor *compressor, uint8_t *chunk, size_t room)
+static size_t pack(struct perfring_compressor *compressor, uint8_t *out, size_t room)
 {
-	ZSTD_inBuffer in = { compressor->stage, compressor->staged, 0 };
-	ZSTD_outBuffer out = { chunk, room - PADDING_MAX, 0 };
+	ZSTD_inBuffer from = { compressor->stage, compressor->staged, 0 };
+	ZSTD_outBuffer to = { out, room, 0 };
 
-	if (compressor->starts_stream)
+	if (!compressor->frame_content)
 		ZSTD_CCtx_reset(compressor->stream, ZSTD_reset_session_only);
-	compressor->starts_stream = false;
-	if (ZSTD_compressStream2(compressor->stream, &out, &in, ZSTD_e_flush))
-		return 0;
-	for (; out.pos % 8; out.pos += EMPTY_BLOCK_SIZE)
-		memset(chunk + out.pos, 0, EMPTY_BLOCK_SIZE);
-	return out.pos;
+	return ZSTD_compressStream2(compressor->stream, &to, &from, ZSTD_e_flush) ? 0 : to.pos;
+}
+
+/* perf leaves these records unaligned. Empty blocks keep ours, and all behind them, aligned. */
+static size_t end_frame(struct perfring_compressor *compressor, uint8_t *out)
+{
+	ZSTD_inBuffer nothing = { NULL, 0, 0 };
+	ZSTD_outBuffer to = { out, 0, 0 };
+
+	for (; (compressor->frame_size + to.pos + EPILOGUE_SIZE) % 8; to.pos += EMPTY_BLOCK_SIZE)
+		memset(out + to.pos, 0, EMPTY_BLOCK_SIZE);
+	to.size = to.pos + EPILOGUE_SIZE;
+	return ZSTD_compressStream2(compressor->stream, &to, &nothing, ZSTD_e_end) ? 0 : to.pos;
 }
 
 static void set_parameters(ZSTD_CStream *stream, int level)
@@ -52,6 +60,7 @@ static void set_parameters(ZSTD_CStream *stream, int level)
 	ZSTD_CCtx_setParameter(stream, ZSTD_c_minMatch, (int)chosen.minMatch);
 	ZSTD_CCtx_setParameter(stream, ZSTD_c_targetLength, (int)chosen.targetLength);
 	ZSTD_CCtx_setParameter(stream, ZSTD_c_strategy, (int)chosen.strategy);
+	ZSTD_CCtx_setParameter(stream, ZSTD_c_checksumFlag, true);
 }
 
 int perfring_compressor_init(struct perfring_compressor *compressor, int level, void *memory,
@@ -63,6 +72,7 @@ int perfring_compressor_init(struct perfring_compressor *compressor, int level, 
 		return -EINVAL;
 	*compressor = (struct perfring_compressor){
 		.pack = pack,
+		.end_frame = end_frame,
 		.level = level ? level : 1,
 		.stage = perfring_arena_take(&arena, 1, PERFRING_RECORD_MAX),
 	};

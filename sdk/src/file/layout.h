@@ -31,4 +31,7 @@ PERFRING_ASSERT_SIZE(perfring_file_header, 104);
 #define PERFRING_CHECKPOINT_DOUBTS_TAIL 1U  /* after a power cut, old records may lie behind it */
 #define PERFRING_CHECKPOINT_MARK (1U << 11) /* no kernel or perf uses this bit */
 
+/* In a COMPRESSED record's misc, where perf has 0: it is one whole zstd frame, with a checksum. */
+#define PERFRING_CHUNK_IS_FRAME (1U << 10)
+
 #endif

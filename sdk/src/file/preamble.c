@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "file/preamble.h"
 
-#include <perfring/compressor.h>
-
 #include "base/arena.h"
+#include "file/chunks.h"
 #include "file/encoder.h"
 #include "file/metadata.h"
 
@@ -135,8 +134,8 @@ static bool put_compression(struct encoder *out)
 	put_u32(out, 0); /* version */
 	put_u32(out, 1); /* zstd */
 	put_u32(out, (uint32_t)compressor->level);
-	put_u32(out, 0);		   /* the ratio, which is not known yet */
-	put_u32(out, PERFRING_RECORD_MAX); /* the most that a chunk holds */
+	put_u32(out, 0); /* the ratio, which is not known yet */
+	put_u32(out, PERFRING_FRAME_CONTENT_MAX);
 	return true;
 }
 

@@ -100,9 +100,10 @@ static uint32_t copy_record(uint8_t *copy, const struct perfring_record *record)
 static int stage(struct perfring_writer *writer, const struct perfring_record *record, bool wait)
 {
 	struct perfring_compressor *compressor = writer->compressor;
-	const int error = compressor->staged + record->size > PERFRING_CHUNK_SIZE && !writer->error
-				  ? perfring_unstage(writer, wait)
-				  : writer->error;
+	const int error =
+		compressor->staged + record->size > PERFRING_CHUNK_SIZE && compressor->staged
+			? perfring_chunk_pack(writer, wait)
+			: writer->error;
 
 	if (!error)
 		compressor->staged += copy_record(compressor->stage + compressor->staged, record);

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* A file's compressed records are pieces of one zstd stream, in which a record may span two. */
+/* A file's compressed records are pieces of one zstd stream. A block or a record may span two. */
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/diagnose.h"
 #include "file/read/perf.h"
+
+#define BLOCK_HEADER_SIZE 3U
 
 static int read_inflated(struct perfring_source *source, void *buffer, uint32_t size,
 			 uint64_t offset)
@@ -24,6 +27,11 @@ static int read_inflated(struct perfring_source *source, void *buffer, uint32_t 
 			inflater->damage = "a compressed record does not decompress";
 			return -EBADMSG;
 		}
+		/* perf never ends its frame, but stops between blocks. Idle calls tell nothing. */
+		if (in.pos || out.pos)
+			inflater->within_block = result && (result != BLOCK_HEADER_SIZE ||
+							    ZSTD_nextInputType(inflater->stream) !=
+								    ZSTDnit_blockHeader);
 	} while (!out.pos && in.pos < in.size);
 
 	inflater->chunk_left -= in.pos;
@@ -84,4 +92,29 @@ int perfring_inflate(struct perfring_reading *reading, struct perfring_part *par
 	part->inflater->chunk_left = size;
 	part->inflater->produced = 0;
 	return 0;
+}
+
+const char *perfring_check_frame(struct perfring_inflater *inflater, bool is_cut)
+{
+	struct perfring_input *input = &inflater->input;
+	ZSTD_inBuffer in = { inflater->chunk, inflater->chunk_left, 0 };
+	ZSTD_outBuffer out = { input->buffer, PERFRING_INPUT_SIZE, 0 };
+	size_t result, produced = 0;
+
+	if (inflater->within_block || input->end > input->start)
+		return "the compressed data before a record is cut short";
+	do {
+		out.pos = 0;
+		result = ZSTD_decompressStream(inflater->stream, &out, &in);
+		produced += out.pos;
+	} while (result && !ZSTD_isError(result) && out.pos == out.size &&
+		 produced <= PERFRING_READER_CHUNK_MAX);
+	ZSTD_DCtx_reset(inflater->stream, ZSTD_reset_session_only);
+	input->start = input->end = 0;
+
+	if (ZSTD_getErrorCode(result) == ZSTD_error_checksum_wrong)
+		return "a compressed record fails its checksum";
+	if (ZSTD_isError(result) || (!is_cut && (result || in.pos < in.size)))
+		return "a compressed record does not decompress";
+	return NULL;
 }

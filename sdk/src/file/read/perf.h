@@ -94,11 +94,18 @@ struct perfring_inflater {
 	const uint8_t *chunk;
 	size_t chunk_left;
 	uint64_t produced;  /* from this chunk */
+	bool within_block;  /* the chunks so far end in the middle of one, or of a frame's header */
 	const char *damage; /* what is wrong, when input.error is -EBADMSG */
 };
 
 /* `chunk` lasts until `input` has given all of it. Returns 0, or an error with the diagnosis. */
 int perfring_inflate(struct perfring_reading *reading, struct perfring_part *part,
 		     const uint8_t *chunk, size_t size);
+
+/*
+ * Right after that, for a chunk that is a frame with a checksum: tries it out, so that no record
+ * comes out of a damaged one. Returns what is wrong, or NULL.
+ */
+const char *perfring_check_frame(struct perfring_inflater *inflater, bool is_cut);
 
 #endif

@@ -135,10 +135,12 @@ static bool is_checkpoint(const struct perfring_record *record)
 		       : record->type == PERFRING_RECORD_FINISHED_ROUND;
 }
 
-/* Whether records were left half way through the part's compressed stream. */
+/* Whether the part's compressed stream stops half way through a block or a record. */
 static bool has_compressed_rest(const struct perfring_part *part)
 {
-	return part->inflater && part->inflater->input.end > part->inflater->input.start;
+	const struct perfring_inflater *inflater = part->inflater;
+
+	return inflater && (inflater->within_block || inflater->input.end > inflater->input.start);
 }
 
 static int end_part(struct perfring_reading *reading, struct perfring_part *part, bool at_boundary)
@@ -222,7 +224,8 @@ static int take_stored(struct perfring_reading *reading, struct perfring_part *p
 
 		return error ? error : perfring_ends_early(reading, part->record_offset);
 	}
-	if (is_torn(part, record->size) ||
+	/* A hardware trace follows its record, and may well start with zeros. */
+	if ((record->type != PERFRING_RECORD_AUXTRACE && is_torn(part, record->size)) ||
 	    (part->past_checkpoint &&
 	     (record->type == PERFRING_RECORD_SAMPLE || is_compressed(record)) &&
 	     has_hole(input, record->size))) {
@@ -258,6 +261,7 @@ static int start_chunk(struct perfring_reading *reading, struct perfring_part *p
 {
 	const uint8_t *chunk = (const uint8_t *)record->data + sizeof(struct perfring_header);
 	uint64_t size = record->size - sizeof(struct perfring_header);
+	const char *damage = NULL;
 	int error;
 
 	if (!PERFRING_CONFIG_ZSTD)
@@ -275,7 +279,19 @@ static int start_chunk(struct perfring_reading *reading, struct perfring_part *p
 		chunk += 8;
 	}
 	error = perfring_inflate(reading, part, chunk, (size_t)size);
-	return error ? error : 1;
+	if (error)
+		return error;
+	if (record->misc & PERFRING_CHUNK_IS_FRAME)
+		damage = size ? perfring_check_frame(part->inflater, part->cut)
+			      : "a compressed record is too short";
+	return damage ? perfring_part_damaged(reading, part, damage) : 1;
+}
+
+/* No checksum covers a record's header, and under another type its frame would be skipped. */
+static bool is_mistyped_frame(const struct perfring_record *record)
+{
+	return record->misc == PERFRING_CHUNK_IS_FRAME && record->size >= 16 &&
+	       !memcmp((const uint8_t *)record->data + 8, "\x28\xb5\x2f\xfd", 4);
 }
 
 const char *perfring_reader_type_name(uint32_t type)
@@ -344,6 +360,9 @@ int perfring_part_take(struct perfring_reading *reading, struct perfring_part *p
 			adopt_fork_feature(reading, part, record);
 		if (is_compressed(record))
 			result = start_chunk(reading, part, record);
+		else if (is_mistyped_frame(record))
+			result = perfring_part_damaged(reading, part,
+						       "a compressed record has the wrong type");
 		else if (record->type != PERFRING_RECORD_EVENT_TYPE || !is_checkpoint(record))
 			return 1;
 	} while (result > 0);
