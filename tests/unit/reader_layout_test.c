@@ -166,6 +166,53 @@ START_TEST(the_short_mmap2_keeps_its_whole_path)
 }
 END_TEST
 
+/* perf inject --jit stores a file's mode, and simpleperf a flag of its own. */
+START_TEST(an_mmap2_keeps_its_path_whatever_its_prot)
+{
+	static const uint32_t prots[] = {
+		0, 5, 8, '/' + 1, 0x4001, 0100644, 0x03000007, UINT32_MAX
+	};
+	static const char path[] = "/tmp/jit/jitted-1234567-1234567.so, and some more";
+
+	for (size_t i = 0; i < 14 * PERFRING_ARRAY_SIZE(prots); i++) {
+		const char *name = path + 8 * (i / 2 % 7);
+
+		start_example(_i);
+		build_start(record, 10, 2);
+		BUILD(record, "44888448844", 1, 2, 3, 4, 5, 6, 7, 8, 9, prots[i / 14], 2);
+		build_string(record, name);
+		if (i % 2)
+			add_with_trailer();
+		else
+			file_add_record();
+		read_built();
+		expect_clean(0);
+		const struct perfring_record map = got_record(PERFRING_RECORD_MMAP2);
+
+		ck_assert_str_eq(map.mmap2->filename, name);
+		ck_assert(map.mmap2->prot == prots[i / 14] && map.mmap2->flags == 2);
+	}
+}
+END_TEST
+
+/* Wherever its record lies in a sector, zeros around their border are no sign of a power cut. */
+START_TEST(a_trace_may_start_with_zeros)
+{
+	static const uint8_t padding[8];
+
+	start_example(_i);
+	for (uint32_t i = 0; i < 2 * 512 / 8; i++) {
+		build_start(record, 71, 0);
+		BUILD(record, "8884444", 8, 0, 0, 0, 0, 0, 0);
+		file_add_record();
+		blob_add(&file.data, padding, 8);
+	}
+	add_samples(1, 1);
+	read_built();
+	expect_clean(1);
+}
+END_TEST
+
 START_TEST(a_trace_follows_its_record)
 {
 	static uint8_t trace[200000];
@@ -241,6 +288,7 @@ Suite *test_suite(void)
 		a_sample_with_an_unknown_id_is_kept_if_it_fits_the_first_event,
 		records_need_not_be_aligned_and_samples_may_have_spare_bytes,
 		a_made_up_record_may_lack_its_trailer, the_short_mmap2_keeps_its_whole_path,
+		an_mmap2_keeps_its_path_whatever_its_prot, a_trace_may_start_with_zeros,
 		a_trace_follows_its_record, records_span_the_chunks_of_a_frame_that_never_ends,
 		a_stray_byte_or_a_recorders_messages_may_follow,
 		a_fork_of_perf_numbers_its_features_from_69);

@@ -120,13 +120,21 @@ static inline uint32_t perfring_record_body_size(const struct perfring_record *r
 									: 0;
 }
 
-/* No flag marks the short layout. Where the long one has `prot`, at most 7, it has text. */
+/*
+ * No flag marks the short layout, whose name starts where the long one has `prot` and `flags`.
+ * Whatever a writer puts in those, they hold a zero byte and a name follows. A name that has its
+ * end among those eight bytes also ends the record.
+ */
 static inline bool perfring_mmap2_is_short(const struct perfring_record *record)
 {
 	if (record->misc & PERFRING_MISC_MMAP_BUILD_ID)
 		return false;
-	return perfring_record_body_size(record) < sizeof(struct perfring_record_mmap2) + 8 ||
-	       record->mmap2->prot > 7;
+	if (perfring_record_body_size(record) < sizeof(struct perfring_record_mmap2) + 8)
+		return true;
+	for (int i = 0; i < 8; i++)
+		if (!record->mmap2_short->filename[i])
+			return false;
+	return true;
 }
 
 PERFRING_END_DECLS

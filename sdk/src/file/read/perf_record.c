@@ -65,6 +65,18 @@ static void copy_padded(struct perfring_record *record, uint32_t body_size, uint
 	record->data = copy;
 }
 
+/*
+ * A long one that lacks its trailer can seem to end behind `flags`. No name that a kernel gives is
+ * that brief, unless it is a path or in brackets.
+ */
+static bool has_short_layout(const struct perfring_record *record, uint32_t body_size)
+{
+	if (body_size <= sizeof(*record->mmap2_short) || !perfring_mmap2_is_short(record))
+		return false;
+	return body_size > sizeof(*record->mmap2) || record->mmap2_short->filename[0] == '/' ||
+	       record->mmap2_short->filename[0] == '[';
+}
+
 static void lengthen_mmap2(struct perfring_record *record, uint8_t *copy)
 {
 	const size_t short_size = sizeof(struct perfring_record_mmap2_short);
@@ -118,9 +130,7 @@ static uint32_t convert(const struct perfring_reading *reading, struct perfring_
 	}
 	if (reading->swap)
 		perfring_swap_record(record, copy);
-	if (record->type == PERFRING_RECORD_MMAP2 &&
-	    body_size > sizeof(struct perfring_record_mmap2_short) &&
-	    perfring_mmap2_is_short(record) && record->mmap2->prot > 7)
+	if (record->type == PERFRING_RECORD_MMAP2 && has_short_layout(record, body_size))
 		lengthen_mmap2(record, copy);
 	if (record->data == copy)
 		*(struct perfring_header *)(void *)copy =

@@ -179,8 +179,7 @@ static void swap_mmap2_rest(const struct perfring_record *record, struct perfrin
 {
 	if (record->misc & PERFRING_MISC_MMAP_BUILD_ID)
 		perfring_take_layout(fields, "b44", 0);
-	else if (perfring_take_layout(fields, "4488", 0) && fields->left >= 16 &&
-		 perfring_load(fields->next, 4, true) <= 7) /* or it is the short layout */
+	else if (perfring_take_layout(fields, "4488", 0) && !perfring_mmap2_is_short(record))
 		perfring_take_layout(fields, "44", 0);
 }
 
