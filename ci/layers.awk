@@ -21,7 +21,7 @@ BEGIN {
 	# Any other system header is the C library's. compiler.h takes errno.h only if it is hosted.
 	assign(external, "core", "errno.h stdbool.h stddef.h stdint.h")
 	assign(external, "file", "zstd.h zstd_errors.h")
-	assign(external, "symbol", "lzma.h zlib.h zstd_errors.h")
+	assign(external, "symbol", "lzma.h zlib.h")
 	assign(external, "linux", "liburing.h linux/perf_event.h")
 	assign(external, "profile", "dwarf.h elfutils/libdwelf.h elfutils/libdwfl.h")
 

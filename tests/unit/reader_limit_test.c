@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The reader's limits, its memory and its sources. */
+#include <perfring/machine.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -91,6 +92,39 @@ START_TEST(many_names_for_many_events)
 	expect_clean(2);
 	ck_assert_str_eq(got.reader.recording.events[PERFRING_READER_EVENTS_MAX - 1].name,
 			 "nnnnnnnn");
+}
+END_TEST
+
+/* Two rings, each far larger than the reader's memory, and the later one first. */
+START_TEST(a_machine_gets_time_order_from_default_options)
+{
+	static char tables[PERFRING_MACHINE_MEMORY(8, 8, 8)];
+	const uint32_t half = 100000;
+
+	for (int form = 0; form <= PIPE; form += PIPE) {
+		struct perfring_memory_source source;
+		struct perfring_machine machine;
+		struct perfring_record next;
+		struct perfring_sample sample;
+		uint32_t count = 0;
+
+		start_example(form);
+		add_samples(half + 1, half);
+		add_samples(1, half);
+		file_finish();
+		use_memory(PERFRING_READER_MEMORY(2, 4, 0));
+		perfring_memory_source_init(&source, file.whole.data, file.whole.size);
+		ck_assert(!perfring_machine_init(&machine, NULL, tables, sizeof(tables)));
+		ck_assert(
+			!perfring_reader_open(&got.reader, &source.source,
+					      &(struct perfring_reader_options){ .max_events = 2 },
+					      got.memory, got.memory_size));
+		while (perfring_machine_next(&machine, &got.reader, &next, &sample) > 0)
+			if (next.type == PERFRING_RECORD_SAMPLE && sample.time != ++count)
+				ck_abort_msg("sample %u is out of order", count);
+		ck_assert_uint_eq(count, 2UL * half);
+		perfring_reader_close(&got.reader);
+	}
 }
 END_TEST
 
@@ -257,7 +291,8 @@ Suite *test_suite(void)
 	return SUITE_OF("reader_limit", the_stated_memory_is_enough_up_to_the_limits,
 			the_stated_memory_is_enough_for_features,
 			too_many_events_or_ids_are_refused, many_names_for_many_events,
-			a_zstd_bomb_is_refused, too_little_memory_is_named_at_any_size,
+			a_zstd_bomb_is_refused, a_machine_gets_time_order_from_default_options,
+			too_little_memory_is_named_at_any_size,
 			a_source_may_give_a_byte_at_a_time_or_fail, what_is_no_recording_is_named,
 			a_directory_is_merged_by_time);
 }

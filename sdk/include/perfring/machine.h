@@ -157,7 +157,7 @@ PERFRING_MUST_CHECK int perfring_machine_dispatch(struct perfring_machine *machi
 						  const struct perfring_record *record,
 						  void *context);
 
-/* As perfring_reader_next(), but it also decodes the sample and updates the machine. */
+/* As perfring_reader_next_in_time(), but it also decodes the sample and updates the machine. */
 PERFRING_MUST_CHECK int perfring_machine_next(struct perfring_machine *machine,
 					      struct perfring_reader *reader,
 					      struct perfring_record *record,

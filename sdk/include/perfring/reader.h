@@ -62,7 +62,11 @@ struct perfring_stored_symbol {
 
 /* Zero is each field's default. */
 struct perfring_reader_options {
-	/* Bytes of `memory` in which records wait to go out in time order. 0 keeps the file's. */
+	/*
+	 * Bytes of `memory` in which records wait to go out in time order. With 0,
+	 * perfring_reader_next() keeps the file's order, and perfring_reader_next_in_time() maps
+	 * some.
+	 */
 	size_t order_size;
 	uint32_t max_events;	      /* by default 256 */
 	uint32_t pmclog_address_size; /* 4 or 8, for a log that does not show its kernel's */
@@ -153,6 +157,14 @@ const uint8_t *perfring_reader_find_pipe_form(const uint8_t *bytes, size_t size)
  */
 PERFRING_MUST_CHECK int perfring_reader_next(struct perfring_reader *reader,
 					     struct perfring_record *record);
+
+/*
+ * The same, and always in time order; perfring_machine_next() reads with it. Without an order_size,
+ * the first call maps memory, which the close gives back, and later records wait there whichever
+ * call reads them. Only the pages that they need are touched. Returns -ENOMEM if there is none.
+ */
+PERFRING_MUST_CHECK int perfring_reader_next_in_time(struct perfring_reader *reader,
+						     struct perfring_record *record);
 
 /*
  * Gives the next piece of the bytes that follow an AUXTRACE record. The record is gone after that.

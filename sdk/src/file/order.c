@@ -18,6 +18,7 @@
 /* The reader may lengthen a stored record a little. */
 #define RECORD_SIZE_MAX (PERFRING_RECORD_MAX + 64)
 #define BLOCK_SIZE_MIN (RECORD_SIZE_MAX + 64)
+#define BLOCK_SIZE_MAX (256U * 1024)
 #define BLOCKS_WANTED 64
 #define PREFETCH_DISTANCE 512
 
@@ -221,5 +222,7 @@ int perfring_order_init(struct perfring_order *order, perfring_pull *pull, void 
 	order->block_size = order->size / BLOCKS_WANTED / 8 * 8;
 	if (order->block_size < BLOCK_SIZE_MIN)
 		order->block_size = BLOCK_SIZE_MIN;
+	if (order->block_size > BLOCK_SIZE_MAX)
+		order->block_size = BLOCK_SIZE_MAX;
 	return 0;
 }

@@ -338,7 +338,7 @@ int perfring_machine_next(struct perfring_machine *machine, struct perfring_read
 			  struct perfring_record *record, struct perfring_sample *sample)
 {
 	struct perfring_machine_state *state = machine->state;
-	const int result = perfring_reader_next(reader, record);
+	const int result = perfring_reader_next_in_time(reader, record);
 
 	if (result <= 0)
 		return result;

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* The reader's public calls, and the choice of a format. */
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/diagnose.h"
 #include "file/read/reading.h"
+
+/* Records that wait for their turn may take this much, and this part of the machine's memory. */
+#define ORDER_MAPPING_MAX (1UL << (sizeof(size_t) > 4 ? 31 : 28))
+#define ORDER_MEMORY_SHARE 4
 
 /* What people hand over by mistake, or without unpacking it. */
 static const char *other_kind_of_file(const uint8_t *start, uint32_t size)
@@ -155,6 +161,41 @@ int perfring_reader_next(struct perfring_reader *reader, struct perfring_record 
 	return result;
 }
 
+/* How long records must wait shows only as they are read. Pages that none needs cost nothing. */
+static int map_order(struct perfring_reading *reading)
+{
+	const uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) / ORDER_MEMORY_SHARE *
+			       (uint64_t)sysconf(_SC_PAGESIZE);
+	size_t size = ORDER_MAPPING_MAX;
+
+	while (size > share)
+		size /= 2;
+	for (; size >= PERFRING_ORDER_MEMORY_MIN; size /= 2) {
+		/* Under a limit on address space, leave the program as much as we take. */
+		char *memory = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+		if (memory == MAP_FAILED)
+			continue;
+		munmap(memory + size, size);
+		madvise(memory, size, MADV_NOHUGEPAGE);
+		reading->order_mapping = memory;
+		reading->options.order_size = size;
+		return perfring_order_init(&reading->order, next_in_file_order, reading, memory,
+					   size);
+	}
+	return perfring_fail(&reading->reader->diagnosis, -ENOMEM,
+			     "cannot map memory to put records in time order: give order_size");
+}
+
+int perfring_reader_next_in_time(struct perfring_reader *reader, struct perfring_record *record)
+{
+	struct perfring_reading *reading = reader->reading;
+	const int error = reading && !reading->options.order_size ? map_order(reading) : 0;
+
+	return error ? error : perfring_reader_next(reader, record);
+}
+
 int perfring_reader_payload(struct perfring_reader *reader, struct perfring_bytes *piece)
 {
 	if (!reader->reading)
@@ -178,7 +219,12 @@ int perfring_reader_dispatch(struct perfring_reader *reader,
 
 void perfring_reader_close(struct perfring_reader *reader)
 {
-	if (reader->reading)
-		close_sources(reader->reading->source);
+	const struct perfring_reading *reading = reader->reading;
+
+	if (!reading)
+		return;
+	close_sources(reading->source);
+	if (reading->order_mapping)
+		munmap(reading->order_mapping, reading->options.order_size);
 	reader->reading = NULL;
 }

@@ -26,6 +26,7 @@ struct perfring_reading {
 
 	int result; /* of the last `next` */
 	struct perfring_order order;
+	void *order_mapping; /* of options.order_size bytes, if they are not the caller's */
 	struct perfring_catalog catalog;
 	struct perfring_bytes features[PERFRING_FEATURE_COUNT];
 	struct perfring_stored_type stored[PERFRING_STORED_TYPES];
