@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "../x86_64/unwind/calls.h"
 #include "../x86_64/unwind/epilogues.h"
 
 #define NONE PERFRING_NO_COLUMN
@@ -13,6 +14,26 @@ static const struct perfring_frame_pointers frame_pointers = {
 	.alignment = 1,
 	/* main() realigns its stack below its true return address, and pushes a copy. */
 	.gives_sp = false,
+};
+
+static const struct perfring_pattern sets_sp[] = {
+	{ 2, { 0x8b, 0x60 }, { 0, 0x03 } }, /* mov N(register),%esp */
+	{ 2, { 0x89, 0xc4 }, { 0, 0x18 } }, /* mov register,%esp */
+	{ 0 },
+};
+
+static const struct perfring_jumps jumps = {
+	.exception_columns = 1 << 0 | 1 << 2, /* ax, dx */
+	.other_columns = 1 << 1,	      /* cx */
+	.context_columns = 1 << 0,
+	.sets_sp = sets_sp,
+	/* call *%gs:0x10 */
+	.system_call = (const struct perfring_pattern[]){ { 7, { 0x65, 0xff, 0x15, 0x10 }, { 0 } },
+							  { 0 } },
+	.calls = perfring_x86_calls,
+	.call_target = perfring_x86_call_target,
+	.call_size = 5,
+	.alignment = 1,
 };
 
 /* A sigcontext: four segments, di, si, bp, sp, bx, dx, cx, ax, the trap, its error, ip. */
@@ -47,4 +68,5 @@ const struct perfring_unwind_arch perfring_x86_32_unwinding = {
 	.plt_push_offset = 9,
 	.stub_jumps = perfring_x86_stub_jumps,
 	.frame_pointers = &frame_pointers,
+	.jumps = &jumps,
 };

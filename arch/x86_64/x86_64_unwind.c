@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "unwind/calls.h"
 #include "unwind/epilogues.h"
 
 static const struct perfring_frame_pointers frame_pointers = {
@@ -11,6 +12,25 @@ static const struct perfring_frame_pointers frame_pointers = {
 	.column = 6,
 	.alignment = 1,
 	.gives_sp = true,
+};
+
+static const struct perfring_pattern sets_sp[] = {
+	{ 3, { 0x48, 0x8b, 0x20 }, { 0x01, 0, 0x47 } }, /* mov N(register),%rsp */
+	{ 3, { 0x48, 0x8b, 0xa0 }, { 0x01, 0, 0x07 } },
+	{ 3, { 0x48, 0x89, 0xc4 }, { 0x04, 0, 0x38 } }, /* mov register,%rsp */
+	{ 0 },
+};
+
+static const struct perfring_jumps jumps = {
+	.exception_columns = 1 << 0 | 1 << 1, /* ax, dx */
+	.other_columns = 1 << 2,	      /* cx */
+	.context_columns = 1 << 1 | 1 << 5,   /* dx, di */
+	.sets_sp = sets_sp,
+	.system_call = (const struct perfring_pattern[]){ { 2, { 0x0f, 0x05 }, { 0 } }, { 0 } },
+	.calls = perfring_x86_calls,
+	.call_target = perfring_x86_call_target,
+	.call_size = 5,
+	.alignment = 1,
 };
 
 /* Within a ucontext: r8 to r15, di, si, bp, bx, dx, ax, cx, sp, ip. */
@@ -35,4 +55,5 @@ const struct perfring_unwind_arch perfring_x86_64_unwinding = {
 	.plt_push_offset = 9,
 	.stub_jumps = perfring_x86_stub_jumps,
 	.frame_pointers = &frame_pointers,
+	.jumps = &jumps,
 };

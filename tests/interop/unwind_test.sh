@@ -88,11 +88,26 @@ a_series_has_callers() {
 	assert_stacks stacks 'outer main '
 }
 
+user_ticks_of() {
+	awk '{ print $14 }' "/proc/$1/stat"
+}
+
+has_run_until() {
+	(($(user_ticks_of "$1") >= $2))
+}
+
 follows_a_running_process() {
+	local running
+
 	with_tables
-	"$program" 400 >pid &
+	"$program" 60000 >pid &
+	running=$!
 	wait_until has_lines pid 1
-	"$PERFRING" record "${unwind[@]}" -p $!
+	"$PERFRING" record "${unwind[@]}" -p $running &
+	wait_until test -s perf.data
+	wait_until has_run_until $running $(($(user_ticks_of $running) + 15))
+	kill $running
+	wait $!
 	we_find_callers perf.data
 }
 

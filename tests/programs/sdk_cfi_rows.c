@@ -93,7 +93,7 @@ int main(int argc, char **argv)
 		printf("%llu", address);
 		if (perfring_frames_find(frames, address, &fde) ||
 		    perfring_frames_find(++frames, address, &fde)) {
-			perfring_cfi_rule(&state, frames, &fde, address, &rule);
+			perfring_cfi_rule(&state, &fde, address, &rule);
 			print_rule(&rule, argv + 2, argc - 2);
 		}
 		putchar('\n');

@@ -8,7 +8,7 @@ symbol-$(and $(CONFIG_MACHINE),$(CONFIG_ZSTD)) += unpack/zstd.c
 symbol-$(CONFIG_MACHINE) += kallsyms_check.c file_check.c
 symbol-$(CONFIG_SERIES) += replay.c
 symbol-$(CONFIG_MINI_DEBUG_INFO) += elf_debugdata.c unpack/xz.c
-symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c rules.c \
+symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c jumps.c rules.c \
 			     rewrite.c shelf.c tables.c unwinder.c walk.c)
 ifdef CONFIG_UNWINDER
 lib-$(CONFIG_DECODE_X86_32) += arch/x86_32/x86_32_unwind.c

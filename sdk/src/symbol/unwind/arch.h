@@ -11,7 +11,7 @@
 struct perfring_pattern {
 	uint8_t size;
 	uint8_t bytes[9];
-	uint8_t ignored[4]; /* bits of the first bytes */
+	uint8_t ignored[7]; /* bits of the first bytes */
 };
 
 /* Where the kernel keeps an interrupted frame's registers, from the trampoline's stack pointer. */
@@ -33,6 +33,19 @@ struct perfring_frame_pointers {
 	const struct perfring_pattern *may_close; /* within the 8 bytes before an interrupted pc */
 	uint8_t column, alignment;
 	bool gives_sp; /* the caller's stack starts right behind the record */
+};
+
+/* The signs of code that goes on in another frame without returning to it; see jumps.c. */
+struct perfring_jumps {
+	/* A bit a column. Only a function that lands exceptions saves the first and not the others.
+	 */
+	uint64_t exception_columns, other_columns;
+	uint64_t context_columns; /* in which the C library holds a jmp_buf or ucontext_t */
+	const struct perfring_pattern *sets_sp; /* from memory or another register */
+	const struct perfring_pattern *system_call, *calls;
+	/* Of a direct call of `call_size` bytes; 0 for any other code. */
+	uint64_t (*call_target)(const uint8_t *code, uint64_t address);
+	uint8_t call_size, alignment;
 };
 
 struct perfring_range {
@@ -59,6 +72,7 @@ struct perfring_unwind_arch {
 	uint8_t plt_push_offset; /* from here on, a lazy stub of 16 bytes has pushed; or 0 */
 	const struct perfring_pattern *stub_jumps; /* where no section tells of stubs; or NULL */
 	const struct perfring_frame_pointers *frame_pointers; /* or NULL */
+	const struct perfring_jumps *jumps;		      /* NULL if own_rule() sees them */
 
 	/* For an arch with tables of its own: their segment, what else they need, what they cover.
 	 */

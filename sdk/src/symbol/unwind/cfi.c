@@ -45,8 +45,7 @@ struct row {
 };
 
 struct program {
-	const struct perfring_frames *frames;
-	const struct perfring_fde *fde;
+	struct perfring_fde *fde;
 	const uint8_t *pool_start;
 	struct perfring_bytes_left in;
 	uint64_t location;
@@ -68,8 +67,10 @@ static struct perfring_move move_by(enum perfring_how how, uint64_t base, uint64
 /* Columns of floating-point and vector registers lead to no caller. */
 static void set(struct program *program, uint64_t column, struct perfring_move move)
 {
-	if (column < PERFRING_COLUMNS)
-		program->row.columns[column] = move;
+	if (column >= PERFRING_COLUMNS)
+		return;
+	program->row.columns[column] = move;
+	program->fde->saved |= (uint64_t)(move.how == PERFRING_AT) << column;
 }
 
 static void restore(struct program *program, uint64_t column)
@@ -156,7 +157,7 @@ static void step(struct program *program)
 		break;
 	case SET_LOC:
 		program->location =
-			perfring_take_pointer(in, program->frames, program->fde->encoding);
+			perfring_take_pointer(in, program->fde->frames, program->fde->encoding);
 		break;
 	case OFFSET:
 		set(program, operand,
@@ -224,14 +225,13 @@ static bool run(struct program *program, struct perfring_bytes_left steps, uint6
 	return !program->in.damaged;
 }
 
-void perfring_cfi_rule(const struct perfring_unwinding *state, const struct perfring_frames *frames,
-		       struct perfring_fde *fde, uint64_t address, struct perfring_rule *rule)
+void perfring_cfi_rule(const struct perfring_unwinding *state, struct perfring_fde *fde,
+		       uint64_t address, struct perfring_rule *rule)
 {
 	struct program program;
 	const struct perfring_move *caller = &program.row.columns[fde->return_column];
 	bool makes_sense;
 
-	program.frames = frames;
 	program.fde = fde;
 	program.pool_start = state->pool_start;
 	program.location = fde->start;

@@ -85,7 +85,7 @@ bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy
 	return true;
 }
 
-static bool matches(const struct perfring_pattern *pattern, const uint8_t *code, size_t size)
+bool perfring_matches(const struct perfring_pattern *pattern, const uint8_t *code, size_t size)
 {
 	for (size_t i = 0; i < pattern->size; i++) {
 		const uint8_t ignored = i < sizeof(pattern->ignored) ? pattern->ignored[i] : 0;
@@ -96,11 +96,11 @@ static bool matches(const struct perfring_pattern *pattern, const uint8_t *code,
 	return true;
 }
 
-static bool matches_any(const struct perfring_pattern *pattern, const uint8_t *code, size_t size)
+bool perfring_matches_any(const struct perfring_pattern *list, const uint8_t *code, size_t size)
 {
-	while (pattern->size && !matches(pattern, code, size))
-		pattern++;
-	return pattern->size;
+	while (list->size && !perfring_matches(list, code, size))
+		list++;
+	return list->size;
 }
 
 /* Within one, or just behind it, the kernel may have put back only some of the registers. */
@@ -116,7 +116,7 @@ static bool is_leaving_handler(struct perfring_site *site)
 	for (const struct perfring_pattern *pattern = site->arch->trampolines; pattern->size;
 	     pattern++)
 		for (size_t back = 1; back <= pattern->size; back++)
-			if (matches(pattern, code + SIZE - back, SIZE))
+			if (perfring_matches(pattern, code + SIZE - back, SIZE))
 				return true;
 	return false;
 }
@@ -130,7 +130,7 @@ bool perfring_trampoline_rule(struct perfring_site *site, struct perfring_rule *
 		return true;
 	}
 	if (!perfring_read_code(site, site->address, code, sizeof(code)) ||
-	    !matches_any(site->arch->trampolines, code, sizeof(code)))
+	    !perfring_matches_any(site->arch->trampolines, code, sizeof(code)))
 		return false;
 	rule->kind = PERFRING_RULE_SIGNAL_CONTEXT;
 	return true;
@@ -154,7 +154,7 @@ static bool looks_like_stub(struct perfring_site *site)
 
 	return site->arch->stub_jumps &&
 	       perfring_read_code(site, site->address, code, sizeof(code)) &&
-	       matches_any(site->arch->stub_jumps, code, sizeof(code));
+	       perfring_matches_any(site->arch->stub_jumps, code, sizeof(code));
 }
 
 /* A stub only jumps on, so all is as the call left it. */
@@ -181,12 +181,12 @@ static bool was_opened(const struct perfring_site *site, const uint8_t *code, si
 	for (size_t back = signs->alignment; back <= size; back += signs->alignment) {
 		const uint8_t *place = code + size - back;
 
-		if (matches_any(signs->opens, place, back))
+		if (perfring_matches_any(signs->opens, place, back))
 			return true;
-		if (matches_any(signs->closes, place, back) ||
-		    matches_any(signs->ends, place, back) ||
+		if (perfring_matches_any(signs->closes, place, back) ||
+		    perfring_matches_any(signs->ends, place, back) ||
 		    (site->arrival == PERFRING_INTERRUPTED && back <= EPILOGUE_SIZE &&
-		     matches_any(signs->may_close, place, back)))
+		     perfring_matches_any(signs->may_close, place, back)))
 			break;
 	}
 	return false;
@@ -196,10 +196,10 @@ static bool will_close(const struct perfring_frame_pointers *signs, const uint8_
 		       size_t size)
 {
 	for (size_t at = 0; at < size; at += signs->alignment) {
-		if (matches_any(signs->closes, code + at, size - at))
+		if (perfring_matches_any(signs->closes, code + at, size - at))
 			return true;
-		if (matches_any(signs->opens, code + at, size - at) ||
-		    matches_any(signs->ends, code + at, size - at))
+		if (perfring_matches_any(signs->opens, code + at, size - at) ||
+		    perfring_matches_any(signs->ends, code + at, size - at))
 			break;
 	}
 	return false;

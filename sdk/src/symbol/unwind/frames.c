@@ -196,7 +196,7 @@ uint64_t perfring_frames_index(struct perfring_frames *frames,
 		if (frames->index)
 			frames->index[frames->count] =
 				(struct perfring_fde_entry){ (uint32_t)(fde.start - frames->base),
-							     offset };
+							     offset & INT32_MAX, false };
 		frames->count++;
 		covered += fde.size;
 	}
@@ -219,7 +219,17 @@ bool perfring_frames_find(const struct perfring_frames *frames, uint64_t address
 		else
 			end = middle;
 	}
-	return after && entry_at(frames, frames->index[after - 1].offset, &entry) &&
-	       take_cie(frames, entry.cie_offset, fde) && take_fde(frames, entry.body, fde) &&
-	       address - fde->start < fde->size;
+	if (!after || !entry_at(frames, frames->index[after - 1].offset, &entry) ||
+	    !take_cie(frames, entry.cie_offset, fde))
+		return false;
+	fde->frames = frames;
+	fde->entry = &frames->index[after - 1];
+	return take_fde(frames, entry.body, fde) && address - fde->start < fde->size;
+}
+
+bool perfring_find_fde(const struct perfring_tables *tables, uint64_t address,
+		       struct perfring_fde *fde)
+{
+	return perfring_frames_find(&tables->frames[0], address, fde) ||
+	       perfring_frames_find(&tables->frames[1], address, fde);
 }

@@ -47,7 +47,7 @@ static struct parts parts_of(const struct perfring_record *record,
 	return parts;
 }
 
-static bool desk_can_finish(enum perfring_stack_end end)
+static bool host_can_finish(enum perfring_stack_end end)
 {
 	return end == PERFRING_STACK_NO_TABLES || end == PERFRING_STACK_NO_FILE ||
 	       end == PERFRING_STACK_NO_ROOM;
@@ -69,7 +69,7 @@ struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwin
 	const bool has_stack = event->attr.sample_type & PERFRING_SAMPLE_STACK_USER;
 	const bool chain_fits = old.chain < old.middle || record->size < PERFRING_RECORD_SIZE_LIMIT;
 	const bool keeps_dump = has_registers && has_stack && sample->stack_room &&
-				sample->user_regs.abi && chain_fits && desk_can_finish(state->end);
+				sample->user_regs.abi && chain_fits && host_can_finish(state->end);
 	const bool keeps_registers = has_registers && sample->user_regs.abi &&
 				     (keeps_dump || sample->fields & PERFRING_SAMPLE_REGS_USER);
 	/* A field that is left empty takes a word to say so. */

@@ -15,18 +15,26 @@ static int8_t nudge_for(const struct perfring_site *site, const struct perfring_
 	return site->address - fde->start == fde->size ? -1 : 0;
 }
 
-static bool table_rule(const struct perfring_site *site, struct perfring_rule *rule)
+static bool table_rule(struct perfring_site *site, struct perfring_rule *rule)
 {
-	const struct perfring_frames *frames = site->tables->frames;
 	/* A call that never returns may be its function's last instruction. */
 	const uint64_t address = site->address - (site->arrival != PERFRING_INTERRUPTED);
 	struct perfring_fde fde;
+	const bool found = perfring_find_fde(site->tables, address, &fde);
 
-	if (!perfring_frames_find(frames, address, &fde) &&
-	    !perfring_frames_find(++frames, address, &fde))
+	/* A coroutine's first function returns to the very start of another. */
+	if ((!found || site->address - fde.start == fde.size) && perfring_is_planted(site)) {
+		if (!perfring_trampoline_rule(site, rule))
+			perfring_rule_ends(rule, PERFRING_STACK_WHOLE);
+		rule->nudge = PERFRING_INTO_CALL;
+		return true;
+	}
+	if (!found)
 		return false;
-	perfring_cfi_rule(site->state, frames, &fde, address, rule);
+	perfring_cfi_rule(site->state, &fde, address, rule);
 	rule->nudge = nudge_for(site, &fde);
+	if (perfring_is_jumping(site, &fde, rule))
+		perfring_rule_ends(rule, PERFRING_STACK_JUMPING);
 	return true;
 }
 

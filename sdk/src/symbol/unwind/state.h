@@ -18,7 +18,8 @@ struct perfring_section_copy {
 
 struct perfring_fde_entry {
 	uint32_t start; /* from the image's first code */
-	uint32_t offset;
+	uint32_t offset : 31;
+	uint32_t never_switches : 1; /* jumps.c has read its code, and need not again */
 };
 
 /* .eh_frame or .debug_frame, with an index of our own: a file may lack one, or have a wrong one. */
@@ -166,6 +167,9 @@ struct perfring_tables *perfring_tables_read(struct perfring_unwinding *state,
 /* frames.c */
 
 struct perfring_fde {
+	const struct perfring_frames *frames;
+	struct perfring_fde_entry *entry;
+	uint64_t saved; /* a bit for each column that cfi.c has seen it save */
 	uint64_t start, size;
 	uint64_t code_factor, data_factor;
 	uint8_t return_column, encoding;
@@ -178,12 +182,15 @@ uint64_t perfring_frames_index(struct perfring_frames *frames,
 			       const struct perfring_segment *segments);
 bool perfring_frames_find(const struct perfring_frames *frames, uint64_t address,
 			  struct perfring_fde *fde);
+/* In either table. */
+bool perfring_find_fde(const struct perfring_tables *tables, uint64_t address,
+		       struct perfring_fde *fde);
 uint64_t perfring_take_pointer(struct perfring_bytes_left *in, const struct perfring_frames *frames,
 			       uint8_t encoding);
 
 /* cfi.c: runs the entry's program up to the address. */
-void perfring_cfi_rule(const struct perfring_unwinding *state, const struct perfring_frames *frames,
-		       struct perfring_fde *fde, uint64_t address, struct perfring_rule *rule);
+void perfring_cfi_rule(const struct perfring_unwinding *state, struct perfring_fde *fde,
+		       uint64_t address, struct perfring_rule *rule);
 
 /* expression.c: `code` is one that cfi.c has found to lie within its table. */
 bool perfring_evaluate(struct perfring_frame_state *frame, const uint8_t *code,
@@ -192,10 +199,18 @@ bool perfring_evaluate(struct perfring_frame_state *frame, const uint8_t *code,
 /* code.c */
 bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy, size_t size);
 void perfring_site_close(struct perfring_site *site);
+bool perfring_matches(const struct perfring_pattern *pattern, const uint8_t *code, size_t size);
+bool perfring_matches_any(const struct perfring_pattern *list, const uint8_t *code, size_t size);
 /* Rules from what the code shows. Each returns false where it has none. */
 bool perfring_trampoline_rule(struct perfring_site *site, struct perfring_rule *rule);
 bool perfring_stub_rule(struct perfring_site *site, struct perfring_rule *rule);
 bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rule *rule);
+
+/* jumps.c: whether the tables' rule for the site cannot be trusted. */
+bool perfring_is_jumping(struct perfring_site *site, const struct perfring_fde *fde,
+			 const struct perfring_rule *rule);
+/* Whether no call has left this return address, but makecontext() or its like. */
+bool perfring_is_planted(struct perfring_site *site);
 
 /* rules.c: the rule for an address of a process. It lasts until the next call, or is `spare`. */
 const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,

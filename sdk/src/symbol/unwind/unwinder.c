@@ -46,6 +46,7 @@ const char *perfring_stack_end_text(enum perfring_stack_end end)
 		[PERFRING_STACK_SHORT_DUMP] = "deeper than the stack dump",
 		[PERFRING_STACK_TOO_DEEP] = "too many frames",
 		[PERFRING_STACK_NO_SENSE] = "the tables and the stack disagree",
+		[PERFRING_STACK_JUMPING] = "amid a jump to another frame",
 	};
 
 	return end < PERFRING_STACK_END_COUNT ? texts[end] : "";
