@@ -7,7 +7,7 @@ function assign(table, layer, names,    list, i) {
 }
 
 BEGIN {
-	for (i = split("core base file symbol linux profile program", layers); i > 0; i--)
+	for (i = split("core base file symbol linux profile export program", layers); i > 0; i--)
 		rank[layers[i]] = i
 
 	# Any other public header is of the core.
@@ -15,7 +15,9 @@ BEGIN {
 	assign(public, "symbol", "machine.h unwinder.h")
 	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_stamp.h recorder.h series.h")
 	assign(public, "linux", "tracepoints.h")
-	assign(public, "profile", "escape.h lines.h off_cpu.h profile.h trace_fields.h")
+	assign(public, "profile", "escape.h event_name.h lines.h off_cpu.h profile.h set.h")
+	assign(public, "profile", "trace_fields.h")
+	assign(public, "export", "export.h")
 	assign(public, "program", "perfring.h")
 
 	# Any other system header is the C library's. compiler.h takes errno.h only if it is hosted.

@@ -14,10 +14,10 @@ shared-$(CONFIG_RECORDER) += signals.c
 shared-$(CONFIG_READER) += input.c text.c
 shared-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c
 shared-$(CONFIG_MACHINE) += stacks.c symbols.c
-shared-$(CONFIG_PROFILE) += off_cpu.c
+shared-$(CONFIG_PROFILE) += events.c off_cpu.c
 
 left-out-y :=
-left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c convert_folded.c convert_svg%
+left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c
 left-out-$(if $(CONFIG_PPROF),,y) += convert_pprof.c
 left-out-$(if $(CONFIG_TRACEEVENT),,y) += script_traceevent.c
 tool-libs-$(CONFIG_TRACEEVENT) += -ltraceevent

@@ -16,7 +16,7 @@ static const char help[] =
 	"Rewrites a recording of perf, simpleperf or pmcstat, and names what it has to leave out.\n"
 	"\n"
 	"      --to perf               plain perf.data in this machine's byte order, for stock perf\n"
-	"      --to folded             a line for each stack, with its number of samples\n"
+	"      --to folded             a line for each stack, with its samples or their periods\n"
 	"      --to svg                a flame graph, for a browser\n"
 	"      --to pprof              a gzipped profile.proto, with build ids and lines\n"
 	"  -o, --output FILE           default: standard output, where perf has its pipe form\n" INPUT_HELP
@@ -27,7 +27,8 @@ static const char help[] =
 	"      --drop-dumps            also of the stacks that could not be followed to the end\n"
 	"\n"
 	"For folded, svg and pprof:\n"
-	"      --event NAME            default: the first that has samples\n" SYMBOL_HELP "\n"
+	"      --event NAME            default: the first that has samples, from all its PMUs\n" SYMBOL_HELP
+	"\n"
 	"For folded and svg:\n"
 	"      --off-cpu               microseconds spent waiting or preempted, not samples\n"
 	"\n"

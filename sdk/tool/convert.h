@@ -3,6 +3,8 @@
 #ifndef PERFRING_TOOL_CONVERT_H
 #define PERFRING_TOOL_CONVERT_H
 
+#include <perfring/export.h>
+
 #include "symbols.h"
 #include "tool.h"
 
@@ -25,6 +27,13 @@ struct conversion {
  */
 int open_output(const struct conversion *conversion);
 _Noreturn void output_failed(const struct conversion *conversion, int number);
+
+/*
+ * Adds the input up, by command, stack and `keep`, and returns the exit status. `write` opens the
+ * output, and returns 0 or -ENOMEM.
+ */
+int convert_profile(struct conversion *conversion, uint32_t keep,
+		    int (*write)(const struct conversion *, const struct perfring_export *));
 
 /* The formats. Each opens the input, and returns the exit status. */
 int convert_to_perf(struct conversion *conversion);

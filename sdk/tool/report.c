@@ -1,18 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "report.h"
 
-#include <perfring/find_event.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* A member of a group whose leader's samples hold its count. */
-struct counter {
-	struct counter_key {
-		uint64_t id, tid;
-	} key;
-	const struct perfring_event *event;
-	uint64_t value;
-};
 
 static uint32_t what_to_keep(const struct report_flags *flags)
 {
@@ -40,55 +30,39 @@ static void add_to_profile(struct report *report, const struct perfring_record *
 		die("out of memory");
 }
 
-/*
- * As in perf, each member that has counted since the leader's last sample gets a sample there.
- * `counted` and the result say whether the record is in the profile.
- */
-static bool add_members(struct report *report, struct perfring_record record,
-			struct perfring_sample sample, bool wanted, bool counted)
+/* One record, which is a sample for its event and perhaps for the members of its group. */
+struct sampling {
+	struct report *report;
+	bool is_wanted, is_counted;
+};
+
+static void add_event_sample(const struct perfring_record *record,
+			     const struct perfring_sample *sample, void *context)
 {
-	const struct perfring_event *leader = record.event;
-	struct perfring_profile_counts counts;
+	struct sampling *sampling = context;
+	struct report *report = sampling->report;
+	const struct perfring_profile_counts counts = report->profile.counts;
 
-	for (uint32_t i = 0; i < sample.read.count; i++) {
-		const struct perfring_read_value read = perfring_read_get(&sample.read, i);
-		/* An inherited event counts for each thread apart. */
-		const struct counter_key key = { read.id, leader->attr.inherit ? sample.tid : 0 };
-		struct counter *counter = SET_GET(&report->counters, key, struct counter);
-
-		if (!counter->event)
-			counter->event =
-				perfring_find_event_by_id(&report->input.reader.recording, read.id);
-		sample.period = read.value - (read.value < counter->value ? 0 : counter->value);
-		counter->value = read.value;
-		record.event = counter->event;
-		if (!wanted || !sample.period || !record.event || record.event == leader ||
-		    !report_wants_event(&report->flags, record.event))
-			continue;
-		counts = report->profile.counts;
-		add_to_profile(report, &record, &sample);
-		/* The statistics are of records, so each counts once. */
-		if (counted)
-			report->profile.counts = counts;
-		counted = true;
-	}
-	return counted;
+	if (!sampling->is_wanted || !report_wants_event(&report->flags, record->event))
+		return;
+	add_to_profile(report, record, sample);
+	/* The statistics are of records, so each counts once. */
+	if (sampling->is_counted)
+		report->profile.counts = counts;
+	sampling->is_counted = true;
 }
 
 static void add_sample(struct report *report, const struct perfring_record *record,
 		       const struct perfring_sample *sample)
 {
-	const bool wanted = report_wants_sample(&report->flags, sample);
-	bool counted = wanted && report_wants_event(&report->flags, record->event);
+	struct sampling sampling = { report, report_wants_sample(&report->flags, sample), false };
 
-	if (counted) {
-		add_to_profile(report, record, sample);
-		if (sample->branches.count)
-			report_add_branches(report, record->event, sample);
-	}
-	if (sample->read.count > 1 && sample->read.format & PERFRING_FORMAT_ID)
-		counted = add_members(report, *record, *sample, wanted, counted);
-	report->skipped += !counted;
+	add_event_sample(record, sample, &sampling);
+	if (sampling.is_counted && sample->branches.count)
+		report_add_branches(report, record->event, sample);
+	for_each_member(&report->counters, &report->input.reader.recording, record, sample,
+			add_event_sample, &sampling);
+	report->skipped += !sampling.is_counted;
 }
 
 /* An exec's first map is its program; in a pmclog the loader's may come before it. */

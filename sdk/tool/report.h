@@ -6,6 +6,7 @@
 #include <perfring/profile.h>
 #include <perfring/tally.h>
 
+#include "events.h"
 #include "off_cpu.h"
 #include "report_set.h"
 #include "symbols.h"
@@ -104,9 +105,9 @@ struct branch {
 	uint32_t logged_count;
 };
 
-/* Of all the events that have one name. Its lists are in order, the heaviest first. */
+/* Of all the events whose names agree. Its lists are in order, the heaviest first. */
 struct table {
-	const char *name;
+	const char *key, *name;
 	const struct perfring_event *event;
 	struct weight total;
 	uint64_t whole; /* the period that is 100%, if that is not the total */
@@ -152,7 +153,7 @@ struct report {
 	struct perfring_tally tally;
 	uint64_t skipped, execs, elf_execs;
 	uint32_t execing[EXECS_AT_ONCE]; /* by pid: those that have yet to map their program */
-	struct set counters;
+	struct perfring_set counters;
 	bool has_switches;
 
 	struct perfring_off_cpu off_cpu;
@@ -161,10 +162,10 @@ struct report {
 	uint64_t threads_ns; /* all their time, on and off the CPU */
 
 	struct frame_names *frames; /* beside the profile's, then one for PERFRING_TRUNCATED */
-	struct set tables, rows, branches;
+	struct perfring_set tables, rows, branches;
 	struct figure figures[FIGURE_COUNT];
 	bool kernel_excluded;
-	struct set unnamed; /* of struct unnamed_use */
+	struct perfring_set unnamed; /* of struct unnamed_use */
 };
 
 struct unnamed_use {
@@ -224,7 +225,9 @@ void report_explain_no_rows(const struct report *report);
 
 /* report_rows.c */
 const char *report_event_name(const struct perfring_event *event);
-struct table *report_table(struct report *report, const char *event_name);
+/* One for all the events that share a table. */
+const char *report_event_key(const struct perfring_event *event);
+struct table *report_table(struct report *report, const char *event_key);
 /* The function of a frame, or its address. */
 const char *report_function_name(const struct perfring_frame *frame);
 const char *report_image_name(const struct perfring_frame *frame);

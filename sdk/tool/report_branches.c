@@ -55,7 +55,7 @@ static void add_logged(struct branch *branch, const struct perfring_branch_count
 void report_add_branches(struct report *report, const struct perfring_event *event,
 			 const struct perfring_sample *sample)
 {
-	struct branch_key key = { .event = report_event_name(event) };
+	struct branch_key key = { .event = report_event_key(event) };
 	struct perfring_branch_count logged[PERFRING_BRANCH_COUNTS_MAX];
 
 	for (uint32_t i = 0; i < sample->branches.count; i++) {
@@ -96,7 +96,7 @@ static int by_event_and_count(const void *one_pointer, const void *other_pointer
 
 void report_rank_branches(struct report *report)
 {
-	set_sort(&report->branches, by_event_and_count);
+	perfring_set_sort(&report->branches, by_event_and_count);
 	for (size_t i = 0; i < report->branches.count; i++) {
 		const struct branch *branch = report->branches.items[i];
 		struct table *table = report_table(report, branch->key.event);

@@ -1,28 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* Which samples a report counts. */
 #include <inttypes.h>
-#include <stdlib.h>
+#include <perfring/event_name.h>
 #include <string.h>
 
 #include "report.h"
 
-#define EVENTS_SAID_MAX 16
-
-/* "cycles" also stands for "cycles:u" and "cycles:ppp", but "sched" not for its tracepoints. */
-static bool names_event(const char *wanted, const struct perfring_event *event)
-{
-	const char *rest = event->name ? event->name : "";
-
-	if (strncmp(rest, wanted, strlen(wanted)) != 0)
-		return false;
-	rest += strlen(wanted);
-	return !*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, "ukhpPGHSDIWeb")]);
-}
-
 bool report_wants_event(const struct report_flags *flags, const struct perfring_event *event)
 {
 	for (size_t i = 0; i < flags->events.count; i++)
-		if (names_event(flags->events.names[i], event))
+		if (perfring_event_name_matches(event->name, flags->events.names[i]))
 			return true;
 	return !flags->events.count;
 }
@@ -59,37 +46,10 @@ bool report_wants_sample(const struct report_flags *flags, const struct perfring
 	       report_wants_task(flags, sample);
 }
 
-static _Noreturn void refuse_event(const struct perfring_recording *recording, const char *wanted)
-{
-	struct set names = { 0 };
-
-	say("the recording has no event '%s'. It has:", wanted);
-	for (uint32_t i = 0; i < recording->event_count; i++) {
-		const char *name = report_event_name(&recording->events[i]);
-
-		SET_GET(&names, name, const char *);
-	}
-	for (size_t i = 0; i < names.count && i < EVENTS_SAID_MAX; i++)
-		say("  %s", *(const char **)names.items[i]);
-	if (names.count > EVENTS_SAID_MAX)
-		say("  and more, which 'perfring info' lists");
-	set_free(&names);
-	exit(EXIT_FAILURE);
-}
-
 void report_check_events(const struct report *report)
 {
-	const struct perfring_recording *recording = &report->input.reader.recording;
-
-	for (size_t i = 0; i < report->flags.events.count; i++) {
-		const char *wanted = report->flags.events.names[i];
-		bool found = false;
-
-		for (uint32_t j = 0; j < recording->event_count; j++)
-			found = found || names_event(wanted, &recording->events[j]);
-		if (!found)
-			refuse_event(recording, wanted);
-	}
+	for (size_t i = 0; i < report->flags.events.count; i++)
+		require_event(&report->input.reader.recording, report->flags.events.names[i]);
 }
 
 void report_explain_no_rows(const struct report *report)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* From a profile's entries to rows, which merge where their text and function are equal. */
 #include <inttypes.h>
+#include <perfring/event_name.h>
 #include <perfring/lines.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,9 +16,34 @@ const char *report_event_name(const struct perfring_event *event)
 	return report_name(event->name ? event->name : UNKNOWN);
 }
 
-struct table *report_table(struct report *report, const char *event_name)
+/* The name; or where that has a PMU, a slash and the name without it. */
+const char *report_event_key(const struct perfring_event *event)
 {
-	return SET_GET(&report->tables, event_name, struct table);
+	static const char *last_name, *last_key;
+	const char *name = report_event_name(event);
+	char key[1 + PERFRING_EVENT_NAME_MAX];
+
+	if (name != last_name) {
+		key[0] = '/';
+		last_name = name;
+		last_key = perfring_event_name_without_pmu(name, key + 1) ? report_name(key) : name;
+	}
+	return last_key;
+}
+
+struct table *report_table(struct report *report, const char *event_key)
+{
+	return SET_GET(&report->tables, event_key, struct table);
+}
+
+/* A table of several PMUs is named after none of them. */
+static struct table *join_table(struct report *report, const struct perfring_event *event)
+{
+	struct table *table = report_table(report, report_event_key(event));
+	const char *name = report_event_name(event);
+
+	table->name = !table->name || table->name == name ? name : table->key + 1;
+	return table;
 }
 
 const char *report_function_name(const struct perfring_frame *frame)
@@ -109,7 +135,7 @@ static void add_entry(struct report *report, uint32_t number)
 	const struct weight weight = { entry->samples, entry->period };
 	const bool has_cpu = entry->event->attr.sample_type & PERFRING_SAMPLE_CPU;
 	const struct row_key key = {
-		.event = report_event_name(entry->event),
+		.event = report_event_key(entry->event),
 		.names[SORT_COMM] = entry->command ? report_name(entry->command) : NULL,
 		.numbers = { (int32_t)entry->pid, (int32_t)entry->tid,
 			     has_cpu || !flags->sorts_by[SORT_CPU] ? (int32_t)entry->cpu : -1 },
@@ -157,7 +183,7 @@ void report_make_tables(struct report *report)
 
 		if (!report_wants_event(&report->flags, event))
 			continue;
-		table = report_table(report, report_event_name(event));
+		table = join_table(report, event);
 		if (!table->event)
 			table->event = event;
 	}
@@ -166,11 +192,11 @@ void report_make_tables(struct report *report)
 		const struct perfring_event *event = report->profile.entries[i].event;
 
 		/* A pipe may rename an event that --event has let through. */
-		report_table(report, report_event_name(event))->event = event;
+		join_table(report, event)->event = event;
 		add_entry(report, i);
 	}
 
-	set_sort(&report->rows, by_event_and_weight);
+	perfring_set_sort(&report->rows, by_event_and_weight);
 	for (size_t i = 0; i < report->rows.count; i++) {
 		const struct row *row = report->rows.items[i];
 		struct table *table = report_table(report, row->key.event);

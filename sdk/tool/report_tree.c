@@ -30,8 +30,8 @@ static uint32_t find_path(const struct report *report, const struct visit *visit
 	return shown;
 }
 
-static void add_path(const struct report *report, struct set *nodes, struct tree_node *node,
-		     const struct visit *visit)
+static void add_path(const struct report *report, struct perfring_set *nodes,
+		     struct tree_node *node, const struct visit *visit)
 {
 	const struct perfring_profile_entry *entry = &report->profile.entries[visit->entry];
 	uint32_t path[TREE_DEPTH_MAX];
@@ -60,13 +60,13 @@ void report_walk_tree(const struct report *report, const struct table *table, co
 		      tree_printer *print)
 {
 	struct tree_node root = { 0 };
-	struct set nodes = { 0 };
+	struct perfring_set nodes = { 0 };
 
 	if (percent_of(row->total, table) < report->flags.tree_limit)
 		return;
 	for (const struct visit *visit = row->visits; visit; visit = visit->next)
 		add_path(report, &nodes, &root, visit);
-	set_sort(&nodes, by_weight);
+	perfring_set_sort(&nodes, by_weight);
 	for (size_t i = nodes.count; i--;) {
 		struct tree_node *node = nodes.items[i];
 
@@ -85,5 +85,5 @@ void report_walk_tree(const struct report *report, const struct table *table, co
 			node = node->key.parent;
 		node = node->next_sibling;
 	}
-	set_free(&nodes);
+	perfring_set_free(&nodes);
 }

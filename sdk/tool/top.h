@@ -43,6 +43,9 @@ void top_show_whole(struct top *top);
 
 /* The event that the view shows; NULL until it has a sample. */
 const struct top_event *top_shown_event(const struct top *top);
+/* Whether the view shows them as one: the same event on two PMUs, or with `merge`, of one name. */
+bool top_joins(const struct top_view *view, const struct top_event *one,
+	       const struct top_event *other);
 void top_draw(const struct top *top);
 
 #endif

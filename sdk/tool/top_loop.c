@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Keys and refreshes, served while a source waits. */
 #include <poll.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/ttydefaults.h>
 #include <time.h>
@@ -23,10 +22,10 @@ static uint64_t now_ms(void)
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-static bool is_first_of_its_name(const struct top_table *table, uint32_t index)
+static bool is_first_of_its_kind(const struct top *top, uint32_t index)
 {
 	for (uint32_t i = 0; i < index; i++)
-		if (!strcmp(table->events[i]->name, table->events[index]->name))
+		if (top_joins(&top->view, top->table.events[i], top->table.events[index]))
 			return false;
 	return true;
 }
@@ -41,8 +40,8 @@ static void next_event(struct top *top)
 		return;
 	while (shown && table->events[index++] != shown)
 		;
-	for (; index < table->event_count && top->view.merge; index++)
-		if (is_first_of_its_name(table, index))
+	for (; index < table->event_count; index++)
+		if (is_first_of_its_kind(top, index))
 			break;
 	top->view.event = table->events[index % table->event_count];
 }

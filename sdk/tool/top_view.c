@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Lays the shown counts out as lines, for the screen or as plain text. */
 #include <inttypes.h>
+#include <perfring/event_name.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,7 @@ struct frame {
 	enum top_span span;
 	struct top_count all, unresolved, other;
 	uint64_t samples_of_any_event;
+	bool has_several_pmus;
 	uint32_t function_count, row_count; /* `rows` has the functions, then the callers */
 
 	struct screen_size size;
@@ -42,17 +44,33 @@ static struct row rows[TOP_ENTRIES_MAX];
 const struct top_event *top_shown_event(const struct top *top)
 {
 	const struct top_view *view = &top->view;
+	const struct top_event *found = view->event;
 
-	for (uint32_t i = 0; i < top->table.event_count && !view->event; i++)
-		if (!view->wanted || !strcmp(top->table.events[i]->name, view->wanted))
-			return top->table.events[i];
-	return view->event;
+	for (uint32_t i = 0; i < top->table.event_count && !view->event; i++) {
+		const struct top_event *event = top->table.events[i];
+
+		if (!view->wanted || !strcmp(event->name, view->wanted))
+			return event;
+		if (!found && perfring_event_name_matches(event->name, view->wanted))
+			found = event;
+	}
+	return found;
+}
+
+bool top_joins(const struct top_view *view, const struct top_event *one,
+	       const struct top_event *other)
+{
+	if (!strcmp(one->name, other->name))
+		return one == other || view->merge;
+	/* --show-event may have named one PMU. */
+	return perfring_event_names_agree(one->name, other->name) &&
+	       (!view->wanted || perfring_event_name_matches(one->name, view->wanted) ==
+					 perfring_event_name_matches(other->name, view->wanted));
 }
 
 static bool is_shown(const struct frame *frame, const struct top_event *event)
 {
-	return event == frame->event ||
-	       (frame->event && frame->top->view.merge && !strcmp(event->name, frame->event->name));
+	return frame->event && top_joins(&frame->top->view, frame->event, event);
 }
 
 static int by_key(const void *one, const void *other)
@@ -84,6 +102,7 @@ static void gather(struct frame *frame)
 		frame->samples_of_any_event += event->all[frame->span].samples;
 		if (!is_shown(frame, event))
 			continue;
+		frame->has_several_pmus |= strcmp(event->name, frame->event->name) != 0;
 		top_count_add(&frame->all, event->all[frame->span]);
 		top_count_add(&frame->unresolved, event->unresolved[frame->span]);
 		top_count_add(&frame->other, event->other[frame->span]);
@@ -168,14 +187,17 @@ static void draw_event(struct frame *frame)
 {
 	const struct top *top = frame->top;
 	const char *name = frame->event ? frame->event->name : top->view.wanted;
+	char plain[PERFRING_EVENT_NAME_MAX];
 	uint32_t number = 0;
 
+	if (frame->has_several_pmus && perfring_event_name_without_pmu(name, plain))
+		name = plain;
 	while (frame->event && top->table.events[number++] != frame->event)
 		;
 	put(frame, top->view.merge ? "[" : "");
 	put_within(frame, name ? name : "no event yet", frame->size.columns / 4);
 	put(frame, top->view.merge ? "]" : "");
-	if (!top->view.merge && number && top->table.event_count > 1)
+	if (!top->view.merge && !frame->has_several_pmus && number && top->table.event_count > 1)
 		put_format(frame, " %" PRIu32 "/%" PRIu32, number, top->table.event_count);
 	put_format(frame, ": %" PRIu64 " samples (%.1f%%), %" PRIu64 " unresolved",
 		   frame->all.samples,

@@ -21,13 +21,13 @@ use_archive() {
 	assert_contains symbols '^perfring_recorder_[a-z_]+ T '
 }
 
-# But for the profile layer, which no other uses.
+# But for the profile and export layers, which no other uses.
 never_allocates() {
 	local object
 
 	use_archive "$1"
 	cp "$out/libperfring.a" lower.a
-	for object in "$out"/obj/sdk/src/profile/*.o; do ar d lower.a "${object##*/}"; done
+	for object in "$out"/obj/sdk/src/{profile,export}/*.o; do ar d lower.a "${object##*/}"; done
 	nm --portability lower.a >symbols
 	assert_contains symbols '^perfring_recorder_[a-z_]+ T '
 	assert_lacks symbols "^(__)?($allocating)(64)?(_chk)? U"

@@ -14,7 +14,7 @@ record() {
 
 record_once() {
 	need_perf_events
-	[[ -e $SHARED/perf.data ]] || (cd "$SHARED" && record -- sh -c "$PROGRAMS/split 200 | cat")
+	[[ -e $SHARED/perf.data ]] || (cd "$SHARED" && record -e cpu-clock -- sh -c "$PROGRAMS/split 200 | cat")
 	cp "$SHARED/perf.data" .
 }
 
@@ -166,7 +166,7 @@ a_huge_graph_is_bounded() {
 		int main(void) { while (clock() < CLOCKS_PER_SEC / 2) go(50); }
 	END
 	gcc -O0 -fno-omit-frame-pointer -o wide wide.c
-	record -- ./wide
+	record -e cpu-clock -- ./wide
 	export_as folded
 	export_as svg
 	assert_between "$(svg_value 'count(//*[@data-start])')" 10 20000 "the number of boxes"
@@ -192,14 +192,178 @@ a_full_disk_is_a_failure() {
 	assert_contains stderr 'No space left'
 }
 
+# sampled LOST [EVENT PERIOD SAMPLES]...
+sampled() {
+	"$PROGRAMS/sdk_sampled_events" "$@" >perf.data
+}
+
+# reported FILTER [FLAG...]
+reported() {
+	need_tool jq
+	"$PERFRING" report --json "${@:2}" | jq -r "$1"
+}
+
+# With a frequency, the kernel changes the period of page faults from sample to sample.
+differing_periods_are_the_weights() {
+	local all touch
+
+	need_perf
+	record -e page-faults:u -F 1000 -- sh -c "$PROGRAMS/recursion 1; $PROGRAMS/recursion 1"
+	perf script -F period,ip,sym -G >periods
+	all=$(awk '{ n += $1 } END { print n }' periods)
+	touch=$(awk '$3 == "touch" { n += $1 } END { print n + 0 }' periods)
+	assert_between "$(wc -l <periods)" 2 $((all - 1)) "the number of samples"
+	export_as folded
+	assert_equal "$(folded_samples) $(folded_samples ';touch ')" "$all $touch" "the weights"
+	export_as svg
+	assert_contains out.svg "<title>all \($all events, 100.00%\)"
+	export_as pprof
+	pprof -top
+	assert_contains stdout " of $all total"
+}
+
+# an_event_has_all_its_pmus LITTLE BIG NAME
+an_event_has_all_its_pmus() {
+	sampled 0 "$1" 10 2 "$2" 10 98 "${1/cycles/instructions}" 10 5 "${2/cycles/instructions}" 10 6
+	export_as folded
+	assert_equal "$(folded_samples)" 100 "the number of samples"
+	assert_contains stderr "this is $3; 11 samples of other events"
+	assert_equal "$(count_lines stderr 'gives another')" 1 "the number of other events"
+	export_as folded --event instructions
+	assert_equal "$(folded_samples)" 11 "the samples of instructions"
+	export_as folded --event "$2"
+	assert_equal "$(folded_samples)" 98 "the samples of one PMU"
+
+	assert_equal "$(reported '.events[] | "\(.name) \(.samples)"' | xargs)" \
+		"$3 100 ${3/cycles/instructions} 11" "the report's tables"
+	assert_equal "$(reported '.events[] | "\(.name) \(.samples)"' --event "$1")" "$1 2" "one table"
+	expect_status 0 "$PERFRING" top -i perf.data
+	assert_contains stdout "^$3: 100 samples"
+	expect_status 0 "$PERFRING" top -i perf.data --show-event "$2"
+	assert_contains stdout "^$2 2/4: 98 samples"
+
+	sampled 0 "$1" 10 2 "$2" 30 98
+	export_as folded
+	assert_equal "$(folded_samples)" 2960 "the sum of the periods"
+}
+
+# other_events_stay_apart FIRST SECOND
+other_events_stay_apart() {
+	sampled 0 "$1" 1 2 "$2" 1 3
+	export_as folded
+	assert_equal "$(folded_samples)" 2 "the first event's samples"
+	export_as folded --event "$2"
+	assert_equal "$(folded_samples)" 3 "the second event's samples"
+	assert_equal "$(reported '.events | length')" 2 "the number of tables"
+}
+
+a_groups_member_is_exported() {
+	need_perf
+	perf record -q -e '{page-faults/period=7/,minor-faults}:uS' --no-inherit -- "$PROGRAMS/recursion" 1
+	export_as folded --event minor-faults
+	assert_between "$(folded_samples)" 14 1000 "the weight"
+	assert_contains <(reported '.events[0] | .samples, .period' --event minor-faults) "^$(folded_samples)$"
+}
+
+lost_records_are_stated() {
+	need_tool xmllint
+	sampled 12 cycles 1 5
+	export_as folded
+	assert_contains out.folded '^\[12 records lost\] 0$'
+	assert_equal "$(folded_samples)" 5 "the number of samples"
+	export_as svg
+	assert_equal "$(svg_value 'string(//*[@id = "lost"])')" "12 records lost"
+	export_as pprof
+	pprof -comments
+	assert_contains stdout '^12 records lost$'
+	sampled 0 cycles 1 5
+	export_as folded
+	assert_lacks out.folded lost
+}
+
+# record_recursion DEPTH [FLAG...] samples each of touch()'s 100 page faults.
+record_recursion() {
+	record -e page-faults:u -c 1 -m 1024 "${@:2}" -- "$PROGRAMS/recursion" "$1"
+}
+
+# assert_truncated SAMPLES, of touch(), in the exports and in each kind of tree.
+assert_truncated() {
+	local order tree='[.events[].rows[] | select(.symbol == "touch").tree[] |
+		select(.symbol == "[truncated]").samples] | add // 0'
+
+	export_as folded
+	assert_equal "$(folded_samples ';touch ')" 100 "the number of samples"
+	assert_equal "$(folded_samples '^recursion;\[truncated\];down;.*;touch ')" "$1" "the cut stacks"
+	(($1)) || assert_equal "$(folded_samples ';main;down;.*touch ')" 100 "the whole stacks"
+	for order in caller callee; do
+		assert_equal "$(reported "$tree" -g "$order")" "$1" "the cut stacks, $order first,"
+	done
+}
+
+the_kernels_limit_truncates() {
+	local limit
+
+	limit=$(</proc/sys/kernel/perf_event_max_stack)
+	((limit > 9 && limit < 500)) || skip_optional "kernel.perf_event_max_stack is $limit"
+	record_recursion $((limit - 3)) # with touch(), main() and its caller, it just fits
+	assert_truncated 0
+	record_recursion $((limit + 9))
+	assert_truncated 100
+	assert_between "$(reported '.events[].rows[] | select(.symbol == "[truncated]").samples' --children)" 100 110
+	export_as svg
+	assert_contains out.svg '<title>\[truncated\] \(10[0-9] samples'
+	export_as pprof
+	pprof -traces
+	assert_contains stdout '^ +\[truncated\]$'
+}
+
+# Perf shows the frames that are there, and none for the mark.
+shows_no_mark() {
+	ask_perf script "$1" -F ip,sym --no-inline --max-stack 1000
+	fold_stacks >stacks
+	assert_equal "$(count_lines stacks '^touch( down)+ $')" 100 "the number of cut stacks"
+}
+
+# an_unwinder_truncates METHOD, whose copy of the stack is too short. A long one holds it all.
+an_unwinder_truncates() {
+	record_recursion 122 --call-graph "$1,16384" # 127 frames with glibc, which is no limit here
+	assert_truncated 0
+	record_recursion 122 --call-graph "$1,512"
+	assert_truncated 100
+	"$PERFRING" convert --to perf -o converted.data
+	mv converted.data perf.data
+	assert_truncated 100
+	for_each_perf shows_no_mark perf.data
+}
+
+a_pipe_needs_no_file() {
+	sampled 0 cycles 1 5
+	export_as "$1"
+	(ulimit -f 0 && exec "$PERFRING" convert --to "$1" 2>/dev/null) | cmp - "out.$1"
+}
+
 run_case folded_stacks_are_perfs
 run_case the_graph_has_the_same_samples
 run_case pprof_has_the_same_totals
 run_case hostile_names_stay_text
 run_case one_event_is_exported
+run_case differing_periods_are_the_weights
+run_case an_event_has_all_its_pmus cpu_atom/cycles/u cpu_core/cycles/u cycles:u
+run_case an_event_has_all_its_pmus cpu_atom/cycles:P/ cpu_core/cycles:P/ cycles:P
+run_case an_event_has_all_its_pmus armv8_cortex_a53/cycles/ armv8_cortex_a72/cycles/ cycles
+run_case an_event_has_all_its_pmus little/cycles,period=9/ big/cycles,period=9/ cycles,period=9
+run_case other_events_stay_apart cpu/cycles/u cpu/cycles/k
+run_case other_events_stay_apart cpu-clock/period=1/ page-faults/period=1/
+run_case other_events_stay_apart cycles:u cycles
+run_case a_groups_member_is_exported
+run_case lost_records_are_stated
+run_case the_kernels_limit_truncates
+run_case an_unwinder_truncates dwarf
+run_case an_unwinder_truncates unwind
 run_case a_missing_program_is_told_and_found_again
 run_case a_huge_graph_is_bounded
 run_case no_samples_give_a_whole_output
 for format in folded svg pprof; do
 	run_case a_full_disk_is_a_failure "$format"
+	run_case a_pipe_needs_no_file "$format"
 done

@@ -253,7 +253,7 @@ branches_equal_perfs() {
 			END { print n, missed, cycles }')"
 }
 
-# A pipe that takes its time, for no file is slow enough on every machine.
+# A pipe that goes on until progress shows, for no file is slow enough on every machine.
 shows_progress_on_a_terminal() {
 	need_tool script
 	"$PROGRAMS/sdk_odd_recording" scaled >in.data
@@ -262,13 +262,51 @@ shows_progress_on_a_terminal() {
 	truncate -s 32K filler
 	for _ in {1..10}; do cat filler filler >twice && mv twice filler; done
 	# shellcheck disable=SC2016 # For the inner shell.
-	script -qec '{ cat in.data filler; sleep 0.7; cat filler; } | "$PERFRING" report -i -' /dev/null >screen </dev/null
-	assert_contains screen $'perfring: read [0-9.]+ MiB\r\e\\[Ksecond: 1 sample'
+	script -qec '{
+		cat in.data
+		for _ in $(seq 1000); do grep -aq "perfring: read" screen && break; cat filler; done
+	} | "$PERFRING" report -i -' /dev/null >screen </dev/null
+	assert_contains screen $'perfring: read [0-9.]+ [MG]iB\r\e\\[Ksecond: 1 sample'
 }
 
 with_corpus() {
 	need_corpus
 	"$@"
+}
+
+# Counted by wc -L, in a locale that knows UTF-8. perfring itself has none.
+wide_characters_align() {
+	local name
+
+	need_perf_events
+	for name in 漢字漢字 $'e\xcc\x81e\xcc\x81' plain; do
+		cp "$PROGRAMS/recursion" "$name"
+		echo "./$name 1"
+	done >commands
+	"$PERFRING" record -q -e page-faults:u -c 1 -- sh commands
+	LC_ALL=C "$PERFRING" report >report
+	LC_ALL=C "$PERFRING" top -i perf.data >top
+	LC_ALL=C "$PERFRING" script -F comm,ip,sym >script
+	for name in report top script; do
+		grep -a ' touch$' "$name" | sort -u | while IFS= read -r line; do
+			LC_ALL=C.UTF-8 wc -L <<<"$line"
+		done >widths
+		assert_between "$(wc -l <widths)" 3 9 "the number of lines in $name"
+		assert_equal "$(sort -u widths | wc -l)" 1 "the number of widths in $name"
+	done
+}
+
+# The kernel stops at 127 frames, and the unwinder at 256, so this stack is made up.
+a_deep_tree_keeps_the_frames_at_its_row() {
+	local ends='.events[0].rows[0].tree | "\(length) \(first.symbol) \(last.symbol)"'
+
+	DEPTH=2000 "$PROGRAMS/sdk_sampled_events" 0 cycles 1 1 >in.data
+	assert_equal "$(ask in.data "$ends" -g callee)" "512 0x0000000000001000 [truncated]"
+	assert_equal "$(ask in.data "$ends" -g caller)" "512 [truncated] 0x0000000000001000"
+	"$PERFRING" convert --to svg -i in.data >out.svg
+	assert_contains out.svg '<title>\[truncated\] \(1 sample'
+	"$PERFRING" convert --to folded -i in.data >out.folded
+	assert_lacks out.folded truncated
 }
 
 functions_with_one_name_have_a_row_each() {
@@ -303,4 +341,6 @@ done
 run_case with_corpus names_simpleperfs_functions
 run_case with_corpus merges_a_pmclogs_counters
 run_case with_corpus for_each_perf branches_equal_perfs
+run_case wide_characters_align
+run_case a_deep_tree_keeps_the_frames_at_its_row
 run_case functions_with_one_name_have_a_row_each

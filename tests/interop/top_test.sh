@@ -91,9 +91,18 @@ record_split() {
 watch_split() {
 	need_perf_events
 	open_terminal
-	start_top "-e cpu-clock:u $* -- $PROGRAMS/split 60000"
+	echo 'echo $$ >worker; exec "$PROGRAMS/split" 60000' >work
+	start_top "-e cpu-clock:u $* -- dash work"
 	shows ' split +heavy'
 	has_other_modes
+}
+
+ticks_worked() {
+	awk '{ print $14 }' "/proc/$(<worker)/stat"
+}
+
+has_worked_over() {
+	(($(ticks_worked) > $1))
 }
 
 the_live_split_and_its_keys() {
@@ -112,7 +121,7 @@ the_live_split_and_its_keys() {
 	paused=$(samples_shown)
 	press g
 	hides CALLERS
-	sleep 0.3 # A longer wait cannot make this fail.
+	wait_until has_worked_over $(($(ticks_worked) + 25))
 	assert_equal "$(samples_shown)" "$paused" "the count in a pause"
 	assert_lacks screen outer
 	press Space g

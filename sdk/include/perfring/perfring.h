@@ -20,6 +20,7 @@
 
 #if PERFRING_CONFIG_READER
 #include <perfring/escape.h>
+#include <perfring/event_name.h>
 #include <perfring/order.h>
 #include <perfring/reader.h>
 #include <perfring/trace_fields.h>
@@ -34,9 +35,11 @@
 #endif
 
 #if PERFRING_CONFIG_PROFILE
+#include <perfring/export.h>
 #include <perfring/lines.h>
 #include <perfring/off_cpu.h>
 #include <perfring/profile.h>
+#include <perfring/set.h>
 #endif
 
 #if PERFRING_CONFIG_WRITER

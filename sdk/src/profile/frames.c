@@ -5,13 +5,6 @@
 
 #include "profile/state.h"
 
-struct string {
-	struct string_key {
-		uint64_t hash, attempt; /* for strings with equal hashes */
-	} key;
-	char *text;
-};
-
 /* A machine may make several images of one file, and reuse none of their serials. */
 struct image_by_serial {
 	uint64_t serial;
@@ -33,17 +26,9 @@ struct frame_key {
 
 const char *perfring_profile_intern(struct perfring_profile_state *state, const char *text)
 {
-	struct string_key key = { 0xcbf29ce484222325, 0 }; /* FNV-1a */
-	struct string *string;
+	void **copy = perfring_set_get_text(&state->strings, text);
 
-	for (const char *c = text; *c; c++)
-		key.hash = (key.hash ^ (uint8_t)*c) * 0x100000001b3;
-	while ((string = PERFRING_INDEX_GET(&state->strings, key, struct string)) && string->text &&
-	       strcmp(string->text, text) != 0)
-		key.attempt++;
-	if (string && !string->text)
-		string->text = strdup(text);
-	return string ? string->text : NULL;
+	return copy ? *copy : NULL;
 }
 
 static bool copy_image(struct perfring_profile *profile, const struct perfring_location *location)
@@ -242,11 +227,9 @@ void perfring_profile_drop_frames(struct perfring_profile *profile)
 {
 	struct perfring_profile_state *state = profile->state;
 
-	for (uint32_t i = 0; i < state->strings.count; i++)
-		free(((struct string *)state->strings.items)[i].text);
 	for (uint32_t i = 0; i < profile->image_count; i++)
 		free(state->images[i]);
-	perfring_index_free(&state->strings);
+	perfring_set_free(&state->strings);
 	perfring_index_free(&state->images_by_serial);
 	perfring_index_free(&state->images_by_build);
 	perfring_index_free(&state->frame_keys);

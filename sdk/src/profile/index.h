@@ -3,17 +3,12 @@
 #ifndef PERFRING_PROFILE_INDEX_H
 #define PERFRING_PROFILE_INDEX_H
 
-#include <perfring/compiler.h>
+#include <perfring/set.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Starts as zero. Keys are whole words of 8 bytes, with no padding. */
-struct perfring_index {
-	void *items;
-	uint32_t count, capacity;
-	struct perfring_index_slot {
-		uint32_t hash, number; /* the item's, plus one; 0 if the slot is free */
-	} * slots;		       /* twice the capacity */
+struct perfring_index_slot {
+	uint32_t hash, number; /* the item's, plus one; 0 if the slot is free */
 };
 
 /* Returns false if there is no memory. */
@@ -51,33 +46,47 @@ static inline struct perfring_index_slot *perfring_index_slot(const struct perfr
 }
 
 /*
- * Returns the item with the key, which moves when another is added; NULL if there is no memory.
- * A new one is the last, and zero behind its key.
+ * Returns the item that `matches` the key, which moves when another is added; NULL if there is no
+ * memory. A new one is the last, and zero. An index starts as zero.
  */
-static inline void *perfring_index_get(struct perfring_index *index, const void *key,
-				       size_t key_size, size_t item_size)
+static inline void *
+perfring_index_find(struct perfring_index *index, size_t item_size, uint32_t hash,
+		    bool (*matches)(const void *item, const void *key, size_t size),
+		    const void *key, size_t key_size)
 {
-	const uint32_t hash = perfring_index_hash(key, key_size);
 	struct perfring_index_slot *slot;
 	char *item;
 
 	if (index->count == index->capacity && !perfring_index_grow(index, item_size))
 		return NULL;
 	for (uint32_t place = hash; (slot = perfring_index_slot(index, place))->number; place++) {
-		uint32_t difference = 0;
-
-		if (slot->hash != hash)
-			continue;
 		item = (char *)index->items + (slot->number - 1) * item_size;
-		for (size_t at = 0; at < key_size; at += 4)
-			difference |= perfring_key_part(item, at) ^ perfring_key_part(key, at);
-		if (!difference)
+		if (slot->hash == hash && matches(item, key, key_size))
 			return item;
 	}
 	item = (char *)index->items + index->count * item_size;
 	*slot = (struct perfring_index_slot){ hash, ++index->count };
-	memset(item, 0, item_size);
-	return memcpy(item, key, key_size);
+	return memset(item, 0, item_size);
+}
+
+static inline bool perfring_starts_with_key(const void *item, const void *key, size_t key_size)
+{
+	uint32_t difference = 0;
+
+	for (size_t at = 0; at < key_size; at += 4)
+		difference |= perfring_key_part(item, at) ^ perfring_key_part(key, at);
+	return !difference;
+}
+
+/* The same, for an item that starts with its key: whole words of 8 bytes, with no padding. */
+static inline void *perfring_index_get(struct perfring_index *index, const void *key,
+				       size_t key_size, size_t item_size)
+{
+	const uint32_t count = index->count;
+	void *item = perfring_index_find(index, item_size, perfring_index_hash(key, key_size),
+					 perfring_starts_with_key, key, key_size);
+
+	return index->count == count ? item : memcpy(item, key, key_size);
 }
 
 #define PERFRING_INDEX_GET(index, key, type) \

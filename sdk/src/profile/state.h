@@ -42,7 +42,8 @@ struct perfring_batched {
 struct perfring_profile_state {
 	/* frames.c. Most addresses recur, and need no search of their image's symbols then. */
 	struct perfring_place recent[1 << PERFRING_RECENT_BITS];
-	struct perfring_index strings, images_by_serial, images_by_build, frame_keys;
+	struct perfring_set strings;
+	struct perfring_index images_by_serial, images_by_build, frame_keys;
 	struct perfring_profile_image **images;
 	struct perfring_frame *frames;
 	uint64_t last_serial;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Zoom, search and the details line. It is the same in every graph, and reads names as text. */
-#include "convert_profile.h"
+#include "export/svg_script.h"
 
 /* clang-format off */
-const char *const flame_script[] = {
+const char *const perfring_svg_script[] = {
 	"'use strict';",
 	"const MARGIN = 10, PADDING = 3, CHARACTER = 6.7;",
 	"const svg = document.documentElement;",
@@ -46,6 +46,13 @@ const char *const flame_script[] = {
 	"  '', 'http://www.w3.org/1999/xhtml');",
 	"const matched = add(tools, 'text', { id: 'matched', x: 0, y: 28, 'text-anchor': 'end' });",
 	"",
+	"const WIDE =",
+	"  /[\\u1100-\\u115f\\u2e80-\\ua4cf\\uac00-\\ud7a3\\uf900-\\ufaff\\uff00-\\uff60]|[^\\0-\\uffff]/u;",
+	"",
+	"function fit(name, room) {",
+	"  return Array.from(name).filter(c => (room -= WIDE.test(c) ? 2 : 1) >= 0).join('');",
+	"}",
+	"",
 	"function place(box, x, width) {",
 	"  const room = Math.floor((width - 2 * PADDING) / CHARACTER);",
 	"  set(box.rect, { x, width: width > 2 ? width - 0.5 : width });",
@@ -54,10 +61,9 @@ const char *const flame_script[] = {
 	"    box.label = null;",
 	"    return;",
 	"  }",
-	"  const name = Array.from(box.name);",
 	"  box.label ?\?= add(box.group, 'text', { y: box.y + 12 });",
 	"  set(box.label, { x: x + PADDING }).textContent =",
-	"    name.length > room ? name.slice(0, room - 1).join('') + '\\u2026' : box.name;",
+	"    fit(box.name, room) === box.name ? box.name : fit(box.name, room - 1) + '\\u2026';",
 	"}",
 	"",
 	"function zoom(target) {",

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writes one event of a profile as folded stacks, a flame graph or pprof (CONFIG_PERFRING_PROFILE).
+ *
+ *	struct perfring_export source = { .profile = &profile, .lost = lost };
+ *
+ *	if (!perfring_export_select(&source))
+ *		error = perfring_export_svg(&source, &output);
+ *	perfring_export_free(&source);
+ *
+ * It allocates, and one thread at a time uses it. Calls return 0 or -ENOMEM.
+ */
+#ifndef PERFRING_EXPORT_H
+#define PERFRING_EXPORT_H
+
+#include <perfring/event_name.h>
+#include <perfring/output.h>
+#include <perfring/profile.h>
+
+PERFRING_BEGIN_DECLS
+
+struct perfring_lines;
+
+/* What the number beside a stack, and the width of a box, stand for. */
+enum perfring_weight {
+	PERFRING_WEIGHT_SAMPLES,      /* all of which have one period */
+	PERFRING_WEIGHT_PERIOD,	      /* the sum of the samples' periods */
+	PERFRING_WEIGHT_MICROSECONDS, /* off the CPU */
+};
+
+/* Starts as zero, with the first five set as needed. It must not move once it has selected. */
+struct perfring_export {
+	/* Finished, with PERFRING_KEEP_COMMAND and _CALLERS; for pprof, also _ADDRESSES. */
+	const struct perfring_profile *profile;
+	const char *wanted;   /* as for perfring_event_name_matches(); NULL for the first event */
+	bool off_cpu;	      /* <perfring/off_cpu.h> made the profile, and all of it is wanted */
+	uint64_t lost;	      /* records, which each format states: perfring_tally_lost() */
+	uint64_t duration_ns; /* for pprof */
+
+	const struct perfring_event *event; /* of its first PMU; NULL with no samples, or off_cpu */
+	const char *name;		    /* the event's, without a PMU if it has several */
+	uint64_t samples, period;
+	enum perfring_weight weight;
+
+	/* Private. */
+	const struct perfring_profile_entry **entries; /* those of one command together */
+	uint32_t entry_count;
+	char plain_name[PERFRING_EVENT_NAME_MAX];
+};
+
+/* Takes the first wanted event that has samples, from all its PMUs unless `wanted` names one. */
+PERFRING_MUST_CHECK int perfring_export_select(struct perfring_export *source);
+
+/* Whether the selection has that event's samples. */
+bool perfring_export_includes(const struct perfring_export *source,
+			      const struct perfring_event *event);
+
+PERFRING_MUST_CHECK int perfring_export_folded(const struct perfring_export *source,
+					       struct perfring_output *out);
+PERFRING_MUST_CHECK int perfring_export_svg(const struct perfring_export *source,
+					    struct perfring_output *out);
+
+/*
+ * A profile.proto, which is usually gzipped afterwards (CONFIG_PERFRING_PPROF). `lines` gives it
+ * files, lines and inlined frames, and may be NULL.
+ */
+PERFRING_MUST_CHECK int perfring_export_pprof(const struct perfring_export *source,
+					      struct perfring_lines *lines,
+					      struct perfring_output *out);
+
+/* The profile stays the caller's to free. */
+void perfring_export_free(struct perfring_export *source);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+export-y :=
+export-$(CONFIG_PROFILE) += buffer.c fold.c folded.c select.c svg.c svg_script.c
+export-$(CONFIG_PPROF) += pprof.c protobuf.c
+lib-y += $(addprefix sdk/src/export/,$(export-y))
