@@ -13,10 +13,19 @@ the_example_is_one_timeline() {
 	for_each_perf ask_perf report out.data --stdio
 }
 
+# runs_undisturbed MODE is false only where the program asks for another try.
+runs_undisturbed() {
+	status=0
+	rm -f out.data*
+	"$PROGRAMS/sdk_own_records" "$1" out.data >stdout || status=$?
+	((status != 75))
+}
+
 # record MODE [VERDICT]
 record() {
 	need_perf_events
-	expect_status 0 "$PROGRAMS/sdk_own_records" "$1" out.data
+	wait_until runs_undisturbed "$1"
+	assert_equal $status 0 "the status"
 	assert_equal "$(<stdout)" "${2:-0 lost, sound}"
 }
 

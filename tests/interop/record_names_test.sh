@@ -112,7 +112,7 @@ record_by_attaching() {
 	./program 30000 >pid &
 	wait_until has_lines pid 1
 	"$@"
-	"$PERFRING" record -o out.data -p "$(<pid)" --duration 0.3
+	"$PERFRING" record -o out.data -p "$(<pid)" -- "$PROGRAMS/await" work 100 "$(<pid)"
 	kill "$(<pid)"
 }
 

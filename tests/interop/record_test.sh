@@ -60,18 +60,9 @@ record_four_threads() {
 	"$PERFRING" record -o out.data "$1" "$(awk -v name="$2" '$2 == name { print $1 }' threads)" &
 	recorder=$!
 	wait_until test -s out.data
-	wait_until each_thread_ran_until "$program" $(($(thread_ticks "$program" | tail -n 1) + 5))
+	cut -d ' ' -f 1 threads | xargs "$PROGRAMS/await" work 50
 	kill "$program"
 	wait "$recorder"
-}
-
-# Prints the user time of a process's threads, the least first.
-thread_ticks() {
-	cut -d ' ' -f 14 /proc/"$1"/task/*/stat | sort -n
-}
-
-each_thread_ran_until() {
-	(($(thread_ticks "$1" | sed -n 1p) >= $2))
 }
 
 attaching_to_a_process_names_all_its_threads() {

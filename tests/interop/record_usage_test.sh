@@ -252,13 +252,19 @@ the_wait_for_a_fifo_can_be_interrupted() {
 	nothing_is_left
 }
 
-duration_ends_a_command() {
+# samples_for_a_while WORD... is false if the shell that it records got no CPU in that time.
+samples_for_a_while() {
 	local start=${EPOCHREALTIME/./}
 
+	expect_status 0 "$PERFRING" record --duration .3 "$@"
+	assert_between $((${EPOCHREALTIME/./} - start)) 300000 1e12 "the number of microseconds"
+	! grep -q ' 0 samples' stderr
+}
+
+duration_ends_a_command() {
 	need_perf_events
 	need_perf
-	expect_status 0 "$PERFRING" record --duration 0.75 -- sh -c 'while :; do :; done' "$PWD/ran"
-	assert_between $((${EPOCHREALTIME/./} - start)) 750000 1e12 "microseconds"
+	wait_until samples_for_a_while -- sh -c 'while :; do :; done' "$PWD/ran"
 	nothing_is_left
 	assert_readable perf.data
 }
@@ -268,7 +274,7 @@ duration_leaves_a_running_process_alone() {
 	need_perf
 	sh -c "$spinner" &
 	wait_until test -s pid
-	expect_status 0 "$PERFRING" record --duration .5 -p $!
+	wait_until samples_for_a_while -p $!
 	kill -0 $!
 	assert_readable perf.data
 }

@@ -251,7 +251,8 @@ perfs_share() {
 
 live_with_no_terminal() {
 	need_perf_events
-	expect_status 0 "$PERFRING" top -e cpu-clock:u -d 0.05 -- "$PROGRAMS/split" 600
+	expect_status 0 timeout 120 "$PERFRING" top -e cpu-clock:u -d 0.05 -- \
+		sh -c '"$PROGRAMS/split" 600; until grep -q ^delta stdout; do sleep 0.05; done'
 	assert_lacks stdout '[^ -~]|^[0-9]+$'
 	assert_contains stdout '^delta'
 	sed -n '/ended/,$p' stdout >whole
@@ -279,7 +280,7 @@ peak_kib() {
 	start_top '--merge -i in.data' 'clear;'
 	shows "^.twin.: $((4 * $1)) samples"
 	shows 'ended, [0-9]+ samples .* folded into other'
-	assert_contains screen '^ 75.0 hot'
+	shows '^ 75.0 hot'
 	awk '/^VmHWM/ { print $2 }' "/proc/$(<pid)/status"
 	press q
 	ends_with 0

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Usage: sdk_own_records MODE FILE. Records itself with an emitter in one of the ways below, and
- * prints how many records were lost, and whether damage was noted.
+ * prints how many records were lost, and whether damage was noted. It exits with EX_TEMPFAIL if the
+ * machine kept it waiting for so long that the run proves nothing.
  */
 #include <fcntl.h>
 #include <perfring/compressor.h>
@@ -18,6 +19,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sysexits.h>
 
 /* clang-format off */
 #define LIMIT_FIELDS(FIELD, ARRAY) \
@@ -43,6 +45,7 @@ PERFRING_LAYOUT(test, limits, 0, LIMIT_FIELDS)
 PERFRING_LAYOUT(test, step, 4095, STEP_FIELDS)
 
 #define STEPS 400U
+#define PAUSE_MAX_MS 900 /* After a second, the recorder stops waiting for a writer. */
 #define RING_SIZE (4UL * 1024 * 1024)
 #define RING_MEMORY PERFRING_EMITTER_MEMORY(RING_SIZE, 256)
 #define SOME_MEMORY (16UL * 1024 * 1024)
@@ -131,18 +134,31 @@ static void *begin_record(void)
 	return record;
 }
 
+static int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 static void take_steps(void)
 {
 	struct perfring_header *open = NULL;
+	int64_t opened_ms = 0;
 
 	for (uint32_t number = 0; number < STEPS; number++) {
-		if (number == 100 && (strstr(mode, "paused") || is("dead")))
+		if (number == 100 && (strstr(mode, "paused") || is("dead"))) {
+			opened_ms = now_ms();
 			open = begin_record();
-		else
+		} else {
 			take_step(number);
-		/* Soon, or on a busy machine the recorder would take the writer for dead. */
-		if (number == 130 && strstr(mode, "paused"))
+		}
+		if (number == 130 && strstr(mode, "paused")) {
 			perfring_emitter_commit(&emitter, open, open->size);
+			if (now_ms() - opened_ms > PAUSE_MAX_MS)
+				exit(EX_TEMPFAIL);
+		}
 		if (PERFRING_CONFIG_FLIGHT && number == 300 && is("flight"))
 			perfring_recorder_trigger(&recorder);
 		/* The dump comes late, and must still end at the trigger. */

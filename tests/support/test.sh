@@ -221,17 +221,8 @@ pause() {
 	wait_until is_stopped "$1"
 }
 
-# wake_ups PID prints how often its main thread has slept.
-wake_ups() {
-	awk '/^voluntary_ctxt/ { print $2 }' "/proc/$1/status"
-}
-
-has_woken() {
-	(($(wake_ups "$1") >= $2))
-}
-
 # await_ticks PID COUNT lets an idle recorder's timer wake it that often.
 await_ticks() {
 	wait_until are_at_rest "$1"
-	wait_until has_woken "$1" $(($(wake_ups "$1") + $2))
+	timeout 120 "$PROGRAMS/await" ticks "$2" "$1"
 }
