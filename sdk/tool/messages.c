@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <perfring/config.h>
 #include <perfring/doctor.h>
+#include <perfring/escape.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,28 +11,31 @@
 
 #include "tool.h"
 
-/* Terminals also obey U+0080 to U+009F. */
-static void hide_control_characters(char *text)
+static void write_message(const void *bytes, size_t size, void *context)
 {
-	for (unsigned char *c = (unsigned char *)text; *c; c++) {
-		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f)
-			c[0] = c[1] = '?';
-		else if (*c < ' ' || *c == 0x7f)
-			*c = '?';
-	}
+	char **end = context;
+
+	*end = mempcpy(*end, bytes, size);
 }
 
+/* The line is written at once, so that a command's own output does not break into it. */
 __attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list values)
 {
-	char *line;
+	char *text, *line, *end;
+	struct perfring_output measured = { 0 }, out = { .write = write_message, .context = &end };
+	const int size = vasprintf(&text, format, values);
 
-	if (vasprintf(&line, format, values) < 0) {
+	if (size < 0) {
 		fputs("perfring: out of memory\n", stderr);
 		return;
 	}
-	hide_control_characters(line);
-	fprintf(stderr, "perfring: %s\n", line);
+	perfring_escape(&measured, text, (size_t)size, NULL);
+	end = line = calloc((size_t)measured.size + 1, 1);
+	if (line)
+		perfring_escape(&out, text, (size_t)size, NULL);
+	fprintf(stderr, "perfring: %s\n", line ? line : "out of memory");
 	free(line);
+	free(text);
 }
 
 void say(const char *format, ...)

@@ -30,7 +30,7 @@ struct arguments {
 	const char *value;
 };
 
-/* Prints one line to stderr. Control characters become '?'. */
+/* Prints one line to stderr. It is escaped, as a name is. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 
 /* These say why, and exit. */

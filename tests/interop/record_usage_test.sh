@@ -112,11 +112,11 @@ control_characters_stay_off_the_terminal() {
 
 	for flag in -F -e "--$text"; do
 		expect_status 2 "$PERFRING" record "$flag" "$text" true
-		assert_contains stderr 'a\?\[2J\?\?b'
+		assert_contains stderr 'a(\\x1b\[2J\\u009b|\?\[2J\?\?)b' # the library's own words have '?'
 	done
 	need_perf_events
 	expect_status 0 "$PERFRING" record -o "$text" true
-	assert_contains stderr 'to a\?\[2J\?\?b$'
+	assert_contains stderr 'to a\\x1b\[2J\\u009bb$'
 }
 
 a_failed_start_leaves_nothing() {

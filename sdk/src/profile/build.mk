@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 profile-y :=
-profile-$(or $(CONFIG_READER),$(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += escape.c
+profile-$(or $(CONFIG_READER),$(CONFIG_TOOL)) += escape.c
 profile-$(CONFIG_READER) += event_name.c trace_formats.c trace_values.c
 profile-$(CONFIG_MACHINE) += truncation.c
 profile-$(CONFIG_PROFILE) += deferred.c entries.c frames.c gaps.c index.c off_cpu.c profile.c \
