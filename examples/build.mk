@@ -5,6 +5,7 @@ examples-$(CONFIG_RECORDER) += minimal event_loop
 examples-$(CONFIG_READER) += read_file
 examples-$(and $(CONFIG_MACHINE),$(CONFIG_LIVE_HANDLERS),$(CONFIG_EVENTS)) += hot_functions
 examples-$(and $(CONFIG_UNWINDER),$(CONFIG_STACK_DUMPS)) += whole_stacks
+examples-$(CONFIG_PROFILE) += flame_graph
 examples-$(CONFIG_COUNTERS) += count_region
 examples-$(CONFIG_EMITTER) += app_records
 examples-$(CONFIG_FLIGHT) += watchdog

@@ -135,8 +135,7 @@ static uint64_t key_of(const struct perfring_location *place)
 	return top_hash(image, place->function ? place->function : "") | 1;
 }
 
-/* A chain starts with the sampled address. Where the mode changes, the next is no return address.
- */
+/* A chain starts with the sampled address. A mode's first frame is no return address either. */
 static bool locate_caller(const struct perfring_sample *sample, struct perfring_location *place)
 {
 	struct perfring_callchain chain = sample->callchain;

@@ -336,6 +336,21 @@ an_unwinder_truncates() {
 	for_each_perf shows_no_mark perf.data
 }
 
+names_in_messages_stay_text() {
+	sampled 0 cycles 1 1 $'a\e\x9b\xe2\x80\xaeb' 1 1
+	export_as folded
+	assert_contains stderr '^perfring: --event a\\x1b\\x9b\\u202eb gives another$'
+}
+
+the_example_draws_the_commands_graph() {
+	sampled 12 little/cycles/ 10 2 big/cycles/ 30 98
+	export_as svg
+	"$EXAMPLES/flame_graph" | cmp - out.svg
+	record_once
+	"$EXAMPLES/flame_graph" >out.svg
+	assert_contains out.svg '<title>heavy \([0-9]+ samples'
+}
+
 a_pipe_needs_no_file() {
 	sampled 0 cycles 1 5
 	export_as "$1"
@@ -346,6 +361,7 @@ run_case folded_stacks_are_perfs
 run_case the_graph_has_the_same_samples
 run_case pprof_has_the_same_totals
 run_case hostile_names_stay_text
+run_case names_in_messages_stay_text
 run_case one_event_is_exported
 run_case differing_periods_are_the_weights
 run_case an_event_has_all_its_pmus cpu_atom/cycles/u cpu_core/cycles/u cycles:u
@@ -360,6 +376,7 @@ run_case lost_records_are_stated
 run_case the_kernels_limit_truncates
 run_case an_unwinder_truncates dwarf
 run_case an_unwinder_truncates unwind
+run_case the_example_draws_the_commands_graph
 run_case a_missing_program_is_told_and_found_again
 run_case a_huge_graph_is_bounded
 run_case no_samples_give_a_whole_output

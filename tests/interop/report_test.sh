@@ -284,11 +284,11 @@ wide_characters_align() {
 		echo "./$name 1"
 	done >commands
 	"$PERFRING" record -q -e page-faults:u -c 1 -- sh commands
-	LC_ALL=C "$PERFRING" report >report
-	LC_ALL=C "$PERFRING" top -i perf.data >top
-	LC_ALL=C "$PERFRING" script -F comm,ip,sym >script
+	LC_ALL=C "$PERFRING" report >report.txt
+	LC_ALL=C "$PERFRING" top -i perf.data >top.txt
+	LC_ALL=C "$PERFRING" script -F comm,ip,sym >script.txt
 	for name in report top script; do
-		grep -a ' touch$' "$name" | sort -u | while IFS= read -r line; do
+		grep -a ' touch$' "$name.txt" | sort -u | while IFS= read -r line; do
 			LC_ALL=C.UTF-8 wc -L <<<"$line"
 		done >widths
 		assert_between "$(wc -l <widths)" 3 9 "the number of lines in $name"

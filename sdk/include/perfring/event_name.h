@@ -24,8 +24,7 @@ bool perfring_event_name_matches(const char *name, const char *wanted);
 /* Whether they are equal, or differ only in the PMU that each names. */
 bool perfring_event_names_agree(const char *one, const char *other);
 
-/* Gives "cycles:u" for "cpu_core/cycles/u". Returns false, and gives nothing, if it names no PMU.
- */
+/* Gives "cycles:u" for "cpu_core/cycles/u". With no PMU, it gives nothing and returns false. */
 bool perfring_event_name_without_pmu(const char *name, char plain[PERFRING_EVENT_NAME_MAX]);
 
 PERFRING_END_DECLS
