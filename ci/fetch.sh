@@ -91,30 +91,71 @@ keep() {
 	mv "$1" "$PERFRING_CACHE/$2"
 }
 
-# Newer perfs are stricter, so one is a second judge. It runs on its own libraries and loader.
+# unpack_program RELEASE PACKAGE FILE NAME makes scratch/root/NAME run a file of that package on the
+# release's own libraries and loader. Fails if the mirror does not have it.
+unpack_program() {
+	local root=$scratch/root loader
+
+	use_archive "$mirror" "$1" "$(dpkg --print-architecture)" &&
+		private apt-get install --download-only --no-install-recommends "$2" || return 1
+	unpack_downloads "$root"
+	loader=$(cd "$root" && find . -maxdepth 4 -type f -path '*/lib/*-linux-*/ld[-.]*so*' -print -quit)
+	loader=${loader#./}
+	cat >"$root/$4" <<-END
+		#!/bin/sh
+		root=\$(dirname "\$(readlink -f "\$0")")
+		exec "\$root/$loader" --library-path "\$root/${loader%/*}:\$root/usr/${loader%/*}" "\$root/$3" "\$@"
+	END
+	chmod +x "$root/$4"
+	"$root/$4" --version >/dev/null
+}
+
+# Newer perfs are stricter, so one is a second judge.
 fetch_newer_perf() {
-	local root=$scratch/root release loader
+	local release
 
 	[[ ! -x $PERFRING_CACHE/perf/perf ]] && is_debian || return 0
 	echo "bootstrap: fetching a newer perf" >&2
 	find_mirror
 	for release in sid testing; do
-		use_archive "$mirror" "$release" "$(dpkg --print-architecture)" || continue
-		private apt-get install --download-only --no-install-recommends linux-perf || continue
-		unpack_downloads "$root"
-		loader=$(cd "$root" && find usr/lib/*/ -maxdepth 1 -type f -name 'ld*.so.*' -print -quit)
-		cat >"$root/perf" <<-END
-			#!/bin/sh
-			root=\$(dirname "\$(readlink -f "\$0")")
-			exec "\$root/$loader" --library-path "\$root/${loader%/*}" "\$root/usr/bin/perf" "\$@"
-		END
-		chmod +x "$root/perf"
-		"$root/perf" --version >/dev/null
-		keep "$root" perf
+		rm -rf "$scratch/root"
+		unpack_program "$release" linux-perf usr/bin/perf perf || continue
+		keep "$scratch/root" perf
 		return
 	done
 	cat "$scratch/log" >&2
 	echo "bootstrap: no newer perf could be fetched; the tests will use one judge" >&2
+}
+
+# Vendors' board support packages still ship perf 5.10, as Debian 11 does.
+fetch_old_perf() {
+	[[ ! -x $PERFRING_CACHE/perf-5.10/perf ]] && is_debian || return 0
+	echo "bootstrap: fetching perf 5.10" >&2
+	find_mirror
+	unpack_program bullseye linux-perf-5.10 usr/bin/perf_5.10 perf ||
+		die "could not fetch perf 5.10 from Debian 11"
+	keep "$scratch/root" perf-5.10
+}
+
+# Only hotspot's parser is wanted. To install the package would bring in much of a desktop.
+fetch_hotspot_parser() {
+	[[ ! -x $PERFRING_CACHE/hotspot/hotspot-perfparser ]] || return 0
+	echo "bootstrap: fetching hotspot's parser" >&2
+	use_archive_of "$(dpkg --print-architecture)"
+	private apt-get download hotspot
+	unpack_downloads "$scratch/root"
+	install -D -t "$scratch/hotspot" "$(find "$scratch/root" -type f -name hotspot-perfparser)"
+	keep "$scratch/hotspot" hotspot
+}
+
+fetch_samply() {
+	[[ ! -x $PERFRING_CACHE/samply/bin/samply ]] || return 0
+	command -v micromamba >/dev/null ||
+		die "samply comes from conda-forge: install micromamba, put it on PATH and run this again"
+	echo "bootstrap: fetching samply" >&2
+	micromamba create --yes --quiet --root-prefix "$scratch/mamba" --prefix "$scratch/samply" \
+		--override-channels --channel conda-forge samply >>"$scratch/log" 2>&1
+	keep "$scratch/samply" samply
 }
 
 # fetch_cross_libraries ARCH PACKAGE... puts them where Debian's cross linkers look. Their headers

@@ -6,6 +6,7 @@
 #   tests/interop/NAME_test.sh      the command and the examples, judged by perf; see support/test.sh
 #   tests/board/NAME_test.sh        the same, inside a QEMU guest; see support/guest.sh
 #   tests/board/each_board.sh       what runs on every board, the unit tests included
+#   tests/readers/NAME_test.sh      other people's readers, which `test` does not need, judge our files
 #   tests/build/NAME_test.sh        the build itself
 #   tests/programs/NAME.c           a workload, built as O/tests/programs/NAME
 #   tests/programs/sdk_NAME.c       a program that links the archive, built like an example
@@ -23,11 +24,14 @@ sdk-programs := $(filter $(O)/tests/programs/sdk_%,$(test-programs))
 workloads := $(filter-out $(sdk-programs),$(test-programs))
 test-support := $(O)/tests/libsupport.a
 
-.PHONY: test test-programs test-boards test-build test-sanitizers
+.PHONY: test test-programs test-readers test-boards test-build test-sanitizers
 test: $(unit-tests) $(if $(interop-tests),all test-programs)
 	$(Q)tests/run $(O) $(unit-tests) $(interop-tests)
 
 test-programs: $(test-programs)
+
+test-readers: all $(addprefix $(O)/tests/programs/,can_sample read_forward split)
+	$(Q)tests/run $(O) $(call selected,tests/readers/*_test.sh)
 
 each-board := $(call selected,tests/board/each_board.sh)
 test-boards: all test-programs

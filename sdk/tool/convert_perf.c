@@ -181,6 +181,7 @@ static int copy_record(struct rewriting *rewriting, struct perfring_reader *read
 	case PERFRING_RECORD_BUILD_ID:
 	case PERFRING_RECORD_FEATURE:
 	case PERFRING_RECORD_CALLCHAIN_DEFERRED:
+	case PERFRING_RECORD_FINISHED_INIT: /* a bare marker, at which perf 5.10 gives up */
 		return 0;
 	case PERFRING_RECORD_EVENT_UPDATE:
 		if (record->event_update->kind > PERFRING_UPDATE_CPUS)
@@ -201,7 +202,7 @@ static int copy_record(struct rewriting *rewriting, struct perfring_reader *read
 	}
 	if (record->type <= PERFRING_RECORD_AUX_OUTPUT_HW_ID)
 		return copy_kernel_record(rewriting, reader, record);
-	if (name && record->type <= PERFRING_RECORD_FINISHED_INIT)
+	if (name && record->type < PERFRING_RECORD_FINISHED_INIT)
 		return add_record(rewriting, record);
 	if (!is_named(name, "SIMPLEPERF_EVENT_ID") && !is_named(name, "SIMPLEPERF_TRACING_DATA"))
 		leave_out_record(rewriting, record->type, "");
