@@ -10,6 +10,7 @@
 #   tests/build/NAME_test.sh        the build itself
 #   tests/programs/NAME.c           a workload, built as O/tests/programs/NAME
 #   tests/programs/sdk_NAME.c       a program that links the archive, built like an example
+#   tests/data/VERSION/             recordings that a release wrote, and that must go on opening
 #   tests/support/NAME.c            code that any unit test may call
 #
 # TESTS=TEXT keeps only the files whose path holds TEXT, or any of several words.
