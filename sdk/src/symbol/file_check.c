@@ -52,8 +52,9 @@ static bool is_other_inode(const struct perfring_inode *recorded, int fd, const 
 {
 	long generation = 0;
 
+	/* A writer that does not know the generation puts 0, and perf inject --jit puts 1. */
 	return status->st_ino != recorded->number ||
-	       (recorded->generation && !perfring_mark_of(recorded->generation) &&
+	       (recorded->generation > 1 && !perfring_mark_of(recorded->generation) &&
 		status->st_dev == makedev(recorded->major, recorded->minor) &&
 		!ioctl(fd, FS_IOC_GETVERSION, &generation) &&
 		memcmp(&generation, &(uint32_t){ (uint32_t)recorded->generation },
