@@ -84,6 +84,11 @@ static void count_symbol(const struct perfring_stored_symbol *symbol, void *coun
 	++*(uint64_t *)count;
 }
 
+static bool is_kernel_map(const struct perfring_record *record, uint32_t type)
+{
+	return record->type == type && perfring_record_mode(record) == PERFRING_MODE_KERNEL;
+}
+
 static void survey(struct rewriting *rewriting, struct input *input)
 {
 	struct perfring_record record;
@@ -97,6 +102,7 @@ static void survey(struct rewriting *rewriting, struct input *input)
 	while (perfring_reader_next(&input->reader, &record) > 0) {
 		if (record.type == PERFRING_RECORD_CALLCHAIN_DEFERRED)
 			keep_deferred_chain(rewriting, &record);
+		rewriting->has_kernel_mmap |= is_kernel_map(&record, PERFRING_RECORD_MMAP);
 		if (perfring_sample_decode(&record, &sample))
 			continue;
 		if (sample.branches.counters || sample.branches.event_id_count)
@@ -150,12 +156,18 @@ static int copy_kernel_record(struct rewriting *rewriting, const struct perfring
 {
 	const size_t index = record->event ? (size_t)(record->event - reader->recording.events) : 0;
 	struct perfring_record copy;
+	int error;
 
 	if (index >= rewriting->recording.event_count) {
 		leave_out_record(rewriting, record->type, " that came during the conversion");
 		return 0;
 	}
 	copy = rewrite_record(rewriting, record, &rewriting->events[index]);
+	error = add_record(rewriting, &copy);
+	/* Only MMAP2 has the build id, but samply and perf 5.10 take these maps only from MMAP. */
+	if (error || rewriting->has_kernel_mmap || !is_kernel_map(&copy, PERFRING_RECORD_MMAP2))
+		return error;
+	shorten_to_mmap(rewriting, &copy);
 	return add_record(rewriting, &copy);
 }
 

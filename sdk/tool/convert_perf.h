@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The parts of `convert --to perf`. The oldest perf that it writes for is 6.1. */
+/* The parts of `convert --to perf`. It writes nothing that is newer than perf 6.1. */
 #ifndef PERFRING_TOOL_CONVERT_PERF_H
 #define PERFRING_TOOL_CONVERT_PERF_H
 
@@ -16,6 +16,7 @@ struct rewriting {
 
 	/* What the first pass finds. */
 	bool has_branch_counts[PERFRING_READER_EVENTS_MAX];
+	bool has_kernel_mmap;  /* as opposed to MMAP2 */
 	uint32_t cpus_seen;    /* the highest number, plus one */
 	void *deferred_chains; /* for tsearch() */
 
@@ -52,6 +53,8 @@ void free_deferred_chains(struct rewriting *rewriting);
 struct perfring_record rewrite_record(struct rewriting *rewriting,
 				      const struct perfring_record *record,
 				      const struct perfring_event *event);
+/* Turns an MMAP2 that the call above has just given into an MMAP. */
+void shorten_to_mmap(struct rewriting *rewriting, struct perfring_record *record);
 
 /* convert_perf_stacks.c. If the events have dumps, the second pass is in time order. */
 void plan_stacks(struct rewriting *rewriting, struct conversion *conversion);

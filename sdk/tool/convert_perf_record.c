@@ -285,3 +285,16 @@ struct perfring_record rewrite_record(struct rewriting *rewriting,
 	copy.event = NULL; /* its stack dump is trimmed already */
 	return copy;
 }
+
+void shorten_to_mmap(struct rewriting *rewriting, struct perfring_record *record)
+{
+	struct perfring_record_mmap *map = (void *)rewriting->draft;
+	const uint32_t rest = record->size - (uint32_t)sizeof(*record->mmap2);
+
+	memmove(map->filename, record->mmap2->filename, rest);
+	record->type = PERFRING_RECORD_MMAP;
+	record->misc &= (uint16_t)~PERFRING_MISC_MMAP_BUILD_ID;
+	record->size = (uint32_t)sizeof(*map) + rest;
+	map->header =
+		(struct perfring_header){ record->type, record->misc, (uint16_t)record->size };
+}

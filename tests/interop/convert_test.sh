@@ -220,6 +220,39 @@ branch_counters_are_refused_plainly() {
 	assert_contains stderr 'branch counters need hardware events, on Linux 6.8'
 }
 
+# perf inject puts a file's mode in each map's prot, and makes up its inode's generation.
+injected_code_keeps_its_names() {
+	local file
+
+	need_perf_events
+	"$PERFRING" record -q -k mono -e page-faults:u -c 1 -- "$PROGRAMS/jitdump"
+	"$perf" inject --jit -i perf.data -o in.data
+	convert 0 in.data
+	for file in in.data file.data; do
+		expect_status 0 "$PERFRING" script -i "$file" -F ip,sym
+		assert_equal "$(count_lines stdout ' jit_touch$')" 100 "jit_touch's samples in $file"
+	done
+	ask_perf script file.data -F ip,sym
+	assert_equal "$(count_lines stdout ' jit_touch$')" 100 "jit_touch's samples, for perf,"
+}
+
+# kernel_maps FILE TYPE
+kernel_maps() {
+	"$PERFRING" script --json -i "$1" 2>/dev/null |
+		jq -c --arg type "$2" 'select(.type == $type and .pid == -1) | [.addr, .len, .pgoff, .filename]'
+}
+
+the_kernels_maps_come_once_more_as_mmap() {
+	need_tool jq
+	kernel_maps "$TOP/tests/data/0.1.0/finished.data" MMAP2 >expected
+	assert_contains expected 'kernel.kallsyms'
+	convert 0 "$TOP/tests/data/0.1.0/finished.data"
+	mv file.data once.data
+	convert 0 once.data
+	diff expected <(kernel_maps file.data MMAP2)
+	diff expected <(kernel_maps file.data MMAP)
+}
+
 run_case perf_counts_the_samples_of_the_corpus
 run_case perf_counts_the_samples_of_other_boards
 run_case perf_decodes_the_same_trace
@@ -239,3 +272,5 @@ run_case bad_usage 'give a format'
 run_case bad_usage "takes perf.*, not 'gif'" --to gif
 run_case bad_usage "'file' is no flag" --to perf file
 run_case branch_counters_are_refused_plainly
+run_case for_each_perf injected_code_keeps_its_names
+run_case the_kernels_maps_come_once_more_as_mmap

@@ -23,7 +23,7 @@ need_readers() {
 
 ask_a_perf() {
 	expect_status 0 "$1" script -i "$2" -F tid,ip,sym --hide-call-graph
-	assert_empty stderr
+	[[ -n ${may_lack_files:-} ]] || assert_empty stderr
 	mv stdout names
 	wc -l <names
 }
@@ -82,6 +82,7 @@ agree() {
 
 # autofdo counts the samples of one program by their addresses.
 autofdo_agrees() {
+	rm -f merged # It would add to what that holds.
 	expect_status 0 sample_merger --binary "$PROGRAMS/split" --profile "$1" --output_file merged
 	assert_equal "$(awk -F : '/^[0-9a-f]+:/ { n += $2 } END { print n }' merged)" \
 		"$("$PERFRING" report --json -i "$1" |
@@ -120,10 +121,10 @@ the_pipe_form() {
 	agree pipe.data "${perfs[@]}"
 }
 
-# Debian's perf 5.10, hotspot and autofdo are built without zstd.
+# Debian's perf 5.10, hotspot and autofdo are built without zstd, and samply reads nobody's -z.
 a_compressed_recording() {
 	record -z -g
-	agree perf.data perf_stock perf_new samply
+	agree perf.data perf_stock perf_new
 	"$PERFRING" convert --to perf -o plain.data
 	all_agree plain.data
 }
@@ -193,6 +194,18 @@ a_newer_perfs_recording_is_converted_for_all() {
 	all_agree perf.data
 }
 
+# samply imports nothing from the checkpoints of those files, and perf 5.10 refuses their attrs.
+a_recording_of_0_1_0_is_converted_for_all() {
+	local reader
+
+	need_readers
+	"$PERFRING" convert --to perf -i "$TOP/tests/data/0.1.0/$1" -o perf.data
+	for reader in perf_old hotspot samply; do
+		assert_equal "$(may_lack_files=1 "$reader" perf.data)" "$2" "the number that $reader finds"
+	done
+	assert_equal "$("$PROGRAMS/read_forward" perf.data)" "$2"
+}
+
 run_case a_finished_recording
 run_case a_finished_recording -g
 run_case a_finished_recording --checkpoint off
@@ -206,3 +219,5 @@ run_case a_recording_that_reaches_its_size
 run_case a_killed_recording
 run_case a_programs_own_records
 run_case a_newer_perfs_recording_is_converted_for_all
+run_case a_recording_of_0_1_0_is_converted_for_all finished.data 78
+run_case a_recording_of_0_1_0_is_converted_for_all killed_compressed.data 39
