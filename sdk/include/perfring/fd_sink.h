@@ -12,6 +12,12 @@
 
 PERFRING_BEGIN_DECLS
 
+/* Private. What cannot be synced, such as /dev/null or an unreadable folder, has not failed. */
+static inline int perfring_sync_outcome(enum perfring_write_kind kind, int error)
+{
+	return error == -EINVAL || (error == -EBADF && kind == PERFRING_SYNC_NAME) ? 0 : error;
+}
+
 /* Writes with write(), and so waits for storage. It needs no closing. */
 struct perfring_plain_sink {
 	struct perfring_sink sink;
@@ -26,14 +32,15 @@ void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool se
  * Writes through io_uring, several writes at a time (CONFIG_PERFRING_IO_URING).
  *
  * The kernel interrupts the thread that owns a ring when writes complete and when the ring is torn
- * down. So the ring lives on a thread of its own, "perfring-io", which blocks every signal.
- * It takes three descriptors, and must not move while it is open.
+ * down. So the ring lives on a thread of its own, "perfring-io", which blocks every signal. That
+ * thread has SCHED_OTHER and the CPUs of process 1, whatever the caller has. The sink takes three
+ * descriptors, and must not move while it is open.
  */
 struct perfring_uring_sink {
 	struct perfring_sink sink;
 	int fd, directory_fd;
 	int thread_id;	    /* the kernel's */
-	uint64_t state[40]; /* private */
+	uint64_t state[24]; /* private */
 };
 
 /* Returns 0, or the negative errno with which the kernel refused. It needs Linux 5.6. */

@@ -5,8 +5,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "linux/sync.h"
-
 static int write_fully(const struct perfring_plain_sink *plain, struct perfring_write *request)
 {
 	while (request->written < request->size) {

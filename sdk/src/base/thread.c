@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/thread.h"
+
+#include <link.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define STACK_SIZE (256UL * 1024)
+
+/* The kernel's struct sched_attr, which few C libraries declare. */
+struct scheduling {
+	uint32_t size, policy;
+	uint64_t flags;
+	uint64_t parameters[4];
+};
+
+#define POLICY_DEADLINE 6U
+#define FLAG_RESET_ON_FORK 1U
+
+struct launch {
+	void *(*run)(void *);
+	void *argument;
+	pthread_barrier_t placed;
+};
+
+static void *run_once_placed(void *argument)
+{
+	struct launch *launch = argument;
+	void *(*run)(void *) = launch->run;
+
+	argument = launch->argument;
+	pthread_barrier_wait(&launch->placed);
+	return run(argument);
+}
+
+/* glibc takes the program's thread-locals out of the stack that it is asked for. */
+static int add_thread_locals(struct dl_phdr_info *object, size_t info_size, void *total)
+{
+	(void)info_size;
+	for (size_t i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_TLS)
+			*(size_t *)total += object->dlpi_phdr[i].p_memsz;
+	return 0;
+}
+
+/*
+ * The creator does this, as the thread may never get to run where it starts. Process 1 keeps off
+ * isolated CPUs. Where we are that process, or its CPUs are not in our cpuset, any CPU will do.
+ */
+static void place(pthread_t thread)
+{
+	cpu_set_t cpus;
+
+	pthread_setschedparam(thread, SCHED_OTHER, &(struct sched_param){ 0 });
+	if (getpid() == 1 || sched_getaffinity(1, sizeof(cpus), &cpus) ||
+	    pthread_setaffinity_np(thread, sizeof(cpus), &cpus))
+		pthread_setaffinity_np(thread, sizeof(cpus), memset(&cpus, 0xff, sizeof(cpus)));
+}
+
+/* A SCHED_DEADLINE thread can create another only with this flag. A second call takes it back. */
+static void toggle_reset_on_fork(struct scheduling *caller)
+{
+	caller->flags ^= FLAG_RESET_ON_FORK;
+	syscall(SYS_sched_setattr, 0, caller, 0);
+}
+
+int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	size_t stack_size = STACK_SIZE;
+	pthread_attr_t attributes;
+	struct scheduling caller;
+	struct launch launch;
+	sigset_t all, mask;
+	int error;
+
+	launch.run = run;
+	launch.argument = argument;
+	pthread_barrier_init(&launch.placed, NULL, 2);
+	dl_iterate_phdr(add_thread_locals, &stack_size);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, stack_size);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
+
+	error = pthread_create(thread, &attributes, run_once_placed, &launch);
+	if (error && !syscall(SYS_sched_getattr, 0, &caller, sizeof(caller), 0) &&
+	    caller.policy == POLICY_DEADLINE) {
+		toggle_reset_on_fork(&caller);
+		error = pthread_create(thread, &attributes, run_once_placed, &launch);
+		toggle_reset_on_fork(&caller);
+	}
+	if (!error) {
+		place(*thread);
+		pthread_barrier_wait(&launch.placed);
+	}
+
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	pthread_attr_destroy(&attributes);
+	pthread_barrier_destroy(&launch.placed);
+	return -error;
+}

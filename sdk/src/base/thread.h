@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFRING_BASE_THREAD_H
+#define PERFRING_BASE_THREAD_H
+
+#include <pthread.h>
+
+/*
+ * Starts a joinable thread with every signal blocked, and 256 KiB of stack beside its
+ * thread-locals. Before `run` begins, the thread has SCHED_OTHER and the CPUs of process 1, as far
+ * as the kernel allows, so a real-time caller cannot starve it. Returns 0 or a negative errno.
+ */
+int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
+#endif
