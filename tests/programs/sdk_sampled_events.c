@@ -34,8 +34,8 @@ static void add(uint32_t type, const uint64_t *words, uint64_t count)
 
 static void add_sample(uint64_t id)
 {
-	const uint64_t depth =
-		getenv("DEPTH") ? strtoull(getenv("DEPTH"), NULL, 10) % DEPTH_MAX : 0;
+	const char *wanted = getenv("DEPTH");
+	const uint64_t depth = wanted ? strtoull(wanted, NULL, 10) % DEPTH_MAX : 0;
 	uint64_t words[5 + DEPTH_MAX] = { 0, id, 0x1000, id << 32 | id, depth };
 
 	for (uint64_t i = 0; i < depth; i++)
