@@ -7,9 +7,6 @@
 
 #include "tool.h"
 
-/* Bytes in which records wait for their turn. */
-#define INPUT_ORDER_SIZE (16UL << 20)
-
 struct input {
 	/* The verb sets these, and zeroes the rest. */
 	const char *path; /* NULL for perf.data */

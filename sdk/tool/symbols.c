@@ -112,7 +112,6 @@ void symbols_start(struct symbols *symbols, struct input *input)
 		die("out of memory");
 	if (!input)
 		return;
-	input->options.order_size = INPUT_ORDER_SIZE;
 	input->options.on_symbol = symbols->no_functions ? NULL : perfring_machine_add_symbol;
 	input->options.context = &symbols->machine;
 }

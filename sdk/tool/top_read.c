@@ -8,6 +8,9 @@
 
 #define RECORDS_BETWEEN_TURNS 4096U
 
+/* Bytes in which records wait for their turn. A stream may never end, and never mark a round. */
+#define ORDER_SIZE (16UL << 20)
+
 static int (*read_pipe)(struct perfring_source *source, void *buffer, uint32_t size,
 			uint64_t offset);
 
@@ -53,6 +56,7 @@ int top_read(struct top *top)
 	int error;
 
 	symbols_start(&top->symbols, input);
+	input->options.order_size = ORDER_SIZE;
 	input_open(input);
 	if (input->is_directory || input->file.source.seekable) {
 		top->view.accumulate = true;

@@ -236,6 +236,13 @@ injected_code_keeps_its_names() {
 	assert_equal "$(count_lines stdout ' jit_touch$')" 100 "jit_touch's samples, for perf,"
 }
 
+a_round_of_any_size_is_put_in_time_order() {
+	odd_recording wide
+	expect_status 0 "$PERFRING" convert --to folded -i in.data
+	assert_contains stdout '^named;.* 600000$'
+	assert_lacks stderr 'too late'
+}
+
 # kernel_maps FILE TYPE
 kernel_maps() {
 	"$PERFRING" script --json -i "$1" 2>/dev/null |
@@ -274,3 +281,4 @@ run_case bad_usage "'file' is no flag" --to perf file
 run_case branch_counters_are_refused_plainly
 run_case for_each_perf injected_code_keeps_its_names
 run_case the_kernels_maps_come_once_more_as_mmap
+run_case a_round_of_any_size_is_put_in_time_order

@@ -96,11 +96,23 @@ static void proposal(void)
 	    12, UINT64_MAX);
 }
 
+/* As on a machine with many CPUs: a task's name comes from the last ring of a round of 24 MB. */
+static void wide(void)
+{
+	uint64_t name = 0;
+
+	memcpy(&name, "named", 5);
+	start();
+	for (uint64_t time = 2; time < 600002; time++)
+		ADD(PERFRING_RECORD_SAMPLE, 0x1000, TASK, time, 11);
+	ADD(PERFRING_RECORD_COMM, TASK, name, TASK, 1, 11);
+}
+
 int main(int argc, char **argv)
 {
 	if (!PERFRING_CONFIG_PIPE_FORM || argc != 2)
 		errx(2,
-		     "give scaled, newer or proposal, to a build with CONFIG_PERFRING_PIPE_FORM");
+		     "give scaled, newer, wide or proposal, to a build with CONFIG_PERFRING_PIPE_FORM");
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(events); i++) {
 		events[i].ids = &ids[i];
 		events[i].id_count = 1;
@@ -116,6 +128,8 @@ int main(int argc, char **argv)
 		scaled();
 	else if (!strcmp(argv[1], "newer"))
 		newer();
+	else if (!strcmp(argv[1], "wide"))
+		wide();
 	else
 		proposal();
 	return perfring_writer_close(&writer) != 0;
