@@ -2,6 +2,7 @@
 ifdef CONFIG_EXAMPLES
 examples-y += $(if $(CONFIG_ARCH_CORTEX_M),cortex_m,ring_only)
 examples-$(CONFIG_RECORDER) += minimal event_loop
+examples-$(CONFIG_IO_URING) += headers_only
 examples-$(CONFIG_READER) += read_file
 examples-$(and $(CONFIG_MACHINE),$(CONFIG_LIVE_HANDLERS),$(CONFIG_EVENTS)) += hot_functions
 examples-$(and $(CONFIG_UNWINDER),$(CONFIG_STACK_DUMPS)) += whole_stacks

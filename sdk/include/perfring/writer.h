@@ -7,6 +7,7 @@
 #define PERFRING_WRITER_H
 
 #include <perfring/config.h>
+#include <perfring/file_header.h>
 #include <perfring/record.h>
 #include <perfring/recording.h>
 #include <perfring/sink.h>
@@ -15,11 +16,6 @@ PERFRING_BEGIN_DECLS
 
 /* One part being filled, and one being written. More keeps more writes in flight. */
 #define PERFRING_WRITER_BUFFER_MIN (2UL * PERFRING_RECORD_MAX)
-
-/* A range of a perf.data file. */
-struct perfring_section {
-	uint64_t offset, size;
-};
 
 /* All private. It must not move between open and close. */
 struct perfring_writer {

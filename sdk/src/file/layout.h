@@ -5,20 +5,6 @@
 
 #include <perfring/writer.h>
 
-/* "PERFILE2" when stored little-endian. */
-#define PERFRING_FILE_MAGIC 0x32454c4946524550ULL
-
-/* The pipe form has only the first two fields. */
-struct perfring_file_header {
-	uint64_t magic;
-	uint64_t size;
-	uint64_t attr_size; /* of an attr and the section of its ids */
-	struct perfring_section attrs, data, event_types;
-	unsigned long features[32 / sizeof(unsigned long)];
-};
-PERFRING_ASSERT_OFFSET(perfring_file_header, features, 72);
-PERFRING_ASSERT_SIZE(perfring_file_header, 104);
-
 #define PERFRING_PIPE_HEADER_SIZE 16U
 
 /* The largest multiple of 8 that header.size holds. */

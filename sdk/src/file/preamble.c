@@ -6,9 +6,6 @@
 #include "file/encoder.h"
 #include "file/metadata.h"
 
-/* perf cannot read a feature table that lies in the file's first page. */
-#define DATA_OFFSET_MIN 8192U
-
 /* Older perfs take a pipe's attr to be as large as their own, and none of those is larger. */
 #define PIPE_ATTR_SIZE_MIN offsetof(struct perfring_attr, config3)
 
@@ -26,40 +23,24 @@ void perfring_encode(struct encoder *out, const void *data, size_t size)
 	out->size += size;
 }
 
-/* perf 5.10 rejects the settings that it does not know. These say nothing about the records. */
-static struct perfring_attr stored_attr(const struct perfring_event *event)
-{
-	struct perfring_attr attr = event->attr;
-
-	attr.build_id = attr.inherit_thread = attr.remove_on_exec = attr.sigtrap = false;
-	attr.sig_data = 0;
-	if (!(attr.sample_type & PERFRING_SAMPLE_READ) && !attr.inherit_stat)
-		attr.read_format &= ~PERFRING_FORMAT_LOST;
-	return attr;
-}
-
 static void put_attr(struct encoder *out, const struct perfring_event *event)
 {
-	struct perfring_attr attr = stored_attr(event);
+	struct perfring_attr attr = perfring_stored_attr(&event->attr);
 
 	attr.size = out->attr_size;
 	put(out, &attr, attr.size);
 }
 
-/* perf refuses an attr that is larger than its own, so leave out the last fields that are 0. */
 static uint32_t attr_size(const struct perfring_recording *recording, bool pipe)
 {
 	uint32_t size = pipe ? PIPE_ATTR_SIZE_MIN : PERFRING_ATTR_SIZE_MIN;
 
 	for (uint32_t i = 0; i < recording->event_count; i++) {
-		const struct perfring_attr attr = stored_attr(&recording->events[i]);
+		const struct perfring_attr attr = perfring_stored_attr(&recording->events[i].attr);
 
-		for (uint32_t at = size; at < sizeof(attr); at++)
-			if (((const uint8_t *)&attr)[at])
-				size = (uint32_t)perfring_align8(at + 1);
+		size = perfring_stored_attr_size(&attr, size);
 	}
-	/* No kernel's attr ends between the user registers and the stack's size. */
-	return size == offsetof(struct perfring_attr, sample_stack_user) ? size + 8 : size;
+	return size;
 }
 
 static void put_command_line(struct encoder *out, const char *const *words)
@@ -219,7 +200,8 @@ uint64_t perfring_file_preamble(struct perfring_writer *writer,
 	out.copy = NULL;
 
 	put(&out, NULL,
-	    (size_t)(out.size < DATA_OFFSET_MIN ? DATA_OFFSET_MIN - out.size : -out.size % 8));
+	    (size_t)(out.size < PERFRING_DATA_OFFSET_MIN ? PERFRING_DATA_OFFSET_MIN - out.size
+							 : -out.size % 8));
 	writer->data_offset = out.size;
 	return payload_size;
 }
