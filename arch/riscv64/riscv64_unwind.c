@@ -44,6 +44,17 @@ static const struct perfring_jumps jumps = {
 	.alignment = 2,
 };
 
+static const struct perfring_pattern context_loads[] = {
+	{ 4, { 0x03, 0x31, 0x05 }, { 0, 0, 0xf0, 0xff } }, /* ld sp, N(a0) */
+	{ 0 },
+};
+
+static const struct perfring_pattern returns[] = {
+	{ 2, { 0x82, 0x80 }, { 0 } },
+	{ 4, { 0x67, 0x80 }, { 0 } },
+	{ 0 },
+};
+
 const struct perfring_unwind_arch perfring_riscv64_unwinding = {
 	.word_size = 8,
 	.sp = RISCV_SP,
@@ -55,6 +66,8 @@ const struct perfring_unwind_arch perfring_riscv64_unwinding = {
 			{ 8, { 0x93, 0x08, 0xb0, 0x08, 0x73, 0, 0, 0 }, { 0 } }, { 0 } },
 	.signal_layouts = &signal_layout,
 	.signal_layout_count = 1,
+	.context_loads = context_loads,
+	.returns = returns,
 	.jumps = &jumps,
 	.own_rule = perfring_riscv64_return_rule,
 };

@@ -34,6 +34,7 @@ static const struct perfring_jumps jumps = {
 	.call_target = perfring_x86_call_target,
 	.call_size = 5,
 	.alignment = 1,
+	.system_call_frame = 8, /* the return address and the caller's bx */
 };
 
 /* A sigcontext: four segments, di, si, bp, sp, bx, dx, cx, ax, the trap, its error, ip. */

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # The tests use its variables.
 # Judges the stacks of tests/programs/unwind_jumps.cc by the calls in its source.
 
 readonly jump_ways=(throw longjmp swapcontext setcontext cancel)
@@ -44,6 +44,7 @@ has_only_true_calls() {
 			may_call("on_longjmp", "longjmp")
 			may_call("longjmp", "longjmp")
 			may_call("on_swapcontext", "swapcontext")
+			may_call("swapcontext", "setcontext")
 			may_call("on_setcontext", "setcontext")
 			may_call("other", "main on_thread on_coroutine Unwind_ForcedUnwind Unwind_Resume longjmp")
 		}
@@ -59,5 +60,19 @@ has_only_true_calls() {
 	assert_empty false_calls
 	read -r all whole <counts
 	assert_between "$all" 100 1e9 "the number of samples"
+	assert_between "$whole" 1 "$all" "the number of whole stacks"
 	assert_between $((100 * whole / all)) "$2" 100 "the percentage of whole stacks"
+}
+
+# jumps_here COMPILER LINKING WAY WHOLE_PERCENT. What runs is stripped, as on a board.
+jumps_here() {
+	local whole=$SHARED/$1-$2 flags=()
+
+	need_perf_events
+	[[ $2 == shared ]] || flags=(-static)
+	mkdir -p "$whole"
+	[[ -e $whole/jumps ]] || build_jumps "$1" "$whole/jumps" "${flags[@]}"
+	strip -o jumps "$whole/jumps"
+	"$PERFRING" record -q -e cpu-clock:u -F 10000 --call-graph unwind -- ./jumps "$3" 200
+	has_only_true_calls perf.data "$4" --symfs "$whole" --symfs /
 }

@@ -75,6 +75,20 @@ static bool ends_thread(struct perfring_site *site)
 }
 
 /*
+ * libgcc's _Unwind_RaiseException() and its like push every register, and their callees turn that
+ * copy into the handler's. They end in ldr lr, [sp, #64]; add sp, #72.
+ */
+static bool lands_exception(struct perfring_site *site)
+{
+	uint32_t first, second;
+
+	return arm_fetch(site, (uint32_t)site->address, 4, &first) &&
+	       arm_fetch(site, (uint32_t)site->address + 4, 4, &second) &&
+	       (site->mode ? first == 0xe040f8dd && (second & 0xffff) == 0xb012
+			   : first == 0xe59de040 && second == 0xe28dd048);
+}
+
+/*
  * Nothing says where functions start, so an interrupted address is moved on, unless it is a narrow
  * instruction that may be its function's last: a pop of the pc, bx or b.
  */
@@ -107,6 +121,10 @@ static bool own_rule(struct perfring_site *site, struct perfring_rule *rule)
 	}
 	if (ends_thread(site)) {
 		perfring_rule_ends(rule, PERFRING_STACK_WHOLE);
+		return true;
+	}
+	if (lands_exception(site)) {
+		perfring_rule_ends(rule, PERFRING_STACK_JUMPING);
 		return true;
 	}
 	rule->nudge = perfring_exidx_starts_at(site->tables, address) ? -1 : 0;
@@ -151,6 +169,26 @@ static const struct perfring_pattern trampolines[] = {
 	{ 0 },
 };
 
+/* Each in Thumb and in Arm code. */
+static const struct perfring_pattern context_loads[] = {
+	/* longjmp(): ldm ip!, {r4-r11}, perhaps with sp and lr */
+	{ 4, { 0xbc, 0xe8, 0xf0, 0x0f }, { 0, 0, 0, 0x60 } },
+	{ 4, { 0xf0, 0x0f, 0xbc, 0xe8 }, { 0, 0x60 } },
+	/* libgcc's restore_core_regs(), and setcontext(): ldm register, {r0-r11}, perhaps with ip
+	 */
+	{ 4, { 0x90, 0xe8, 0xff, 0x0f }, { 0x0f, 0, 0, 0x10 } },
+	{ 4, { 0xff, 0x0f, 0x90, 0xe8 }, { 0, 0x10, 0x0f } },
+	{ 0 },
+};
+
+static const struct perfring_pattern returns[] = {
+	{ 2, { 0x70, 0x47 }, { 0 } }, /* bx lr */
+	{ 4, { 0x1e, 0xff, 0x2f, 0xe1 }, { 0 } },
+	{ 2, { 0x00, 0xbd }, { 0 } },			      /* pop {pc} */
+	{ 4, { 0, 0x80, 0x90, 0xe8 }, { 0xff, 0x7f, 0x2f } }, /* ldm with the pc */
+	{ 0 },
+};
+
 const struct perfring_unwind_arch perfring_arm_unwinding = {
 	.word_size = 4,
 	.sp = ARM_SP,
@@ -160,6 +198,8 @@ const struct perfring_unwind_arch perfring_arm_unwinding = {
 	.trampolines = trampolines,
 	.signal_layouts = signal_layouts,
 	.signal_layout_count = PERFRING_ARRAY_SIZE(signal_layouts),
+	.context_loads = context_loads,
+	.returns = returns,
 	.own_segment_type = PT_ARM_EXIDX,
 	.own_extra = perfring_exidx_extra,
 	.own_coverage = perfring_exidx_coverage,

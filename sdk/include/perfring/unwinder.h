@@ -27,8 +27,7 @@ enum perfring_stack_end {
 	PERFRING_STACK_SHORT_DUMP,
 	PERFRING_STACK_TOO_DEEP,
 	PERFRING_STACK_NO_SENSE, /* the tables, or the stack or the maps, are damaged */
-	PERFRING_STACK_JUMPING,	 /* an exception lands, or longjmp() or setcontext() loads registers
-				  */
+	PERFRING_STACK_JUMPING,	 /* an exception lands, or a saved context is being loaded */
 	PERFRING_STACK_END_COUNT,
 };
 

@@ -37,8 +37,7 @@ struct perfring_frame_pointers {
 
 /* The signs of code that goes on in another frame without returning to it; see jumps.c. */
 struct perfring_jumps {
-	/* A bit a column. Only a function that lands exceptions saves the first and not the others.
-	 */
+	/* A bit a column. Only code that lands exceptions saves the first set without the other. */
 	uint64_t exception_columns, other_columns;
 	uint64_t context_columns; /* in which the C library holds a jmp_buf or ucontext_t */
 	const struct perfring_pattern *sets_sp; /* from memory or another register */
@@ -46,6 +45,7 @@ struct perfring_jumps {
 	/* Of a direct call of `call_size` bytes; 0 for any other code. */
 	uint64_t (*call_target)(const uint8_t *code, uint64_t address);
 	uint8_t call_size, alignment;
+	uint8_t system_call_frame; /* the fewest bytes that a frame has at a system call */
 };
 
 struct perfring_range {
@@ -70,9 +70,12 @@ struct perfring_unwind_arch {
 	uint8_t signal_layout_count;
 
 	uint8_t plt_push_offset; /* from here on, a lazy stub of 16 bytes has pushed; or 0 */
+	/* For longjmp() and its like without CFI: a load that only they make, and returns; or NULL.
+	 */
+	const struct perfring_pattern *context_loads, *returns;
 	const struct perfring_pattern *stub_jumps; /* where no section tells of stubs; or NULL */
 	const struct perfring_frame_pointers *frame_pointers; /* or NULL */
-	const struct perfring_jumps *jumps;		      /* NULL if own_rule() sees them */
+	const struct perfring_jumps *jumps; /* NULL where the C library has no CFI */
 
 	/* For an arch with tables of its own: their segment, what else they need, what they cover.
 	 */

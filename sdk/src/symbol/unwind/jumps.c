@@ -11,6 +11,9 @@
 #define HOOK_SIZE_MAX 32U
 #define HOOK_DISTANCE 64U
 #define CALL_SIZE_MAX 8U
+/* How much of its function lies on each side of a context's load. */
+#define BEFORE_LOAD_MAX 32U
+#define AFTER_LOAD_MAX 128U
 
 static bool starts_function(const struct perfring_site *site, uint64_t address,
 			    struct perfring_fde *fde)
@@ -65,6 +68,12 @@ static bool has_no_frame(const struct perfring_site *site, const struct perfring
 	       rule->cfa.base == site->arch->sp && rule->count <= 1;
 }
 
+/* At a system call. i386's swapcontext() pushes a register for it, and its tables do not say so. */
+static bool misses_push(const struct perfring_site *site, const struct perfring_rule *rule)
+{
+	return has_no_frame(site, rule) && rule->cfa.offset < site->arch->jumps->system_call_frame;
+}
+
 /*
  * The first address from which a function may have loaded another context, or 0. It sets the stack
  * pointer with no frame to go back to, and loads nothing before its last system call.
@@ -84,8 +93,11 @@ static uint64_t start_of_switch(struct perfring_site *site, const struct perfrin
 	if (fde->size > sizeof(code) || !perfring_read_code(site, fde->start, code, size))
 		return 0;
 	for (size_t at = 0; at < size; at += signs->alignment) {
-		if (perfring_matches_any(signs->system_call, code + at, size - at))
-			start = fde->start + at + signs->system_call->size + 1;
+		if (perfring_matches_any(signs->system_call, code + at, size - at)) {
+			rule_at(site, fde->start + at, &rule);
+			if (!misses_push(site, &rule))
+				start = fde->start + at + signs->system_call->size + 1;
+		}
 		if (!perfring_matches_any(signs->sets_sp, code + at, size - at))
 			continue;
 		rule_at(site, fde->start + at, &rule);
@@ -108,26 +120,60 @@ bool perfring_is_jumping(struct perfring_site *site, const struct perfring_fde *
 		return site->arrival == PERFRING_INTERRUPTED || is_installing(site);
 	if (reads_context(site, rule))
 		return true;
-	if (site->arrival != PERFRING_INTERRUPTED || !has_no_frame(site, rule) ||
-	    fde->entry->never_switches)
+	if (fde->entry->never_switches || !has_no_frame(site, rule) ||
+	    (site->arrival != PERFRING_INTERRUPTED && !misses_push(site, rule)))
 		return false;
 	start = start_of_switch(site, fde);
 	fde->entry->never_switches = !start;
 	return start && site->address >= start;
 }
 
+bool perfring_loads_context(struct perfring_site *site)
+{
+	const struct perfring_unwind_arch *arch = site->arch;
+	uint8_t code[AFTER_LOAD_MAX + BEFORE_LOAD_MAX + 4];
+	bool has_load = false;
+
+	if (!arch->context_loads || site->arrival != PERFRING_INTERRUPTED ||
+	    !perfring_read_code(site, site->address - AFTER_LOAD_MAX, code, sizeof(code)))
+		return false;
+	/* Only a load between the returns on each side of the site is its function's. */
+	for (size_t at = 0; at < sizeof(code); at += 2) {
+		has_load |= perfring_matches_any(arch->context_loads, code + at, sizeof(code) - at);
+		if (!perfring_matches_any(arch->returns, code + at, sizeof(code) - at))
+			continue;
+		if (at >= AFTER_LOAD_MAX)
+			break;
+		has_load = false;
+	}
+	return has_load;
+}
+
+/* Code that cannot be read is given the benefit of the doubt. */
+static bool follows_call(struct perfring_site *site)
+{
+	uint8_t code[CALL_SIZE_MAX];
+
+	if (!perfring_read_code(site, site->address - sizeof(code), code, sizeof(code)))
+		return true;
+	for (const struct perfring_pattern *call = site->arch->jumps->calls; call->size; call++)
+		if (perfring_matches(call, code + sizeof(code) - call->size, call->size))
+			return true;
+	return false;
+}
+
 bool perfring_is_planted(struct perfring_site *site)
 {
-	const struct perfring_jumps *signs = site->arch->jumps;
-	uint8_t code[CALL_SIZE_MAX];
 	struct perfring_fde fde;
 
-	if (!signs || site->arrival == PERFRING_INTERRUPTED ||
-	    !starts_function(site, site->address, &fde) || fde.is_signal_frame ||
-	    !perfring_read_code(site, site->address - sizeof(code), code, sizeof(code)))
-		return false;
-	for (const struct perfring_pattern *call = signs->calls; call->size; call++)
-		if (perfring_matches(call, code + sizeof(code) - call->size, call->size))
-			return false;
-	return true;
+	return site->arch->jumps && site->arrival != PERFRING_INTERRUPTED &&
+	       starts_function(site, site->address, &fde) && !fde.is_signal_frame &&
+	       !follows_call(site);
+}
+
+/* arm64's swapcontext() points the link register at its own last steps. */
+bool perfring_is_resume_point(struct perfring_site *site, const struct perfring_rule *rule)
+{
+	return site->arch->jumps && site->arrival == PERFRING_RETURNS && has_no_frame(site, rule) &&
+	       !rule->cfa.offset && !rule->count && !follows_call(site);
 }

@@ -33,7 +33,9 @@ static bool table_rule(struct perfring_site *site, struct perfring_rule *rule)
 		return false;
 	perfring_cfi_rule(site->state, &fde, address, rule);
 	rule->nudge = nudge_for(site, &fde);
-	if (perfring_is_jumping(site, &fde, rule))
+	if (perfring_is_resume_point(site, rule))
+		rule->kind = PERFRING_RULE_NO_CALLER;
+	else if (perfring_is_jumping(site, &fde, rule))
 		perfring_rule_ends(rule, PERFRING_STACK_JUMPING);
 	return true;
 }
@@ -52,6 +54,10 @@ static void decide(struct perfring_site *site, struct perfring_rule *rule)
 	const struct perfring_unwind_arch *arch = site->arch;
 	const bool has_table = table_rule(site, rule);
 
+	if (!(has_table && arch->jumps) && perfring_loads_context(site)) {
+		perfring_rule_ends(rule, PERFRING_STACK_JUMPING);
+		return;
+	}
 	if (has_table && rule->kind == PERFRING_RULE_SIGNAL && !tells_of_context(rule))
 		perfring_rule_ends(rule, PERFRING_STACK_NO_TABLES);
 	if (has_table &&

@@ -209,8 +209,12 @@ bool perfring_frame_pointer_rule(struct perfring_site *site, struct perfring_rul
 /* jumps.c: whether the tables' rule for the site cannot be trusted. */
 bool perfring_is_jumping(struct perfring_site *site, const struct perfring_fde *fde,
 			 const struct perfring_rule *rule);
+/* The same for an interrupted site, by its code alone. */
+bool perfring_loads_context(struct perfring_site *site);
 /* Whether no call has left this return address, but makecontext() or its like. */
 bool perfring_is_planted(struct perfring_site *site);
+/* Whether it is where a saved context goes on, in a function that has called nothing. */
+bool perfring_is_resume_point(struct perfring_site *site, const struct perfring_rule *rule);
 
 /* rules.c: the rule for an address of a process. It lasts until the next call, or is `spare`. */
 const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
