@@ -134,7 +134,7 @@ top_shows_callers() {
 off_cpu_finds_the_caller_of_libc() {
 	compile sleepy sleepy "${tables[@]}"
 	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) < 2)) ||
-		skip_optional "kernel samples are not permitted"
+		skip "kernel samples need root, or: sysctl kernel.perf_event_paranoid=1"
 	"$PERFRING" record --off-cpu -- "$SHARED/sleepy"
 	"$PERFRING" convert --to folded --off-cpu -o folded
 	assert_contains folded 'main;wait_for_sensor;nap;[^;]*nanosleep.*\[waiting\]'
