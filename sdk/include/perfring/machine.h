@@ -49,8 +49,7 @@ struct perfring_image {
 	struct perfring_build_id build_id; /* recorded, or else the file's; its size may be 0 */
 
 	enum perfring_image_state state;
-	/* Its names may be another build's: the recording has nothing to check their file against.
-	 */
+	/* Its names may be another build's: the recording has nothing to check them by. */
 	bool unverified;
 	const char *file; /* here, the best ELF file for it: its debug file, if any; or NULL */
 };
@@ -73,6 +72,8 @@ struct perfring_location {
 	uint64_t link_address;	  /* in image->file, as addr2line takes it */
 	const char *function;	  /* not demangled */
 	uint64_t function_offset; /* bytes from its start */
+	/* The name is up to a JIT, so it must not be cached by image and offset. */
+	bool may_change;
 };
 
 /* Zero is each field's default. The strings must last as long as the machine. */
@@ -93,7 +94,7 @@ struct perfring_machine_options {
 	void (*on_image)(const struct perfring_image *image, const char *search, void *context);
 	void *context;
 
-	/* Gives samples with stack dumps their callers: see <perfring/unwinder.h>. */
+	/* Gives samples with stack copies their callers: see <perfring/unwinder.h>. */
 	struct perfring_unwinder *unwinder;
 
 	/*

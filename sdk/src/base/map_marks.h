@@ -20,7 +20,10 @@ enum perfring_mark {
 	 * is the hash of its name. `number` is the size of "Kernel code" in /proc/iomem, or 0.
 	 */
 	PERFRING_MARK_KERNEL,
-	/* Code with no ELF file, in a container. The low half is the process's pid in there. */
+	/*
+	 * Code with no ELF file. The low half is the pid that the process knows itself by. Above it
+	 * is its parent's, if it is a copy of that process, made by a fork with no exec.
+	 */
 	PERFRING_MARK_OWN_PID,
 	/* The same, and the process does not share the recorder's /tmp. */
 	PERFRING_MARK_OWN_PID_AND_TMP,
@@ -38,6 +41,25 @@ static inline enum perfring_mark perfring_mark_of(uint64_t generation)
 	return top >= PERFRING_MARK_FINGERPRINT && top <= PERFRING_MARK_OWN_PID_AND_TMP
 		       ? (enum perfring_mark)top
 		       : PERFRING_MARK_NONE;
+}
+
+/* The kernel's PID_MAX_LIMIT needs 23 bits. */
+#define PERFRING_MARK_PID_MASK 0xffffffU
+
+static inline uint64_t perfring_mark_pids(uint32_t own_pid, uint32_t parent_pid, bool has_own_tmp)
+{
+	return perfring_marked(has_own_tmp ? PERFRING_MARK_OWN_PID_AND_TMP : PERFRING_MARK_OWN_PID,
+			       (uint64_t)(parent_pid & PERFRING_MARK_PID_MASK) << 32 | own_pid);
+}
+
+static inline bool perfring_marks_pids(uint64_t generation)
+{
+	return perfring_mark_of(generation) >= PERFRING_MARK_OWN_PID;
+}
+
+static inline uint32_t perfring_mark_parent_pid(uint64_t generation)
+{
+	return generation >> 32 & PERFRING_MARK_PID_MASK;
 }
 
 /* Recordings hold these hashes, so they can never change. */

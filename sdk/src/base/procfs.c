@@ -166,3 +166,37 @@ uint32_t perfring_own_pid_of(uint32_t pid)
 			pid = (uint32_t)strtoull(strrchr(line, '\t'), NULL, 10);
 	return perfring_scan_close(&scan) ? 0 : pid;
 }
+
+enum {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_STACK_START = 28
+};
+
+/* A field of /proc/PID/stat, numbered as in proc(5), or 0. The second, its name, may hold anything.
+ */
+static uint64_t stat_field(uint32_t pid, int number)
+{
+	char line[512];
+	const bool has_line =
+		perfring_read_all(perfring_open_path("/proc/%u/stat", pid), line, sizeof(line)) > 0;
+	const char *field = has_line ? strrchr(line, ')') : NULL;
+
+	for (int at = 2; field && at < number; at++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+/* An orphan's new parent has its stack elsewhere. */
+uint32_t perfring_forked_from(uint32_t pid)
+{
+	const uint64_t forked_without_exec = 0x40; /* PF_FORKNOEXEC */
+	uint32_t parent;
+	uint64_t stack;
+
+	if (!(stat_field(pid, STAT_FLAGS) & forked_without_exec))
+		return 0;
+	parent = (uint32_t)stat_field(pid, STAT_PARENT);
+	stack = stat_field(pid, STAT_STACK_START);
+	return stack && stack == stat_field(parent, STAT_STACK_START) ? parent : 0;
+}

@@ -27,6 +27,9 @@ uint64_t perfring_take_proc_number(char **text, int base);
 /* The pid that a process knows itself by, which differs in a container. 0 if it has ended. */
 uint32_t perfring_own_pid_of(uint32_t pid);
 
+/* Its parent, if neither has had an exec since the fork; else 0. */
+uint32_t perfring_forked_from(uint32_t pid);
+
 /* Walks a file's lines or a directory's names through the caller's buffer, which is aligned to 8.
  */
 struct perfring_scan {

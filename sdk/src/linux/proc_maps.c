@@ -161,17 +161,20 @@ static bool find_remapped_text(struct perfring_record_mmap2 *map, struct perfrin
 	return found;
 }
 
-static uint64_t mark_of_container(uint32_t pid)
+static uint64_t mark_of_process(uint32_t pid)
 {
-	const uint32_t own_pid = perfring_own_pid_of(pid);
+	const uint32_t own_pid = perfring_own_pid_of(pid), parent = perfring_forked_from(pid);
 	struct stat ours, theirs;
+	bool has_own_tmp;
 	char path[32];
 
 	(void)sprintf(path, "/proc/%u/root/tmp", pid);
-	if (own_pid && !stat(path, &theirs) &&
-	    (stat("/tmp", &ours) || ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino))
-		return perfring_marked(PERFRING_MARK_OWN_PID_AND_TMP, own_pid);
-	return own_pid && own_pid != pid ? perfring_marked(PERFRING_MARK_OWN_PID, own_pid) : 0;
+	has_own_tmp =
+		!stat(path, &theirs) && (stat("/tmp", &ours) || ours.st_dev != theirs.st_dev ||
+					 ours.st_ino != theirs.st_ino);
+	if (!own_pid || (own_pid == pid && !parent && !has_own_tmp))
+		return 0;
+	return perfring_mark_pids(own_pid, parent ? perfring_own_pid_of(parent) : 0, has_own_tmp);
 }
 
 void perfring_jit_areas_forget(struct perfring_jit_areas *known, uint32_t pid)
@@ -195,7 +198,7 @@ bool perfring_trace_code(struct perfring_jit_areas *known, struct perfring_recor
 
 		if (find_remapped_text(map, &fresh))
 			return true;
-		fresh.mark = mark_of_container(map->pid);
+		fresh.mark = mark_of_process(map->pid);
 		area = &known->areas[known->next++ % count];
 		*area = fresh;
 	}

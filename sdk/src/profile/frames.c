@@ -110,12 +110,16 @@ static int frame_at(struct perfring_profile *profile, const struct perfring_loca
 		if (!key.image)
 			return -ENOMEM;
 	}
+	/* A JIT puts several functions in one place. malloc() leaves the low bits to the kind. */
+	if (location->may_change && location->function)
+		key.kind |= (uint32_t)(uintptr_t)perfring_profile_intern(state, location->function);
 	/* Generated code was never linked. */
 	if (location->image && location->function)
-		key.place = (location->image->kind == PERFRING_IMAGE_GENERATED
-				     ? location->offset
-				     : location->link_address) -
-			    (exact ? 0 : location->function_offset);
+		key.place =
+			(location->image->kind == PERFRING_IMAGE_GENERATED || location->may_change
+				 ? location->offset
+				 : location->link_address) -
+			(exact ? 0 : location->function_offset);
 	else if (location->function)
 		key.place = (uintptr_t)location->function;
 	else if (exact)
@@ -160,7 +164,7 @@ static enum perfring_lack lack_of(const struct perfring_profile_state *state,
 	if (!location->image)
 		return PERFRING_LACKS_MAP;
 	known = state->images[state->last_image - 1]->image.state;
-	if (known >= PERFRING_IMAGE_NOT_FOUND)
+	if (known >= PERFRING_IMAGE_NOT_FOUND && !location->function)
 		return PERFRING_LACKS_IMAGE;
 	return location->function || known == PERFRING_IMAGE_UNREAD ? PERFRING_LACKS_NOTHING
 								    : PERFRING_LACKS_FUNCTION;
@@ -202,8 +206,7 @@ int perfring_profile_locate(struct perfring_profile *profile, const struct perfr
 		perfring_machine_locate(sample->machine, sample, mode, address, location);
 		if (name_place(profile, location, mode, recent))
 			return -ENOMEM;
-		/* A running JIT may list the function later. */
-		if (location->image->kind != PERFRING_IMAGE_SYMBOL_MAP && serial <= UINT32_MAX)
+		if (!location->may_change && serial <= UINT32_MAX)
 			recent->serial = (uint32_t)serial;
 	}
 	*place = *recent;

@@ -68,6 +68,7 @@ static struct perfring_image_entry *create(struct perfring_machine_state *state,
 	entry->recorded_id = key->build_id;
 	entry->inode = key->inode;
 	entry->anchor = key->anchor;
+	entry->owner = key->owner;
 	entry->table = &entry->own_table;
 	entry->users = 1;
 	entry->next = *bucket;
@@ -107,7 +108,7 @@ static void destroy(struct perfring_machine_state *state, struct perfring_image_
 	perfring_pool_give(&state->pool, entry);
 }
 
-struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *state,
+static struct perfring_image_entry *hold_known(struct perfring_machine_state *state,
 					       const struct perfring_image_key *key)
 {
 	for (struct perfring_image_entry *entry = *bucket_for(state, key), *next; entry;
@@ -116,6 +117,8 @@ struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *st
 		if (!is_in_same_place(entry, key))
 			continue;
 		if (is_same_generation(entry->inode.generation, key->inode.generation)) {
+			if (key->owner.own_pid)
+				entry->owner = key->owner;
 			perfring_image_hold(state, entry);
 			return entry;
 		}
@@ -123,6 +126,30 @@ struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *st
 		if (!entry->users)
 			destroy(state, entry);
 	}
+	return NULL;
+}
+
+struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *state,
+					       const struct perfring_image_key *key)
+{
+	struct perfring_image_entry *entry = hold_known(state, key);
+
+	return entry ? entry : create(state, key);
+}
+
+struct perfring_image_entry *perfring_image_if_room(struct perfring_machine_state *state,
+						    const struct perfring_image_key *key)
+{
+	struct perfring_image_entry *entry = hold_known(state, key);
+	void *room;
+
+	if (entry)
+		return entry;
+	while (!(room = perfring_pool_take(&state->pool,
+					   sizeof(*entry) + strlen(key->path) + NAME_MAX + 4)))
+		if (!perfring_image_evict(state))
+			return NULL;
+	perfring_pool_give(&state->pool, room);
 	return create(state, key);
 }
 

@@ -142,18 +142,6 @@ void perfring_machine_go_live(struct perfring_machine *machine)
 	machine->state->live = true;
 }
 
-static void add_map(struct perfring_machine_state *state, struct perfring_map_node **root,
-		    const struct perfring_image_key *key, struct perfring_map map)
-{
-	struct perfring_image_entry *image =
-		key->anchor == PERFRING_ANCHOR_UNMAPPED ? NULL : perfring_image_of(state, key);
-
-	/* With no room for the image, what was there before must still go. */
-	perfring_maps_add(state, root, map, image);
-	if (image)
-		perfring_image_release(state, image);
-}
-
 /* For other readers' sake, an MMAP record follows the MMAP2 that has the build id. */
 static bool repeats(const struct perfring_map_node *known, const struct perfring_image_key *key,
 		    struct perfring_map map)
@@ -190,43 +178,8 @@ static void map_in_kernel(struct perfring_machine_state *state, struct perfring_
 		 */
 		if (key->kind == PERFRING_IMAGE_MODULE && !key->anchor)
 			map.offset = 0;
-		add_map(state, &state->kernel_maps, key, map);
+		perfring_map_image(state, &state->kernel_maps, key, map);
 	}
-}
-
-static bool is_anonymous(const char *path)
-{
-	static const char starts[][16] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
-					   "[anon:", "[stack",	  "[heap]" };
-
-	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(starts); i++)
-		if (starts_with(path, starts[i]))
-			return true;
-	return false;
-}
-
-static void map_in_process(struct perfring_machine_state *state, struct perfring_image_key *key,
-			   struct perfring_map map, const struct perfring_record *record)
-{
-	struct perfring_process *process =
-		perfring_living_task(state, record->mmap->pid, record->mmap->tid)->process;
-	char list[32];
-
-	/* With no room for the thread, its process's older map must still go. */
-	if (!process)
-		process = perfring_process_of(state, record->mmap->pid);
-	if (!process)
-		return;
-	/* A JIT lists the functions of all its anonymous code in one file, by address. */
-	if (map.prot & PROT_EXEC && is_anonymous(key->path) &&
-	    !perfring_note_of(state, key->path, false)) {
-		(void)sprintf(list, "/tmp/perf-%u.map", record->mmap->pid);
-		*key = (struct perfring_image_key){ list, PERFRING_IMAGE_SYMBOL_MAP,
-						    .inode.number = record->mmap->pid,
-						    .inode.generation = process->serial };
-		map.offset = map.start;
-	}
-	add_map(state, &process->maps, key, map);
 }
 
 static void apply_mmap(struct perfring_machine_state *state, const struct perfring_record *record)
@@ -261,7 +214,7 @@ static void apply_mmap(struct perfring_machine_state *state, const struct perfri
 	if (mode == PERFRING_MODE_KERNEL || mmap->pid == PERFRING_KERNEL_PID)
 		map_in_kernel(state, &key, map);
 	else
-		map_in_process(state, &key, map, record);
+		perfring_map_in_process(state, &key, map, mmap);
 }
 
 /* Code that the kernel generated, such as a BPF program, is an image with one function. */
@@ -274,10 +227,10 @@ static void apply_ksymbol(struct perfring_machine_state *state,
 	if (symbol->flags & PERFRING_KSYMBOL_UNREGISTER)
 		perfring_maps_add(state, &state->kernel_maps, map, NULL);
 	else
-		add_map(state, &state->kernel_maps,
-			&(struct perfring_image_key){ .path = symbol->name,
-						      .kind = PERFRING_IMAGE_GENERATED },
-			map);
+		perfring_map_image(state, &state->kernel_maps,
+				   &(struct perfring_image_key){ .path = symbol->name,
+								 .kind = PERFRING_IMAGE_GENERATED },
+				   map);
 }
 
 void perfring_machine_update(struct perfring_machine *machine, const struct perfring_record *record)
@@ -368,10 +321,28 @@ static const struct perfring_map_node *find_in_kernel(struct perfring_machine_st
 	return &state->kernel;
 }
 
+static const struct perfring_map_node *find_in_process(struct perfring_machine_state *state,
+						       struct perfring_process *process,
+						       uint64_t address)
+{
+	const struct perfring_map_node *node = perfring_maps_find(&process->maps, address);
+	struct perfring_image_entry *list =
+		node ? NULL : perfring_stored_jit_list(state, process->pid);
+
+	if (!list || !perfring_table_find(&list->own_table, address))
+		return node;
+	state->stored_jit_code = (struct perfring_map_node){
+		.map = { .end = UINT64_MAX, .prot = PROT_READ | PROT_EXEC }, .image = list
+	};
+	return &state->stored_jit_code;
+}
+
+/* Sets `*process` if the map is not the kernel's. */
 static const struct perfring_map_node *find_map(struct perfring_machine *machine,
 						const struct perfring_sample *sample,
 						enum perfring_mode mode, uint64_t address,
-						struct perfring_location *location)
+						struct perfring_location *location,
+						struct perfring_process **process)
 {
 	struct perfring_machine_state *state = machine->state;
 	struct perfring_task *task = perfring_sampled_task(state, sample->pid, sample->tid);
@@ -379,7 +350,8 @@ static const struct perfring_map_node *find_map(struct perfring_machine *machine
 
 	*location = (struct perfring_location){ .thread = &task->thread, .offset = address };
 	if ((mode == PERFRING_MODE_USER || mode == PERFRING_MODE_UNKNOWN) && task->process)
-		node = perfring_maps_find(&task->process->maps, address);
+		node = find_in_process(state, task->process, address);
+	*process = node ? task->process : NULL;
 	if (mode == PERFRING_MODE_KERNEL ||
 	    (mode == PERFRING_MODE_UNKNOWN && !node && state->kernel.map.start))
 		node = find_in_kernel(state, address);
@@ -397,15 +369,19 @@ void perfring_machine_locate_image(struct perfring_machine *machine,
 				   const struct perfring_sample *sample, enum perfring_mode mode,
 				   uint64_t address, struct perfring_location *location)
 {
-	find_map(machine, sample, mode, address, location);
+	struct perfring_process *process;
+
+	find_map(machine, sample, mode, address, location, &process);
 }
 
 void perfring_machine_locate(struct perfring_machine *machine, const struct perfring_sample *sample,
 			     enum perfring_mode mode, uint64_t address,
 			     struct perfring_location *location)
 {
-	const struct perfring_map_node *node = find_map(machine, sample, mode, address, location);
+	struct perfring_process *process;
+	const struct perfring_map_node *node =
+		find_map(machine, sample, mode, address, location, &process);
 
 	if (node && machine->state->options.symbols_size)
-		perfring_name_address(machine->state, node, sample->pid, address, location);
+		perfring_name_address(machine->state, process, node, address, location);
 }

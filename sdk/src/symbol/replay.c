@@ -21,6 +21,17 @@ static bool put_name(struct perfring_replay *replay, size_t size, const char *na
 	return true;
 }
 
+/* Its pid in a container, and its parent's, by which a later reader finds the lists of JIT code. */
+static uint64_t pids_of(const struct perfring_jit_owner *self,
+			const struct perfring_jit_owner *parent)
+{
+	const uint32_t parent_pid = parent->own_pid ? parent->own_pid : parent->pid;
+
+	if (!self->own_pid && !parent_pid)
+		return 0;
+	return perfring_mark_pids(self->own_pid, parent_pid, self->has_own_tmp);
+}
+
 static bool put_map(struct perfring_replay *replay, uint32_t pid,
 		    const struct perfring_map_node *node, const char *path)
 {
@@ -42,14 +53,21 @@ static bool put_map(struct perfring_replay *replay, uint32_t pid,
 	if (!kernel && !(map->prot & PROT_EXEC))
 		map->header.misc |= PERFRING_MISC_MMAP_DATA;
 	replay->address = node->map.end;
-	if (image->image.kind == PERFRING_IMAGE_SYMBOL_MAP)
-		return put_name(replay, sizeof(*map), "//anon");
-	if (image->recorded_id.size) {
+	if (image->image.kind == PERFRING_IMAGE_SYMBOL_MAP) {
+		path = "//anon";
+	} else if (image->recorded_id.size) {
 		map->header.misc |= PERFRING_MISC_MMAP_BUILD_ID;
 		map->build_id = image->recorded_id;
 	} else {
 		map->inode = image->inode;
 	}
+	if (!kernel && map->prot & PROT_EXEC && !image->recorded_id.size &&
+	    !map->inode.generation &&
+	    (!map->inode.number || map->flags & MAP_SHARED || strstr(path, " (deleted)")))
+		map->inode.generation =
+			pid == replay->process->pid
+				? pids_of(&replay->process->owners[0], &replay->process->owners[1])
+				: pids_of(&image->owner, &(struct perfring_jit_owner){ 0 });
 	return put_name(replay, sizeof(*map), path);
 }
 

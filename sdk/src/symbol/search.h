@@ -24,8 +24,7 @@ struct perfring_found {
 	struct perfring_pool *pool; /* has `unpacked`, if the file is compressed; else NULL */
 	struct perfring_memory_source unpacked;
 	char path[PATH_MAX];
-	bool verified; /* by a build id, a fingerprint of its code, or a verified image's checksum
-			*/
+	bool verified; /* by a build id, a fingerprint, or a verified image's checksum */
 };
 
 /* A folder under which the recorded paths may lie. */
@@ -78,7 +77,12 @@ static inline bool perfring_has_fingerprint(const struct perfring_image_entry *e
 	return perfring_mark_of(entry->inode.generation) == PERFRING_MARK_FINGERPRINT;
 }
 
-/* symbols.c: keeps the path as image.file. */
+/* jit.c: adds what is new in the list that is the image. Returns whether it was found. */
+bool perfring_load_jit_list(struct perfring_search *search);
+
+/* symbols.c: gives the image its symbols and its state, and fills in the log. */
+void perfring_read_symbols(struct perfring_search *search);
+/* Keeps the path as image.file. */
 void perfring_keep_file(struct perfring_search *search, const char *path);
 /* Opens this process's vDSO, if it is the image. */
 bool perfring_open_own_vdso(const struct perfring_search *search,

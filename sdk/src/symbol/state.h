@@ -27,15 +27,27 @@ enum perfring_addressing {
 	PERFRING_BY_ADDRESS,	   /* itself, plus `bias` */
 };
 
+/* A process whose /tmp/perf-PID.map may name code. */
+struct perfring_jit_owner {
+	uint32_t pid;	       /* as recorded; 0 if there is no such process */
+	uint32_t serial;       /* state->serials at its fork or exec */
+	uint32_t own_pid : 24; /* in its container; 0 if it is not known */
+	uint32_t has_own_tmp : 1;
+};
+
+/* A process, its parent and its grandparent. */
+#define PERFRING_JIT_OWNERS 3
+#define PERFRING_JIT_PATH_SIZE 32
+
 struct perfring_image_entry {
 	struct perfring_image image;
 	struct perfring_image_entry *next;	    /* in its bucket */
 	struct perfring_image_entry *older, *newer; /* among those that nothing maps */
 	uint32_t users;
-	/* No image, but what the recording says of its path: a build id, or simpleperf's symbols.
-	 */
+	/* No image, but what the recording says of a path: a build id, or simpleperf's symbols. */
 	bool is_note;
 	bool had_tables; /* an unwinder has read them, or tried to */
+	bool is_program; /* a process has been started from it */
 
 	struct perfring_build_id recorded_id;
 	struct perfring_inode inode; /* as recorded, or zeros */
@@ -48,6 +60,7 @@ struct perfring_image_entry {
 	uint32_t lists; /* state->lists when a note got its symbols, or an image last looked for
 			   some */
 	uint64_t bytes_read, last_read_s; /* of a JIT's list, which grows */
+	struct perfring_jit_owner owner;  /* of that list */
 	char strings[];
 };
 
@@ -63,7 +76,10 @@ struct perfring_process {
 	struct perfring_map_node *maps;
 	struct perfring_task *living;
 	uint32_t pid, threads; /* the dead too */
-	uint64_t serial;
+	/* A ring of the processes that forks have made since one exec. */
+	struct perfring_process *next_relative, *previous_relative;
+	struct perfring_jit_owner owners[PERFRING_JIT_OWNERS];
+	bool awaits_program; /* it has mapped no code since its exec */
 };
 
 struct perfring_task {
@@ -115,6 +131,8 @@ struct perfring_machine_state {
 	bool description_is_stale;
 	struct perfring_image_entry *last_note; /* symbols come image by image */
 	uint32_t lists;				/* notes that have got symbols */
+	bool has_stored_jit_lists;
+	struct perfring_map_node stored_jit_code; /* for which simpleperf writes no map */
 };
 
 /* tasks.c */
@@ -159,11 +177,15 @@ struct perfring_image_key {
 	struct perfring_build_id build_id;
 	struct perfring_inode inode;
 	enum perfring_map_anchor anchor;
+	struct perfring_jit_owner owner;
 };
 
 /* Finds or makes it, and holds it for the caller. NULL if there is no room. */
 struct perfring_image_entry *perfring_image_of(struct perfring_machine_state *state,
 					       const struct perfring_image_key *key);
+/* The same, but it drops no thread to make room, so it is safe while one is in use. */
+struct perfring_image_entry *perfring_image_if_room(struct perfring_machine_state *state,
+						    const struct perfring_image_key *key);
 struct perfring_image_entry *perfring_note_of(struct perfring_machine_state *state,
 					      const char *path, bool create);
 void perfring_image_hold(struct perfring_machine_state *state, struct perfring_image_entry *entry);
@@ -175,6 +197,29 @@ bool perfring_image_evict(struct perfring_machine_state *state);
 void perfring_image_forget(struct perfring_machine_state *state,
 			   struct perfring_image_entry *entry);
 
+/* user_maps.c */
+
+/* With no room for the image, it still unmaps what was there. */
+void perfring_map_image(struct perfring_machine_state *state, struct perfring_map_node **root,
+			const struct perfring_image_key *key, struct perfring_map map);
+void perfring_map_in_process(struct perfring_machine_state *state, struct perfring_image_key *key,
+			     struct perfring_map map, const struct perfring_record_mmap *record);
+
+/* jit.c */
+
+struct perfring_image_key perfring_jit_list_key(const struct perfring_jit_owner *owner,
+						char path[PERFRING_JIT_PATH_SIZE]);
+/* Takes the pids from a map's inode generation, if the recorder has put them there. */
+void perfring_jit_take_mark(struct perfring_machine_state *state, struct perfring_process *process,
+			    uint64_t mark);
+/* simpleperf's copy of the process's list, or NULL. */
+struct perfring_image_entry *perfring_stored_jit_list(struct perfring_machine_state *state,
+						      uint32_t pid);
+/* Asks the lists of the process, and of those that may have compiled its code. */
+void perfring_name_jit_code(struct perfring_machine_state *state, struct perfring_process *process,
+			    const struct perfring_map_node *node, uint64_t address,
+			    struct perfring_location *location);
+
 /* symbols.c: where a mapped address was linked, or 0. A debug file's segments have no offsets. */
 uint64_t perfring_segment_address(const struct perfring_segment *segments, bool has_offsets,
 				  const struct perfring_map *map, uint64_t address);
@@ -182,9 +227,9 @@ uint64_t perfring_segment_address(const struct perfring_segment *segments, bool 
 void perfring_take_noted_build_id(struct perfring_machine_state *state,
 				  struct perfring_image_entry *entry);
 
-/* Fills in what depends on symbols, and reads those at first. `pid` maps it. */
-void perfring_name_address(struct perfring_machine_state *state,
-			   const struct perfring_map_node *node, uint32_t pid, uint64_t address,
+/* Fills in what depends on symbols, and reads those at first. The kernel's maps have no process. */
+void perfring_name_address(struct perfring_machine_state *state, struct perfring_process *process,
+			   const struct perfring_map_node *node, uint64_t address,
 			   struct perfring_location *location);
 
 #endif

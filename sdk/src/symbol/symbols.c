@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <time.h>
+#include <sys/mman.h>
 
-#include "base/procfs.h"
 #include "symbol/search.h"
 
 /* More than any vDSO has. Its section table, which is last, says how much is really there. */
@@ -123,37 +122,6 @@ bool perfring_load_elf(struct perfring_search *search)
 	return named;
 }
 
-static uint64_t seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec;
-}
-
-static bool load_jit_list(struct perfring_search *search)
-{
-	struct perfring_root root;
-	char path[PATH_MAX];
-
-	search->entry->addressing = PERFRING_BY_ADDRESS;
-	search->entry->last_read_s = seconds_now();
-	for (uint32_t index = 0; perfring_next_root(search, &index, &root);) {
-		const uint32_t pid = (uint32_t)search->entry->inode.number;
-		char list[32];
-		int fd;
-
-		(void)sprintf(list, "/tmp/perf-%u.map",
-			      root.path == root.room ? perfring_own_pid_of(pid) : pid);
-		fd = root.trusted ? perfring_search_open(search, &root, list, path) : -1;
-		if (fd >= 0) {
-			perfring_read_jit_list(search->state, fd, search->entry);
-			return true;
-		}
-	}
-	return false;
-}
-
 void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, void *machine)
 {
 	struct perfring_machine_state *state = ((struct perfring_machine *)machine)->state;
@@ -167,6 +135,11 @@ void perfring_machine_add_symbol(const struct perfring_stored_symbol *symbol, vo
 	/* The oldest files bring each symbol just ahead of its first sample. */
 	if (!note->own_table.count && !note->own_table.full)
 		note->lists = ++state->lists;
+	if (symbol->kind == PERFRING_IMAGE_SYMBOL_MAP) {
+		state->has_stored_jit_lists = true;
+		note->image.kind = PERFRING_IMAGE_SYMBOL_MAP;
+		note->image.state = PERFRING_IMAGE_NAMED;
+	}
 	note->bias = symbol->image_address - (has_offset ? symbol->image_offset : 0);
 	if (symbol->kind == PERFRING_IMAGE_DEX) {
 		note->addressing = PERFRING_BY_OFFSET;
@@ -191,7 +164,7 @@ static bool load_files(struct perfring_search *search)
 	case PERFRING_IMAGE_MODULE:
 		return perfring_load_module(search);
 	case PERFRING_IMAGE_SYMBOL_MAP:
-		return load_jit_list(search);
+		return perfring_load_jit_list(search);
 	default:
 		return perfring_load_elf(search);
 	}
@@ -247,27 +220,47 @@ static bool evict_unused(struct perfring_machine_state *state)
 	return evicted;
 }
 
-/* Not inlined, so that only a first use pays for the stack that the search takes. */
-__attribute__((noinline)) static void read_symbols(struct perfring_machine_state *state,
-						   const struct perfring_map_node *node,
-						   uint32_t pid)
+void perfring_read_symbols(struct perfring_search *search)
 {
-	struct perfring_image_entry *entry = node->image;
-	const bool again = entry->image.state != PERFRING_IMAGE_UNREAD;
-	struct perfring_search search;
 	enum perfring_image_state outcome;
 
 	do {
-		search = (struct perfring_search){
-			state, entry, &node->map, pid, PERFRING_IMAGE_NOT_FOUND, ""
-		};
-		outcome = load(&search);
+		search->failure = PERFRING_IMAGE_NOT_FOUND;
+		search->log[0] = '\0';
+		outcome = load(search);
 		if (outcome == PERFRING_IMAGE_NO_ROOM)
-			perfring_image_forget(state, entry);
-	} while (outcome == PERFRING_IMAGE_NO_ROOM && evict_unused(state));
-	entry->image.state = outcome;
-	entry->lists = state->lists;
-	if (state->options.on_image && !again)
+			perfring_image_forget(search->state, search->entry);
+	} while (outcome == PERFRING_IMAGE_NO_ROOM && evict_unused(search->state));
+	search->entry->image.state = outcome;
+	search->entry->lists = search->state->lists;
+}
+
+/* Memory, or a file that nothing shows to be ELF: a memfd, a file in /dev/shm, a code cache. */
+static bool may_hold_jit_code(const struct perfring_image_entry *entry)
+{
+	return entry->image.kind == PERFRING_IMAGE_SYMBOL_MAP ||
+	       (!entry->image.file && !entry->table->count && !entry->image.build_id.size &&
+		!perfring_has_fingerprint(entry) && entry->image.state != PERFRING_IMAGE_DIFFERS);
+}
+
+/* Not inlined, so that only a first use pays for the stack that the search takes. */
+__attribute__((noinline)) static void use_first(struct perfring_machine_state *state,
+						struct perfring_process *process,
+						const struct perfring_map_node *node,
+						uint64_t address)
+{
+	struct perfring_image_entry *entry = node->image;
+	struct perfring_search search = {
+		.state = state, .entry = entry, .map = &node->map, .pid = process ? process->pid : 0
+	};
+	struct perfring_location listed = { 0 };
+
+	perfring_read_symbols(&search);
+	if (process && may_hold_jit_code(entry))
+		perfring_name_jit_code(state, process, node, address, &listed);
+	if (listed.function)
+		entry->image.state = PERFRING_IMAGE_NAMED;
+	if (state->options.on_image)
 		state->options.on_image(&entry->image, search.log, state->options.context);
 }
 
@@ -330,8 +323,8 @@ static uint64_t link_address_of(const struct perfring_map_node *node, uint64_t a
 	}
 }
 
-void perfring_name_address(struct perfring_machine_state *state,
-			   const struct perfring_map_node *node, uint32_t pid, uint64_t address,
+void perfring_name_address(struct perfring_machine_state *state, struct perfring_process *process,
+			   const struct perfring_map_node *node, uint64_t address,
 			   struct perfring_location *location)
 {
 	struct perfring_image_entry *entry = node->image;
@@ -348,13 +341,17 @@ void perfring_name_address(struct perfring_machine_state *state,
 	/* A module's search needs the kernel's build id and place, and kallsyms may be a pipe. */
 	if (entry->image.kind == PERFRING_IMAGE_MODULE && state->kernel.map.end &&
 	    state->kernel.image->image.state == PERFRING_IMAGE_UNREAD)
-		read_symbols(state, &state->kernel, pid);
-	/* A JIT also puts new functions where old ones were. */
-	if (entry->image.state == PERFRING_IMAGE_UNREAD ||
-	    (state->live && entry->image.kind == PERFRING_IMAGE_SYMBOL_MAP &&
-	     entry->last_read_s != seconds_now()))
-		read_symbols(state, node, pid);
+		use_first(state, NULL, &state->kernel, address);
+	if (entry->image.state == PERFRING_IMAGE_UNREAD)
+		use_first(state, process, node, address);
 	location->link_address = link_address_of(node, address);
+	/* A JIT may also fill a program's own data, and make that executable. */
+	if (process &&
+	    (may_hold_jit_code(entry) || (entry->image.file && !location->link_address)) &&
+	    node->map.prot & PROT_EXEC) {
+		perfring_name_jit_code(state, process, node, address, location);
+		return;
+	}
 	if (!location->link_address && entry->addressing <= PERFRING_BY_FIRST_SEGMENT)
 		return;
 	symbol = perfring_table_find(entry->table, location->link_address);

@@ -66,6 +66,33 @@ static void leave_the_living(struct perfring_task *task)
 	task->peer_link = NULL;
 }
 
+static void leave_relatives(struct perfring_process *process)
+{
+	process->next_relative->previous_relative = process->previous_relative;
+	process->previous_relative->next_relative = process->next_relative;
+	process->next_relative = process->previous_relative = process;
+}
+
+/* From here on, no other process has compiled any of its code. */
+static void start_program(struct perfring_machine_state *state, struct perfring_process *process)
+{
+	leave_relatives(process);
+	memset(process->owners, 0, sizeof(process->owners));
+	process->owners[0].pid = process->pid;
+	process->owners[0].serial = (uint32_t)++state->serials;
+}
+
+static void inherit(struct perfring_machine_state *state, struct perfring_process *child,
+		    struct perfring_process *parent)
+{
+	perfring_maps_copy(state, &child->maps, &parent->maps);
+	memcpy(&child->owners[1], parent->owners, sizeof(child->owners) - sizeof(child->owners[0]));
+	leave_relatives(child);
+	child->previous_relative = parent;
+	child->next_relative = parent->next_relative;
+	parent->next_relative = child->next_relative->previous_relative = child;
+}
+
 static void release_process(struct perfring_machine_state *state, struct perfring_process *process)
 {
 	struct perfring_process **link;
@@ -75,6 +102,7 @@ static void release_process(struct perfring_machine_state *state, struct perfrin
 	link = link_of_process(state, process->pid);
 	if (*link == process)
 		*link = process->next;
+	leave_relatives(process);
 	perfring_maps_clear(state, &process->maps);
 	perfring_give_node(&state->spare_processes, process);
 }
@@ -173,9 +201,12 @@ static struct perfring_process *hold_process(struct perfring_machine_state *stat
 	process = perfring_take_node(state, &state->spare_processes, sizeof(*process));
 	if (process) {
 		link = &state->processes[pid & state->bucket_mask];
-		*process = (struct perfring_process){
-			.next = *link, .pid = pid, .threads = 1, .serial = ++state->serials
-		};
+		*process = (struct perfring_process){ .next = *link,
+						      .pid = pid,
+						      .threads = 1,
+						      .next_relative = process,
+						      .previous_relative = process };
+		start_program(state, process);
 		*link = process;
 	}
 	return process;
@@ -261,7 +292,7 @@ void perfring_task_fork(struct perfring_machine_state *state, const struct perfr
 	}
 	if (new_process && parent.process && child->process &&
 	    !(record->misc & PERFRING_MISC_FORK_EXEC))
-		perfring_maps_copy(state, &child->process->maps, &parent.process->maps);
+		inherit(state, child->process, parent.process);
 	release_process(state, parent.process);
 }
 
@@ -290,6 +321,10 @@ void perfring_task_rename(struct perfring_machine_state *state,
 			perfring_maps_clear(state, &task->process->maps);
 		else
 			task = create(state, pid, tid, true);
+		if (task->process) {
+			start_program(state, task->process);
+			task->process->awaits_program = true;
+		}
 	}
 	*(char *)mempcpy(task->thread.name, record->comm->comm,
 			 strnlen(record->comm->comm, sizeof(task->thread.name) - 1)) = '\0';

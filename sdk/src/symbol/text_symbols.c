@@ -224,6 +224,9 @@ void perfring_read_jit_list(struct perfring_machine_state *state, int fd,
 	const off_t size = lseek(fd, 0, SEEK_END);
 	char *text;
 
+	/* Some runtimes write the whole list anew. */
+	if (entry->bytes_read > (uint64_t)size)
+		entry->bytes_read = 0;
 	lseek(fd, (off_t)entry->bytes_read, SEEK_SET);
 	while ((text = perfring_scan_line(&scan))) {
 		/* A line that fills the buffer comes in pieces, with no line end between them. */

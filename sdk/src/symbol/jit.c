@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Code that no ELF file describes. A JIT lists its functions by address in /tmp/perf-PID.map,
+ * whatever memory holds them. After a fork, another process may run them.
+ */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "base/procfs.h"
+#include "symbol/search.h"
+
+/* Bounds the work for an address in shared memory that nobody lists. */
+#define RELATIVES_ASKED_MAX 256
+
+struct perfring_image_key perfring_jit_list_key(const struct perfring_jit_owner *owner,
+						char path[PERFRING_JIT_PATH_SIZE])
+{
+	(void)sprintf(path, "/tmp/perf-%u.map", owner->pid);
+	return (struct perfring_image_key){ .path = path,
+					    .kind = PERFRING_IMAGE_SYMBOL_MAP,
+					    .inode = { .number = owner->pid,
+						       .minor = owner->serial },
+					    .owner = *owner };
+}
+
+void perfring_jit_take_mark(struct perfring_machine_state *state, struct perfring_process *process,
+			    uint64_t mark)
+{
+	struct perfring_jit_owner *self = &process->owners[0], *parent = &process->owners[1];
+	const uint32_t parent_pid = perfring_mark_parent_pid(mark);
+	bool in_container;
+
+	if (!perfring_marks_pids(mark))
+		return;
+	self->own_pid = mark & PERFRING_MARK_PID_MASK;
+	self->has_own_tmp = perfring_mark_of(mark) == PERFRING_MARK_OWN_PID_AND_TMP;
+	in_container = self->has_own_tmp || (self->own_pid && self->own_pid != self->pid);
+	if (!parent_pid || parent->own_pid)
+		return;
+	/* The fork came before the recording. Each container has its own parent of that number. */
+	if (!parent->pid)
+		*parent = (struct perfring_jit_owner){
+			.pid = parent_pid, .serial = in_container ? (uint32_t)++state->serials : 0
+		};
+	parent->own_pid = parent_pid & PERFRING_MARK_PID_MASK;
+	parent->has_own_tmp = self->has_own_tmp;
+}
+
+static bool try_list(struct perfring_search *search, const struct perfring_root *root, uint32_t pid)
+{
+	char list[PERFRING_JIT_PATH_SIZE], path[PATH_MAX];
+	int fd;
+
+	(void)sprintf(list, "/tmp/perf-%u.map", pid);
+	fd = pid ? perfring_search_open(search, root, list, path) : -1;
+	if (fd >= 0)
+		perfring_read_jit_list(search->state, fd, search->entry);
+	return fd >= 0;
+}
+
+/* While a process runs, its /tmp can be reached, and so can the pid that it knows itself by. */
+static bool try_process_root(struct perfring_search *search)
+{
+	const struct perfring_jit_owner *owner = &search->entry->owner;
+	struct perfring_root root = { .path = root.room };
+
+	(void)sprintf(root.room, "/proc/%u/root", search->pid);
+	return try_list(search, &root,
+			owner->own_pid ? owner->own_pid : perfring_own_pid_of(owner->pid));
+}
+
+static uint64_t seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec;
+}
+
+bool perfring_load_jit_list(struct perfring_search *search)
+{
+	const struct perfring_jit_owner *owner = &search->entry->owner;
+	struct perfring_root root;
+
+	search->entry->addressing = PERFRING_BY_ADDRESS;
+	search->entry->last_read_s = seconds_now();
+	for (uint32_t index = 0; perfring_next_root(search, &index, &root);) {
+		const bool is_here = !root.path[0];
+
+		if (!root.trusted)
+			continue;
+		if (root.path == root.room) {
+			if (try_process_root(search))
+				return true;
+			continue;
+		}
+		/* In our /tmp, the number that it has in its container is another process's. */
+		if ((owner->own_pid != owner->pid && !(is_here && owner->has_own_tmp) &&
+		     try_list(search, &root, owner->own_pid)) ||
+		    try_list(search, &root, owner->pid) ||
+		    (is_here && !search->state->live && try_process_root(search)))
+			return true;
+	}
+	return false;
+}
+
+struct perfring_image_entry *perfring_stored_jit_list(struct perfring_machine_state *state,
+						      uint32_t pid)
+{
+	char name[PERFRING_JIT_PATH_SIZE];
+
+	if (!state->has_stored_jit_lists)
+		return NULL;
+	(void)sprintf(name, "perf-%u.map", pid);
+	return perfring_note_of(state, name, false);
+}
+
+struct question {
+	struct perfring_machine_state *state;
+	const struct perfring_map_node *node;
+	uint32_t pid;
+	uint64_t address;
+	struct perfring_location *answer;
+};
+
+static bool ask_table(const struct question *question, struct perfring_table *table)
+{
+	const struct perfring_symbol *symbol = perfring_table_find(table, question->address);
+
+	question->answer->may_change |= table->count != 0;
+	if (symbol) {
+		question->answer->function = perfring_symbol_name(table, symbol);
+		question->answer->function_offset = question->address - symbol->address;
+	}
+	return symbol;
+}
+
+/* Not inlined, so that only a reading pays for the stack that the search takes. */
+__attribute__((noinline)) static void read_list(const struct question *question,
+						struct perfring_image_entry *list)
+{
+	struct perfring_search search = { .state = question->state,
+					  .entry = list,
+					  .pid = question->pid };
+
+	perfring_read_symbols(&search);
+}
+
+/* A running JIT adds functions, also where old ones were. */
+static bool ask_list(const struct question *question, struct perfring_image_entry *list)
+{
+	if (list->image.state == PERFRING_IMAGE_UNREAD ||
+	    (question->state->live && list->last_read_s != seconds_now()))
+		read_list(question, list);
+	return ask_table(question, list->table);
+}
+
+static bool is_list_of(const struct perfring_image_entry *entry,
+		       const struct perfring_jit_owner *owner)
+{
+	return entry->owner.pid == owner->pid && entry->owner.serial == owner->serial;
+}
+
+static bool ask_owner(const struct question *question, const struct perfring_jit_owner *owner)
+{
+	struct perfring_machine_state *state = question->state;
+	struct perfring_image_entry *list = perfring_stored_jit_list(state, owner->pid);
+	struct perfring_image_key key;
+	char path[PERFRING_JIT_PATH_SIZE];
+	bool named;
+
+	if (list)
+		return ask_table(question, &list->own_table);
+	if (is_list_of(question->node->image, owner))
+		return ask_list(question, question->node->image);
+	key = perfring_jit_list_key(owner, path);
+	list = perfring_image_if_room(state, &key);
+	if (!list)
+		return false;
+	named = ask_list(question, list);
+	perfring_image_release(state, list);
+	return named;
+}
+
+/* After a fork, both sides get the same addresses for their new maps, and fill them differently. */
+static bool has_other_code_there(const struct question *question,
+				 const struct perfring_jit_owner *ancestor)
+{
+	struct perfring_process *process = perfring_process_of(question->state, ancestor->pid);
+	const struct perfring_map_node *node =
+		process && process->owners[0].serial == ancestor->serial
+			? perfring_maps_find(&process->maps, question->address)
+			: NULL;
+
+	return node && node->image != question->node->image;
+}
+
+static bool ask_ancestors(const struct question *question, const struct perfring_process *process)
+{
+	const struct perfring_jit_owner *owners = process->owners;
+	const struct perfring_jit_owner *mapper = &question->node->image->owner;
+
+	for (size_t i = 1; i < PERFRING_JIT_OWNERS && owners[i].pid; i++)
+		if (!has_other_code_there(question, &owners[i]) && ask_owner(question, &owners[i]))
+			return true;
+	return mapper->pid && ask_owner(question, mapper);
+}
+
+/* Any process that shares the memory may have filled it, as the workers of a server do. */
+static void ask_relatives(const struct question *question, struct perfring_process *process)
+{
+	struct perfring_process *relative = process->next_relative;
+
+	for (int left = RELATIVES_ASKED_MAX; left && relative != process; left--) {
+		const struct perfring_map_node *node =
+			perfring_maps_find(&relative->maps, question->address);
+
+		if (node && node->image == question->node->image &&
+		    node->map.start - node->map.offset ==
+			    question->node->map.start - question->node->map.offset &&
+		    ask_owner(question, &relative->owners[0]))
+			return;
+		relative = relative->next_relative;
+	}
+}
+
+void perfring_name_jit_code(struct perfring_machine_state *state, struct perfring_process *process,
+			    const struct perfring_map_node *node, uint64_t address,
+			    struct perfring_location *location)
+{
+	const struct question question = { state, node, process->pid, address, location };
+
+	location->may_change = state->live || node->image->image.kind == PERFRING_IMAGE_SYMBOL_MAP;
+	if (!ask_owner(&question, &process->owners[0]) && !ask_ancestors(&question, process) &&
+	    node->map.flags & MAP_SHARED)
+		ask_relatives(&question, process);
+}
