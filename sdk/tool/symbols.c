@@ -48,12 +48,13 @@ bool symbols_take_flag(struct symbols *symbols, const struct arguments *argument
 
 static void note_unverified(struct symbols *symbols, const struct perfring_image *image)
 {
-	if (image->kind == PERFRING_IMAGE_KERNEL) {
+	if (image->kind == PERFRING_IMAGE_KERNEL && !image->file) {
 		symbols->kallsyms_is_unverified = true;
 		return;
 	}
 	if (symbols->unverified_count < PERFRING_ARRAY_SIZE(symbols->unverified))
-		symbols->unverified[symbols->unverified_count] = allocated(strdup(image->file));
+		symbols->unverified[symbols->unverified_count] =
+			allocated(strdup(image->file ? image->file : image->name));
 	symbols->unverified_count++;
 }
 
@@ -62,7 +63,7 @@ static void note_image(const struct perfring_image *image, const char *search, v
 	struct symbols *symbols = context;
 	struct unnamed_image *unnamed;
 
-	if (image->unverified && (image->file || image->kind == PERFRING_IMAGE_KERNEL))
+	if (image->unverified)
 		note_unverified(symbols, image);
 	if (image->state == PERFRING_IMAGE_NAMED ||
 	    (symbols->fixed_memory && symbols->unnamed_count == FIXED_UNNAMED_MAX))
@@ -155,7 +156,7 @@ void symbols_say_unverified(const struct symbols *symbols)
 		say("%s is unverified: the recording has too little to tell it from another kernel's",
 		    symbols->options.kallsyms);
 	for (size_t i = 0; i < symbols->unverified_count && i < said_max; i++)
-		say("%s is unverified: with no build id, its names may be another build's",
+		say("%s is unverified: with no build id to check, its names may be another build's",
 		    symbols->unverified[i]);
 	if (symbols->unverified_count > said_max)
 		say("%zu more files are unverified", symbols->unverified_count - said_max);

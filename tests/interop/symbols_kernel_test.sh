@@ -55,8 +55,10 @@ relocates_a_vmlinux() {
 	gcc -nostdlib -static -Wl,-Ttext=0x1000000,-e,_text,--build-id -o vmlinux kernel.c
 	address=$(address_of vmlinux schedule $((0x99000000)))
 	names "$address" schedule -v vmlinux "${kernel[@]}"
+	assert_contains stderr 'is named, unverified'
 	install -D vmlinux root/boot/vmlinux-6.1
 	names "$address" schedule -H "board,6.1,$(uname -m)" -s root -b "$(id_of vmlinux)" "${kernel[@]}"
+	assert_lacks stderr unverified
 	names "$address" '?' -v vmlinux -b 0123456789abcdef "${kernel[@]}"
 	assert_contains stderr 'its build id differs'
 	names "$address" '?' -v vmlinux -M '9a000000,3010,9a000000,[kernel.kallsyms]_stext'
@@ -151,6 +153,13 @@ says_when_a_copy_is_unverified() {
 	names 9a001004 idle_loop+4 -k list -M '9a000000,65ffffff,9a000000,[kernel.kallsyms]_text'
 	assert_contains stderr 'is named, unverified'
 	names 9a001004 idle_loop+4 -k list "${kernel[@]}"
+	assert_lacks stderr unverified
+
+	# Another boot may have loaded another build of a module.
+	names c0500010 pcm_open -k list "${kernel[@]}" "${module[@]}"
+	assert_contains stderr 'snd_pcm. is named, unverified'
+	names c0100010 pcm_open -k list -M '81000000,3010,81000000,[kernel.kallsyms]_text' \
+		-M 'c0100000,4000,0,[snd_pcm]'
 	assert_lacks stderr unverified
 }
 

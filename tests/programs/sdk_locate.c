@@ -42,7 +42,7 @@ static void print_image(const struct perfring_image *image, const char *search, 
 
 	(void)context;
 	fprintf(stderr, "%s is %s, %sfile %s\n%s", image->name, states[image->state],
-		image->unverified && image->kind == PERFRING_IMAGE_KERNEL ? "unverified, " : "",
+		image->unverified && image->kind != PERFRING_IMAGE_ELF ? "unverified, " : "",
 		image->file ? image->file : "none", search);
 }
 

@@ -158,6 +158,7 @@ static bool try_vmlinux(struct perfring_search *search)
 	} else {
 		relocate(search, start);
 		perfring_keep_file(search, found.path);
+		search->entry->image.unverified = !found.verified;
 	}
 	perfring_found_close(&found);
 	return !fault;
@@ -217,6 +218,8 @@ static bool take_module_from_kallsyms(struct perfring_search *search)
 	entry->bias = lowest & ~PERFRING_PAGE_MASK_MIN;
 	if (lowest >= map->start - map->offset && lowest < map->end && !state->kernel.image->bias)
 		entry->bias = map->start - map->offset;
+	else
+		entry->image.unverified = state->options.kallsyms && entry->own_table.count;
 	return entry->own_table.count;
 }
 
