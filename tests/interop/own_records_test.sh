@@ -25,7 +25,7 @@ runs_undisturbed() {
 record() {
 	need_perf_events
 	wait_until runs_undisturbed "$1"
-	assert_equal $status 0 "the status"
+	assert_equal "$status" 0 "the status"
 	assert_equal "$(<stdout)" "${2:-0 lost, sound}"
 }
 

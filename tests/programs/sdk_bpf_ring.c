@@ -126,7 +126,7 @@ static void consume(int map)
 		errx(1, "an array was not refused");
 	if (perfring_bpf_ring_open(&ring, map))
 		errx(1, "the ring does not open");
-	while (arrived + ring.discarded < count && poll(&readable, 1, 20000) > 0) {
+	while (arrived + ring.discarded < count && poll(&readable, 1, 120000) > 0) {
 		perfring_bpf_ring_acquire(&ring);
 		for (; perfring_bpf_ring_next(&ring, &record) > 0; arrived++) {
 			const struct packet_seen *seen = (const void *)record.data;

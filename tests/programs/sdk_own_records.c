@@ -232,7 +232,7 @@ static void choose_options(struct perfring_recorder_options *options)
 					    some_memory(), SOME_MEMORY));
 	if (PERFRING_CONFIG_FLIGHT && is("flight"))
 		must(perfring_flight_init(&series, NULL, some_memory(), SOME_MEMORY));
-	if (series.state)
+	if (is("rotated") || is("flight"))
 		options->series = &series;
 	if (PERFRING_CONFIG_UNWINDER && (is("unwound") || strstr(mode, "merged"))) {
 		must(perfring_unwinder_init(&unwinder, NULL, some_memory(), SOME_MEMORY));

@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "linux/session.h"
 #include "support/live.h"
 
 static struct perfring_machine machine;
@@ -38,7 +37,7 @@ static void hop(const cpu_set_t *allowed, int pid)
 	ck_assert_int_eq(sched_setaffinity(pid, sizeof(one), &one), 0);
 }
 
-/* With `stall`, it goes on until the output takes no more, and then one round further. */
+/* With `stall`, it goes on until the output is so full that a whole round delivers nothing. */
 static void record_hops(bool stall)
 {
 	static char memory[PERFRING_MACHINE_MEMORY(8, 64, 32) + (8 << 20)];
@@ -46,6 +45,7 @@ static void record_hops(bool stall)
 								   on_sample };
 	struct perfring_recorder_options options = live_fault_options();
 	const struct toucher toucher = toucher_start();
+	uint64_t seen_before;
 	uint32_t pages = 0;
 	cpu_set_t allowed;
 	int ends[2];
@@ -70,15 +70,15 @@ static void record_hops(bool stall)
 		options.write_method = PERFRING_WRITE_URING;
 	}
 	live_start(&options);
-	for (int rounds_left = stall ? 2 : 8; rounds_left;
-	     rounds_left -= !stall || live.session->stalled) {
+	do {
+		seen_before = seen;
 		ck_assert_uint_le(pages + 600, LIVE_PAGES);
 		for (int i = 0; i < 4; i++, pages += 150) {
 			hop(&allowed, toucher.pid);
 			toucher_touch(&toucher, 150);
 		}
 		ck_assert_int_eq(perfring_recorder_step(&live), 1);
-	}
+	} while (stall ? !seen || seen > seen_before : pages < 8 * 600);
 	if (stall && !live_fork()) {
 		for (char bytes[4096]; read(ends[0], bytes, sizeof(bytes)) > 0;)
 			;

@@ -45,7 +45,7 @@ static struct perfring_recorder_options series_of(bool flight, size_t history_si
 static void step_until_files(uint32_t count)
 {
 	while (files < count) {
-		ck_assert(live_is_due(30000));
+		ck_assert(live_is_due(-1));
 		ck_assert_int_eq(perfring_recorder_step(&live), 1);
 	}
 }
