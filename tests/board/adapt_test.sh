@@ -24,8 +24,24 @@ boot_x86_64() {
 	attempts <<-'END' | in_guest
 		plug() { echo "$1" >/sys/devices/system/cpu/cpu1/online; }
 		start() {
-			attempt "$@" -F 199 -- sh -c ": >$1.ready; . ./${script:-idle}" &
-			until [ -e "$1.ready" ]; do sleep 0.05; done
+			attempt "$@" -F 199 -- sh -c "echo \$PPID >$1.ready; . ./${script:-idle}" &
+			until [ -s "$1.ready" ]; do sleep 0.05; done
+		}
+		# await_samples NAME COUNT REGEX [COMMAND...] runs COMMAND before each look at the file.
+		# If it gives up, the case that judges the file says what is missing.
+		await_samples() {
+			file=$1.data count=$2 regex=$3 && shift 3
+			for _ in $(seq 100); do
+				"$@"
+				sleep 0.5
+				found=$("$PERFRING" script -i "$file" -F comm,ip,sym 2>&1 | grep -c "$regex") || true
+				[ "$found" -lt "$count" ] || break
+			done
+		}
+		work_for() {
+			taskset -c 1 "$PROGRAMS/split" 600000 >/dev/null &
+			for name; do await_samples "$name" 40 'split.*heavy'; done
+			kill $!
 		}
 		echo 'until [ -e over ]; do sleep 0.2; done' >idle
 		echo 'until [ -e back ]; do sleep 0.2; done
@@ -38,14 +54,14 @@ boot_x86_64() {
 		start two -C 1 -e '{cpu-clock,task-clock}'
 		start counts -a -e '{cpu-clock,task-clock}:S'
 		script=work start command
-		sleep 0.6
+		"$PROGRAMS/await" ticks 1 $(cat ./*.ready)
 		plug 0
 		start late_all -a -e cpu-clock,task-clock
 		start late_pid -p $waiting
 		script=work start late_command
 		attempt only_offline -C 1 --duration 0.1
 		plug 1
-		taskset -c 1 "$PROGRAMS/split" 1800 >split.pid
+		work_for all two counts late_all
 		: >back
 		echo >go
 		wait $waiting
@@ -57,7 +73,7 @@ boot_x86_64() {
 		start blink -a
 		plug 0
 		plug 1
-		taskset -c 1 "$PROGRAMS/split" 1800 >blink.pid
+		work_for blink
 		: >over
 		wait
 		rm go
@@ -67,16 +83,17 @@ boot_x86_64() {
 		taskset -p -c 0 $$ >/dev/null
 		overrun() {
 			kill -STOP "$recorder"
+			until grep -q '^State:.T' "/proc/$recorder/status"; do sleep 0.05; done
 			taskset -c 1 dd if=/dev/zero of=/dev/null bs=32M count=1 2>/dev/null
 		}
 		rm over
 		start lossy -C 1 -m 1 -e page-faults/period=1/
-		recorder=$(pidof perfring)
+		recorder=$(cat lossy.ready)
 		overrun
 		plug 0
 		plug 1
 		kill -CONT "$recorder"
-		sleep 1.6
+		await_samples lossy 1 split taskset -c 1 "$PROGRAMS/split" 0 >/dev/null
 		overrun
 		kill -INT "$recorder"
 		kill -CONT "$recorder"

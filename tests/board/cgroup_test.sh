@@ -14,13 +14,14 @@ boot() {
 		}
 		# split starts outside and is moved in. four_threads stays outside.
 		cat >work <<-'SCRIPT'
-			mkfifo started
-			"$PROGRAMS/split" 800 >started &
+			mkfifo started go
+			"$PROGRAMS/split" 800 wait >started 0<>go &
 			read -r pid <started
 			echo "$pid" >"$1/cgroup.procs"
+			echo >go
 			"$PROGRAMS/four_threads" 50
 			wait
-			rm started
+			rm started go
 		SCRIPT
 		cp /proc/kallsyms .
 		root=/sys/fs/cgroup

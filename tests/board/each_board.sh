@@ -71,8 +71,8 @@ boot() {
 		attempt ring_only "$EXAMPLES/ring_only"
 		attempt count_region "$EXAMPLES/count_region"
 
-		"$PROGRAMS/split" 60000 >/dev/null &
-		attempt top "$PERFRING" top --duration 1
+		"$PROGRAMS/split" 600000 >/dev/null &
+		attempt top "$PERFRING" top -a -- "$PROGRAMS/await" work 800 $!
 		kill $!
 
 		if [ -n "$variant" ]; then

@@ -19,19 +19,21 @@ boot() {
 		cp /proc/kallsyms /proc/modules .
 
 		: >threads
-		"$PROGRAMS/four_threads" >threads &
+		"$PROGRAMS/four_threads" 600000 >threads &
 		until [ "$(wc -l <threads)" = 4 ]; do sleep 0.05; done
-		attempt all "$PERFRING" record -a --duration 1 -o all.data
+		attempt all "$PERFRING" record -a -o all.data -- \
+			"$PROGRAMS/await" work 300 $(cut -d " " -f 1 threads)
 		kill $!
 
 		cat >migrate <<-'SCRIPT'
-			mkfifo started
-			"$PROGRAMS/split" 2000 >started &
+			mkfifo started go
+			"$PROGRAMS/split" 1200 wait >started 0<>go &
 			read -r pid <started
 			taskset -p -c 1 "$pid"
+			echo >go
 			"$PROGRAMS/four_threads" 50
 			wait
-			rm started
+			rm started go
 		SCRIPT
 		attempt cpu1 taskset -c 0 "$PERFRING" record -C 1 -o cpu1.data -- sh -e migrate
 

@@ -67,17 +67,18 @@ the_whole_system_is_followed() {
 	need_long
 	in_guest <<-'END'
 		cp /proc/kallsyms .
-		"$PERFRING" record -a -e cpu-clock:k --switch-output=0.3s -o system.data -- sleep 1
+		"$PERFRING" record -a -e cpu-clock:k --switch-output=0.3s -o system.data -- sh -c '
+			until [ "$(ls | grep -c ^system.data.2)" -ge 3 ]; do sleep 0.1; done'
 
 		"$PERFRING" record -a -e page-faults:u -c 1 --overwrite -o reuse.data -- sh -ec '
 			echo 4999 >/proc/sys/kernel/ns_last_pid; "$PROGRAMS/faulter" touch 150 leave 250
 			echo 4999 >/proc/sys/kernel/ns_last_pid; "$PROGRAMS/split" 1
-			kill -USR2 $PPID; sleep 0.3'
+			kill -USR2 $PPID; until [ -e reuse.data.2* ]; do sleep 0.1; done'
 
 		"$PERFRING" record -a -e page-faults:u,major-faults:u -c 1 --overwrite \
 			-o hotplug.data -- sh -ec '
-			echo 0 >/sys/devices/system/cpu/cpu1/online; sleep 0.2
-			echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 4.5
+			echo 0 >/sys/devices/system/cpu/cpu1/online
+			echo 1 >/sys/devices/system/cpu/cpu1/online; "$PROGRAMS/await" ticks 3 $PPID
 			taskset -c 1 "$PROGRAMS/faulter" leave 120'
 	END
 	for_each_perf each_file_names_the_kernel

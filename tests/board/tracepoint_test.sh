@@ -28,7 +28,10 @@ record_in_guest() {
 		record -a $switch -o file.data -- sleep 0.05
 		record -a $switch -o - -- sleep 0.05 >pipe.data
 		record -a $switch --overwrite -o flight.data -- sleep 0.05
-		record -a $switch --checkpoint 0.05 -o killed.data -- sh -c 'sleep 0.5; kill -9 $(pidof perfring)' || true
+		record -a $switch --checkpoint 0.05 -o killed.data -- sh -c '
+			until "$PERFRING" script -i killed.data -F trace 2>&1 |
+				grep -q "prev_comm=sleep .* prev_state=1 "; do sleep 0.05; done
+			kill -9 $PPID' || true
 		record -e '{sched:sched_process_e[x]*,cs}' -e sched:sched_stat_runtime -o group.data -- sleep 0.01
 		record -a -e rcu:rcu_utilization -o strings.data -- sleep 0.02
 		record $write --filter 'count == 7' --filter 'fd == 1' $write --filter 'count == 8' \

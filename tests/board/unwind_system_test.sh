@@ -10,9 +10,11 @@ old_and_new_programs_have_callers() {
 	in_guest <<-'END'
 		cp "$PROGRAMS/split" old
 		cp "$PROGRAMS/split" new
-		./old 100000 >/dev/null &
-		"$PERFRING" record -a --call-graph unwind -- ./new 800 2>log
-		kill $!
+		mkfifo /tmp/go
+		./old 800 wait 0<>/tmp/go | {
+			read -r _
+			"$PERFRING" record -a --call-graph unwind -- sh -c 'echo >/tmp/go; ./new 800; cat' 2>log
+		}
 	END
 	assert_contains log 'stacks: [1-9][0-9]* whole'
 	expect_status 0 "$PERFRING" convert --to folded --symfs .

@@ -9,9 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
-
-#include "programs/spin.h"
 
 #define SLOTS 16384U
 #define WORDS_MAX (SLOTS / 2)
@@ -142,7 +141,7 @@ int main(int argc, char **argv)
 	do {
 		count_files(files.gl_pathv);
 		rank_words();
-	} while (thread_cpu_ms() < strtol(argv[1], NULL, 10));
+	} while (clock() / (CLOCKS_PER_SEC / 1000) < strtol(argv[1], NULL, 10));
 	printf("%u words; the commonest is '%s'\n", word_count, word_count ? ranking[0]->text : "");
 	globfree(&files);
 	return EXIT_SUCCESS;

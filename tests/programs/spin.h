@@ -6,12 +6,23 @@
 
 #include <time.h>
 
+#define STEP_MAX_US 5000
+
+/*
+ * A guest's CPU time runs on while its host has it wait, and no sample comes then. So the time
+ * since the last call counts as STEP_MAX_US at most.
+ */
 static inline long thread_cpu_ms(void)
 {
+	static _Thread_local unsigned long last_us, counted_us;
+	unsigned long step_us;
 	struct timespec now;
 
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (long)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	step_us = (unsigned long)now.tv_sec * 1000000 + (unsigned long)now.tv_nsec / 1000 - last_us;
+	last_us += step_us;
+	counted_us += step_us < STEP_MAX_US ? step_us : STEP_MAX_US;
+	return (long)(counted_us / 1000);
 }
 
 /* Always inlined, so that the time is the caller's own. Reading the clock is a tiny part of it. */

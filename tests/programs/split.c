@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * main() calls outer(), which spends 75% of its CPU time in heavy() and 25% in light().
- * Usage: split [CPU_MILLISECONDS]. It prints its pid once it is running.
+ * Usage: split [CPU_MILLISECONDS [wait]]. It prints its pid once it is running. With `wait`, it
+ * then waits for a line of input.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,8 @@ int main(int argc, char **argv)
 {
 	printf("%d\n", (int)getpid());
 	fflush(stdout);
+	if (argc > 2 && getchar() == EOF)
+		return 1;
 	outer(argc > 1 ? strtol(argv[1], NULL, 10) : 400);
 	return 0;
 }
