@@ -139,7 +139,7 @@ NR == FNR {
 	if (is_padding)
 		next
 
-	set = parts[3] ~ /^[0-9a-f]{8}/ ? "arm" : "thumb"
+	set = substr(parts[3], 1, 8) ~ /^[0-9a-f]+$/ ? "arm" : "thumb"
 	total[ours[1] == set ? "set_right" : ours[1] == "either" ? "set_open" : "set_wrong"]++
 	if (ours[1] != set && ours[1] != "either")
 		print "set_wrong", $0
