@@ -127,7 +127,7 @@ static void read_event(struct range *attrs)
 	const uint64_t size = header.attr_size - sizeof(struct range);
 	struct perf_event_attr attr = { 0 };
 
-	memcpy(&attr, take(attrs, size), size < sizeof(attr) ? size : sizeof(attr));
+	memcpy(&attr, take(attrs, size), size < sizeof(attr) ? (size_t)size : sizeof(attr));
 	DEMAND(attr.size == size);
 	if (!event_count++)
 		first_attr = attr;
