@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -117,7 +116,10 @@ static bool is_blocked(int signal)
 	return sigismember(&mask, signal);
 }
 
-/* Returns a pipe's write end. A child copies up to `limit` bytes from it to the file, slowly. */
+/*
+ * Returns a pipe's write end. A child copies up to `limit` bytes from it to the file, in small
+ * pieces. With each it sends us SIGURG, which is ignored unless a test handles it.
+ */
 static int start_reader(int flags, size_t limit)
 {
 	const int file = create_file();
@@ -128,14 +130,14 @@ static int start_reader(int flags, size_t limit)
 	child = fork();
 	ck_assert_int_ge(child, 0);
 	if (child == 0) {
-		char piece[10007];
+		char piece[1009];
 		ssize_t size;
 
 		close(ends[1]);
 		for (size_t total = 0;
 		     total < limit && (size = read(ends[0], piece, sizeof(piece))) > 0;
 		     total += (size_t)size)
-			if (write(file, piece, (size_t)size) != size || usleep(1000))
+			if (write(file, piece, (size_t)size) != size || kill(getppid(), SIGURG))
 				_exit(1);
 		_exit(0);
 	}
@@ -173,16 +175,13 @@ END_TEST
 
 START_TEST(a_slow_pipe_gets_the_same_bytes_through_a_storm_of_signals)
 {
-	static const struct itimerval storm = { { 0, 200 }, { 0, 200 } }, calm;
-
-	count_signals(SIGALRM);
 	for (int nonblocking = 0; nonblocking <= 1; nonblocking++) {
 		const int fd = start_reader(nonblocking ? O_NONBLOCK : 0, SIZE_MAX);
 
 		signals = 0;
-		setitimer(ITIMER_REAL, &storm, NULL);
+		count_signals(SIGURG);
 		ck_assert_int_eq(record_to(_i, fd, false), 0);
-		setitimer(ITIMER_REAL, &calm, NULL);
+		(void)signal(SIGURG, SIG_DFL);
 		ck_assert_int_gt(signals, 0);
 		finish_reader(fd);
 		expect_the_models_bytes(false);
@@ -386,9 +385,9 @@ START_TEST(a_commit_waits_for_earlier_data_but_later_data_does_not)
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(steps); i++)
 		sink->submit(sink, &steps[i]);
 	ck_assert_int_eq(outcome_of(sink, later), 0);
-	usleep(50000);
+	/* The sink has passed over these to get to that one, so it would have begun them by now. */
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(steps); i++)
-		ck_assert(!sink->ended(sink, &steps[i], false));
+		ck_assert(!sink->ended(sink, &steps[i], false) && !steps[i].progress);
 	ck_assert(pread(fd, text, 8, 0) == 8 && !text[0]);
 
 	for (ssize_t left = sizeof(bytes); left > 0;)

@@ -75,7 +75,7 @@ static void start_and_inspect(void)
 	sigset_t mask;
 	void *result;
 
-	if (!PERFRING_CONFIG_RECORDER)
+	if (!(PERFRING_CONFIG_IO_URING + PERFRING_CONFIG_FLIGHT))
 		test_skip_optional("this build has no threads");
 	else
 		ck_assert_int_eq(perfring_start_thread(&thread, inspect_self, &thread), 0);
@@ -104,6 +104,8 @@ START_TEST(a_deadline_thread_can_start_one)
 		uint64_t flags, priority, runtime, deadline, period;
 	} deadline = { sizeof(deadline), POLICY_DEADLINE, 0, 0, 2000000, 10000000, 10000000 };
 
+	if (PERFRING_CONFIG_OPTIMIZE_FOR_SIZE)
+		test_skip_optional("a build for size leaves this out");
 	learn_ordinary_cpus();
 	if (syscall(SYS_sched_setattr, 0, &deadline, 0))
 		test_skip_optional("SCHED_DEADLINE is refused");

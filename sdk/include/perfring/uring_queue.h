@@ -43,7 +43,7 @@ static inline bool perfring_uring_write_ended(const struct perfring_write *write
 	return __atomic_load_n(&write->progress, __ATOMIC_ACQUIRE) == PERFRING_URING_ENDED;
 }
 
-/* The six functions up to perfring_uring_queue_open() are private. */
+/* The functions up to perfring_uring_queue_open() are private. */
 
 static inline void perfring_uring_set_progress(struct perfring_write *write, uint32_t progress)
 {
@@ -51,29 +51,41 @@ static inline void perfring_uring_set_progress(struct perfring_write *write, uin
 	__atomic_store_n(&write->progress, progress, __ATOMIC_RELEASE);
 }
 
-/* The ring has an entry for each write and for the watch, so there always is one. */
-static inline void perfring_uring_issue_poll(struct perfring_uring_queue *queue, int fd,
-					     unsigned int events, struct perfring_write *write)
+/*
+ * Gives an entry whose other fields are 0. The ring has one for each write and for
+ * the watch, so there always is one.
+ */
+static inline struct io_uring_sqe *perfring_uring_issue(struct perfring_uring_queue *queue,
+							struct perfring_write *write, int fd,
+							int operation)
 {
 	struct io_uring_sqe *sqe = io_uring_get_sqe(&queue->ring);
 
-	io_uring_prep_poll_add(sqe, fd, events);
+	io_uring_prep_rw(operation, sqe, fd, NULL, 0, 0);
 	io_uring_sqe_set_data(sqe, write);
+	return sqe;
+}
+
+static inline void perfring_uring_issue_poll(struct perfring_uring_queue *queue, int fd,
+					     uint16_t events, struct perfring_write *write)
+{
+	perfring_uring_issue(queue, write, fd, IORING_OP_POLL_ADD)->poll_events = events;
 }
 
 static inline void perfring_uring_issue_write(struct perfring_uring_queue *queue,
 					      struct perfring_write *write)
 {
-	struct io_uring_sqe *sqe = io_uring_get_sqe(&queue->ring);
+	const bool syncs = write->kind >= PERFRING_SYNC_DATA;
+	struct io_uring_sqe *sqe = perfring_uring_issue(queue, write, write->fd,
+							syncs ? IORING_OP_FSYNC : IORING_OP_WRITE);
 
-	if (write->kind >= PERFRING_SYNC_DATA)
-		io_uring_prep_fsync(sqe, write->fd,
-				    write->kind == PERFRING_SYNC_DATA ? IORING_FSYNC_DATASYNC : 0);
-	else
-		io_uring_prep_write(sqe, write->fd, (const uint8_t *)write->data + write->written,
-				    write->size - write->written,
-				    queue->seekable ? write->offset + write->written : UINT64_MAX);
-	io_uring_sqe_set_data(sqe, write);
+	if (syncs) {
+		sqe->fsync_flags = write->kind == PERFRING_SYNC_DATA ? IORING_FSYNC_DATASYNC : 0;
+	} else {
+		sqe->addr = (uintptr_t)write->data + write->written;
+		sqe->len = write->size - write->written;
+		sqe->off = queue->seekable ? write->offset + write->written : UINT64_MAX;
+	}
 	perfring_uring_set_progress(write, PERFRING_URING_WRITING);
 }
 
@@ -147,7 +159,7 @@ PERFRING_MUST_CHECK static inline int perfring_uring_queue_open(struct perfring_
 	if (result < 0)
 		return result;
 	/* A submission that comes to nothing finds a filter that allows rings but not their use. */
-	perfring_uring_issue_poll(queue, -1, 0, NULL);
+	perfring_uring_issue(queue, NULL, -1, IORING_OP_NOP);
 	result = ring->features & IORING_FEAT_RW_CUR_POS ? io_uring_submit_and_wait(ring, 1)
 							 : -ENOSYS;
 	if (result >= 0) {

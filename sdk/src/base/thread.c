@@ -2,6 +2,7 @@
 #include "base/thread.h"
 
 #include <link.h>
+#include <perfring/config.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdint.h>
@@ -17,6 +18,11 @@ struct scheduling {
 	uint64_t flags;
 	uint64_t parameters[4];
 };
+
+#ifndef SYS_sched_setattr /* Linux 3.14 */
+#define SYS_sched_getattr (-1)
+#define SYS_sched_setattr (-1)
+#endif
 
 #define POLICY_DEADLINE 6U
 #define FLAG_RESET_ON_FORK 1U
@@ -56,9 +62,9 @@ static void place(pthread_t thread)
 	cpu_set_t cpus;
 
 	pthread_setschedparam(thread, SCHED_OTHER, &(struct sched_param){ 0 });
-	if (getpid() == 1 || sched_getaffinity(1, sizeof(cpus), &cpus) ||
-	    pthread_setaffinity_np(thread, sizeof(cpus), &cpus))
-		pthread_setaffinity_np(thread, sizeof(cpus), memset(&cpus, 0xff, sizeof(cpus)));
+	pthread_setaffinity_np(thread, sizeof(cpus), memset(&cpus, 0xff, sizeof(cpus)));
+	if (getpid() != 1 && !sched_getaffinity(1, sizeof(cpus), &cpus))
+		pthread_setaffinity_np(thread, sizeof(cpus), &cpus);
 }
 
 /* A SCHED_DEADLINE thread can create another only with this flag. A second call takes it back. */
@@ -87,7 +93,8 @@ int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
 
 	error = pthread_create(thread, &attributes, run_once_placed, &launch);
-	if (error && !syscall(SYS_sched_getattr, 0, &caller, sizeof(caller), 0) &&
+	if (!PERFRING_CONFIG_OPTIMIZE_FOR_SIZE && error &&
+	    !syscall(SYS_sched_getattr, 0, &caller, sizeof(caller), 0) &&
 	    caller.policy == POLICY_DEADLINE) {
 		toggle_reset_on_fork(&caller);
 		error = pthread_create(thread, &attributes, run_once_placed, &launch);

@@ -8,6 +8,8 @@
  * Starts a joinable thread with every signal blocked, and 256 KiB of stack beside its
  * thread-locals. Before `run` begins, the thread has SCHED_OTHER and the CPUs of process 1, as far
  * as the kernel allows, so a real-time caller cannot starve it. Returns 0 or a negative errno.
+ * With CONFIG_PERFRING_OPTIMIZE_FOR_SIZE, a SCHED_DEADLINE caller gets -EAGAIN unless it has
+ * SCHED_FLAG_RESET_ON_FORK.
  */
 int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 

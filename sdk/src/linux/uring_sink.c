@@ -111,10 +111,11 @@ static void *run_thread(void *argument)
 	struct perfring_uring_sink *uring = argument;
 	struct state *state = state_of(&uring->sink);
 	struct perfring_uring_queue queue;
-	const int error = perfring_uring_queue_open(&queue, uring->sink.seekable);
+	int error;
 
 	prctl(PR_SET_NAME, "perfring-io");
 	state->queue = &queue;
+	error = perfring_uring_queue_open(&queue, uring->sink.seekable);
 	state->ring_fd = error ? error : queue.ring.ring_fd;
 	/* Publishes ring_fd. */
 	__atomic_store_n(&uring->thread_id, (int)syscall(SYS_gettid), __ATOMIC_RELEASE);
