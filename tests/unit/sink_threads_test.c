@@ -387,7 +387,8 @@ START_TEST(a_commit_waits_for_earlier_data_but_later_data_does_not)
 	ck_assert_int_eq(outcome_of(sink, later), 0);
 	/* The sink has passed over these to get to that one, so it would have begun them by now. */
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(steps); i++)
-		ck_assert(!sink->ended(sink, &steps[i], false) && !steps[i].progress);
+		ck_assert(!sink->ended(sink, &steps[i], false) &&
+			  !__atomic_load_n(&steps[i].progress, __ATOMIC_RELAXED));
 	ck_assert(pread(fd, text, 8, 0) == 8 && !text[0]);
 
 	for (ssize_t left = sizeof(bytes); left > 0;)

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <perfring/config.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
@@ -27,11 +28,18 @@ struct scheduling {
 #define POLICY_DEADLINE 6U
 #define FLAG_RESET_ON_FORK 1U
 
+/* On the creator's stack, until `taken`. */
 struct launch {
 	void *(*run)(void *);
 	void *argument;
-	pthread_barrier_t placed;
+	sem_t placed, taken;
 };
+
+static void wait_for(sem_t *semaphore)
+{
+	while (sem_wait(semaphore))
+		;
+}
 
 static void *run_once_placed(void *argument)
 {
@@ -39,7 +47,8 @@ static void *run_once_placed(void *argument)
 	void *(*run)(void *) = launch->run;
 
 	argument = launch->argument;
-	pthread_barrier_wait(&launch->placed);
+	wait_for(&launch->placed);
+	sem_post(&launch->taken);
 	return run(argument);
 }
 
@@ -81,11 +90,12 @@ int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 	struct scheduling caller;
 	struct launch launch;
 	sigset_t all, mask;
-	int error;
+	int error, cancel_state;
 
 	launch.run = run;
 	launch.argument = argument;
-	pthread_barrier_init(&launch.placed, NULL, 2);
+	sem_init(&launch.placed, 0, 0);
+	sem_init(&launch.taken, 0, 0);
 	dl_iterate_phdr(add_thread_locals, &stack_size);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, stack_size);
@@ -102,11 +112,13 @@ int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 	}
 	if (!error) {
 		place(*thread);
-		pthread_barrier_wait(&launch.placed);
+		sem_post(&launch.placed);
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+		wait_for(&launch.taken);
+		pthread_setcancelstate(cancel_state, &cancel_state);
 	}
 
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	pthread_attr_destroy(&attributes);
-	pthread_barrier_destroy(&launch.placed);
 	return -error;
 }
