@@ -13,6 +13,10 @@
 
 #define READY_BATCH 32
 
+/* /proc tells a map's file and a container's pid only while the process lives, maybe briefly. */
+#define FIRST_LOOK_MS 10
+#define LAST_LOOK_MS 160
+
 int perfring_recorder_fd(const struct perfring_recorder *recorder)
 {
 	return recorder->session ? recorder->session->sampler.epoll_fd : -EBADF;
@@ -146,10 +150,14 @@ int perfring_recorder_step(struct perfring_recorder *recorder)
 int perfring_recorder_run(struct perfring_recorder *recorder)
 {
 	struct pollfd due = { .fd = perfring_recorder_fd(recorder), .events = POLLIN };
-	int stepped, finished;
+	const struct perfring_session *session = recorder->session;
+	const bool looks_early =
+		PERFRING_CONFIG_COMMAND && session && session->runs_command && !session->series;
+	int look_ms = looks_early ? FIRST_LOOK_MS : -1, stepped, finished;
 
 	while ((stepped = perfring_recorder_step(recorder)) > 0)
-		poll(&due, 1, -1);
+		if (!poll(&due, 1, look_ms))
+			look_ms = look_ms < LAST_LOOK_MS ? 2 * look_ms : -1;
 	finished = perfring_recorder_finish(recorder);
 	return finished ? finished : stepped;
 }
