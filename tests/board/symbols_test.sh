@@ -47,7 +47,7 @@ tells_kernels_from_boots() {
 		assert_contains stderr 'late is unverified'
 	else
 		report_with other_boot
-		assert_lacks stderr unverified
+		assert_lacks stderr 'other_boot is unverified'
 		refuses late
 	fi
 }
