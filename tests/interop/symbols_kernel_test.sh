@@ -122,16 +122,16 @@ report_with() {
 
 # tells_another_kernels_copy [FLAG...]: the last file of a series has its maps from a replay.
 tells_another_kernels_copy() {
-	local late
+	local half
 
 	record_the_kernel "$@"
 	[[ -e out.data ]] || mv "$(find . -name 'out.data.*' | sort | tail -n 1)" out.data
-	late=$(($(grep -n ' _etext$' kallsyms | cut -d: -f1) / 2))
-	shift_lines "$late" 64 >late
+	half=$(($(grep -n ' _etext$' kallsyms | cut -d: -f1) / 2))
+	shift_lines "$half" 64 >late
 	shift_lines 1000 64 >early
 	shift_lines 1 -0x200000 >another_boot
-	head -n $((late + 99)) late >middle
-	tail -n +$((late + 100)) kallsyms >>middle
+	head -n $((half + 99)) late >middle
+	tail -n +$((half + 100)) kallsyms >>middle
 	report_with middle 'runs here'
 
 	disown_the_kernel
