@@ -7,14 +7,15 @@ function assign(table, layer, names,    list, i) {
 }
 
 BEGIN {
-	for (i = split("core base file symbol linux profile export program", layers); i > 0; i--)
+	for (i = split("core base file symbol linux recorder profile export program", layers); i > 0; i--)
 		rank[layers[i]] = i
 
 	# Any other public header is of the core.
 	assign(public, "file", "compressor.h order.h reader.h sink.h source.h writer.h")
 	assign(public, "symbol", "machine.h unwinder.h")
-	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_stamp.h recorder.h series.h")
+	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_stamp.h")
 	assign(public, "linux", "tracepoints.h uring_file.h uring_queue.h")
+	assign(public, "recorder", "recorder.h series.h")
 	assign(public, "profile", "escape.h event_name.h lines.h off_cpu.h profile.h set.h")
 	assign(public, "profile", "trace_fields.h")
 	assign(public, "export", "export.h")

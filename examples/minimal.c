@@ -15,10 +15,10 @@ __attribute__((noinline)) static void work(void)
 
 int main(int argc, char **argv)
 {
-	static struct perfring_recorder_options options;
+	const char *path = argc > 1 ? argv[1] : "perf.data";
+	const struct perfring_recorder_options options = { .path = path };
 	static struct perfring_recorder recorder;
 
-	options.path = argc > 1 ? argv[1] : "perf.data";
 	if (perfring_recorder_start(&recorder, &options, memory, sizeof(memory)) < 0)
 		goto failed;
 
@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 
 	if (perfring_recorder_finish(&recorder) < 0)
 		goto failed;
-	printf("%llu samples in %s\n", (unsigned long long)recorder.summary.samples, options.path);
+	printf("%llu samples in %s\n", (unsigned long long)recorder.summary.samples, path);
 	return 0;
 
 failed:

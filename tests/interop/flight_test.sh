@@ -128,6 +128,7 @@ names_come_back_after_an_overflow() {
 	pause "$steered"
 	proceed
 	kill -CONT "$steered"
+	wait_until are_at_rest "$steered"
 	proceed
 	dump 1
 	let_it_end

@@ -60,7 +60,7 @@ the_docs_have_every_option_and_no_other() {
 	find "$TOP"/{Kconfig,arch,examples} "$TOP"/sdk/{src,tool} -name Kconfig -exec \
 		sed -En 's/^(menu)?config PERFRING_//p' {} + | grep -vx ARCH | sort -u >options
 	grep -oE '^\| `[A-Z][^|]*' "$TOP/docs/configuration.md" | grep -oE '`[A-Z0-9_]+`' |
-		tr -d '`' | sort >documented
+		tr -d '`' | sort -u >documented
 	diff options documented
 }
 

@@ -5,7 +5,7 @@
 #include <perfring/config.h>
 #include <stdio.h>
 
-#include "linux/event_syntax.h"
+#include "linux/events/syntax.h"
 
 #define PRINT(field) printf("%" PRIu32 " " #field " %" PRIu64 "\n", index, (uint64_t)attr->field)
 

@@ -36,7 +36,7 @@ samples_of() {
 # judge_survivors FOLDER MARK LOG, where the file "earlier" is what FOLDER/data was before the run.
 # Sets `safe` to the samples that checkpoints covered.
 judge_survivors() {
-	local reader
+	local reader file
 
 	safe=$(awk '$1 == "safe" && $2 > most { most = $2 } END { print most + 0 }' "$3")
 	echo "$safe samples were safe" && ls -lA "$1"
@@ -50,6 +50,8 @@ judge_survivors() {
 			END { if (faults < NR - 500) print "only", faults, "are numbered" }' samples >wrong
 		[[ ! -s wrong ]] || fail "$reader reads wrong samples" wrong
 	done
-	cmp earlier "$1/data.old" || { ((safe == 0)) && cmp earlier "$1/data"; } ||
-		fail "the earlier file is lost"
+	for file in "$1"/data.old* "$1"/data.[0-9]* "$1/data"; do
+		! cmp -s earlier "$file" || return 0
+	done
+	fail "the earlier file is lost"
 }

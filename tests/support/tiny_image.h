@@ -156,7 +156,7 @@ static inline struct perfring_callchain tiny_unwind(struct perfring_machine *mac
 	sample.user_regs.mask = (1ULL << (wide ? PERFRING_ARRAY_SIZE(values) : 16)) - 1;
 	sample.user_regs.values = values;
 	sample.machine = machine;
-	machine->unwinder->calls->unwind(machine->unwinder, &sample);
+	machine->unwinder->calls->unwind(machine->unwinder, &sample, true);
 	machine->unwinder->calls->count(machine->unwinder);
 	is_cut = machine->unwinder->stacks[PERFRING_STACK_WHOLE] == whole;
 	assert(perfring_callchain_has_cut_mark(sample.callchain) == is_cut);

@@ -2,7 +2,7 @@
 /* An emitter's ring whose other side is full, stopped or buggy, and what the recorder refuses. */
 #include <perfring/linux_stamp.h>
 
-#include "linux/own_ring.h"
+#include "linux/rings/emitter.h"
 #include "support/guarded.h"
 #include "support/live.h"
 #include "support/rounds.h"

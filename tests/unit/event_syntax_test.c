@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "linux/event_syntax.h"
+#include "linux/events/syntax.h"
 #include "support/rounds.h"
 #include "support/test.h"
 

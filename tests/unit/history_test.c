@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* What a series remembers of the processes, it replays at the start of each file. */
+/* What a series remembers: the history's queue, and the ledger's replay. */
+#include "recorder/store/history.h"
+
 #include <stdio.h>
 
 #include "support/machine_feed.h"

@@ -112,8 +112,10 @@ static void fork_while_recording(enum perfring_write_method method, bool follow_
 		live_touch(deed * 200 + 100, 100);
 		ck_assert_int_eq(perfring_recorder_step(&live), 1);
 	}
-	/* A ring may just have passed its watermark; but nothing stays ready. */
-	ck_assert(!live_is_due(0) || (perfring_recorder_step(&live) == 1 && !live_is_due(0)));
+	/* A ring may just have passed its watermark, or our thread be done; but nothing stays
+	 * ready. */
+	for (int steps = 0; live_is_due(0); steps++)
+		ck_assert(steps < 4 && perfring_recorder_step(&live) == 1);
 	live_finish();
 	ck_assert_uint_eq(live_open_fds(), fds);
 	live_assert_hits(0, DEEDS * 200, 1);

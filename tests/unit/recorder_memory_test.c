@@ -207,7 +207,7 @@ START_TEST(the_macro_gives_enough_for_its_arguments)
 		ck_assert_int_eq(pthread_create(&thread, NULL, idle, NULL), 0);
 	ck_assert_int_eq(start_within(200, 1, 0), 0);
 	ck_assert_int_eq(start_within(200, 3, 0), 0);
-	ck_assert_int_eq(start_within(1, 4, 0), -ENOMEM);
+	ck_assert_int_eq(start_within(1, 16, 0), -ENOMEM);
 }
 END_TEST
 

@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
+#include "linux/targets/cpus.h"
 #include "support/live.h"
 #include "support/wrap_syscall.h"
 
@@ -319,11 +321,10 @@ START_TEST(a_target_may_end_after_any_open)
 		kernel.victim = ends.pid;
 		kernel.opens_left = count;
 		error = live_try(&options);
-		ck_assert_msg(error == -ESRCH || (!error && count == opens),
-			      "after open %d: %d, %s", count, error, live.diagnosis.text);
+		ck_assert_msg(!error, "after open %d: %d, %s", count, error, live.diagnosis.text);
 		toucher_touch(&stays, 100);
 		live_finish();
-		live_assert_hits(0, 100, error ? 0 : 2);
+		live_assert_hits(0, 100, 2);
 	}
 }
 END_TEST

@@ -3,10 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "linux/cpus.h"
-#include "linux/event_syntax.h"
-#include "linux/history.h"
-#include "linux/twins.h"
+#include "linux/events/syntax.h"
+#include "linux/targets/cpus.h"
+#include "recorder/store/history.h"
 #include "support/live.h"
 #include "support/rounds.h"
 
@@ -25,7 +24,8 @@ static void pop(void)
 	ck_assert(perfring_history_peek(&history, &record));
 	words = record.data;
 	ck_assert(words[1] == popped && words[record.size / 8 - 1] == popped &&
-		  record.event == &events[popped % 3]);
+		  record.event == &events[popped % 3] &&
+		  perfring_history_tag_of(&record) == popped);
 	perfring_history_pop(&history, &record);
 	popped++;
 	bytes_held -= 8 + record.size;
@@ -44,7 +44,7 @@ START_TEST(the_history_is_a_queue_that_wastes_less_than_two_records)
 		memcpy(words, &header, 8);
 		words[1] = words[count - 1] = pushed;
 		record = perfring_record_at(words, &events[pushed % 3]);
-		while (!perfring_history_push(&history, &record)) {
+		while (!perfring_history_push(&history, &record, (uint32_t)pushed)) {
 			ck_assert_uint_gt(bytes_held + 8 + record.size + PERFRING_RECORD_MAX,
 					  sizeof(room));
 			pop();
@@ -57,27 +57,6 @@ START_TEST(the_history_is_a_queue_that_wastes_less_than_two_records)
 	while (popped < pushed)
 		pop();
 	ck_assert(!perfring_history_peek(&history, &record));
-}
-END_TEST
-
-static struct perfring_twins twins;
-
-static bool repeats(uint32_t thread, uint32_t source, uint32_t id, uint32_t time)
-{
-	return perfring_twins_repeat(&twins, (struct perfring_twin){ thread, source, id, time }, 4);
-}
-
-START_TEST(other_rings_and_a_late_fork_do_not_part_twins)
-{
-	ck_assert(!repeats(7, 0, 100, 50));
-	for (uint32_t thread = 1; thread < 5000; thread++)
-		repeats(thread, 1 + thread % 3, 1, 50);
-	perfring_twins_forget(&twins, 7, 50);
-	ck_assert(repeats(7, 0, 101, 50));
-
-	/* The number is used again. */
-	perfring_twins_forget(&twins, 7, 900);
-	ck_assert(!repeats(7, 0, 101, 900));
 }
 END_TEST
 
@@ -139,6 +118,5 @@ Suite *test_suite(void)
 {
 	return SUITE_OF("recorder_private",
 			the_history_is_a_queue_that_wastes_less_than_two_records,
-			other_rings_and_a_late_fork_do_not_part_twins,
 			an_event_that_names_no_core_gets_a_copy_on_each);
 }

@@ -84,6 +84,8 @@ START_TEST(what_is_shed_is_counted_exactly_and_no_map_is_lost)
 	ck_assert_int_eq(perfring_recorder_step(&live), 1);
 
 	ck_assert_int_eq(pthread_create(&reader, NULL, discard, &output[0]), 0);
+	while (live.summary.samples + live.summary.lost < faults)
+		ck_assert_int_eq(perfring_recorder_step(&live), 1);
 	live_finish();
 	close(output[1]);
 	pthread_join(reader, NULL);

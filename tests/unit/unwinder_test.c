@@ -34,7 +34,7 @@ START_TEST(a_worker_in_the_kernel_has_no_stack_to_cut)
 	sample.user_regs.abi = PERFRING_ABI_64;
 	sample.user_regs.mask = (1U << PERFRING_ARRAY_SIZE(zeros)) - 1;
 	sample.user_regs.values = zeros;
-	unwinder.calls->unwind(&unwinder, &sample);
+	unwinder.calls->unwind(&unwinder, &sample, true);
 	unwinder.calls->count(&unwinder);
 	ck_assert_uint_eq(sample.callchain.count, 0);
 	for (int end = 0; end < PERFRING_STACK_END_COUNT; end++)

@@ -15,6 +15,9 @@
 #include <perfring/config.h>
 #include <perfring/diagnosis.h>
 #include <perfring/dispatch.h>
+#include <perfring/internal/parts.h>
+#include <perfring/internal/record_limit.h>
+#include <perfring/note.h>
 #include <perfring/sink.h>
 
 PERFRING_BEGIN_DECLS
@@ -62,7 +65,10 @@ struct perfring_series;
 struct perfring_recorder_options {
 	/* Where records go: at most one of path, fd and sink, and handlers if you like. */
 
-	/* Created with mode 0600. An earlier file becomes PATH.old. A FIFO gets the pipe form. */
+	/*
+	 * Created with mode 0600. An earlier file becomes PATH.old, and one that another recorder
+	 * is writing is refused with -EBUSY. A FIFO gets the pipe form.
+	 */
 	const char *path;
 	int fd;			    /* gets the pipe form, and stays open [PIPE_FORM] */
 	struct perfring_sink *sink; /* the caller's own, in use until the finish */
@@ -100,8 +106,9 @@ struct perfring_recorder_options {
 
 	/* Whom to sample. By default: every thread of the calling process, present and future. */
 
-	bool follow_forks; /* and its children. Other targets' children are always sampled. */
-	const int *pids;   /* running processes, with all their threads [ATTACH] */
+	bool follow_forks;    /* and its children. Other targets' children are always sampled. */
+	int unsampled_thread; /* the id of one that only records, and starts no other */
+	const int *pids;      /* running processes, with all their threads [ATTACH] */
 	uint32_t pid_count;
 	const int *tids; /* running threads [ATTACH] */
 	uint32_t tid_count;
@@ -122,11 +129,12 @@ struct perfring_recorder_options {
 	/* For each of `events` in turn, NULL or the kernel's filter for it. [TRACEPOINTS] */
 	const char *const *filters;
 	uint32_t filter_count;
-	uint32_t frequency; /* samples a second; by default 997, or 199 with stack dumps */
+	uint32_t frequency; /* samples a second; by default 997, or 199 with stack copies, and more
+			       while tasks are short */
 	uint64_t period;    /* events between samples, instead of a frequency */
 	enum perfring_call_graph call_graph;
 	uint32_t stack_dump_size; /* bytes, to unwind; by default 8192 */
-	/* With PERFRING_CALL_GRAPH_UNWIND: store the dumps that lacked tables, for the desk. */
+	/* With PERFRING_CALL_GRAPH_UNWIND: store the copies that lacked tables, for the host. */
 	bool keep_dumps;
 	uint64_t branches;	/* PERFRING_BRANCH_*: which branches to record [EVENTS] */
 	uint64_t sample_fields; /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
@@ -142,8 +150,9 @@ struct perfring_recorder_options {
 	/* How. */
 
 	/*
-	 * Bytes a CPU for samples, rounded up to a power of two and to four stack dumps. By default
-	 * 128 KiB, or 512 with stack dumps. Maps and names get 64 KiB more, or a quarter if larger.
+	 * Bytes a CPU for samples, rounded up to a power of two and to four stack copies. By
+	 * default 128 KiB, or 512 with stack copies. Maps and names get 64 KiB more, or a quarter
+	 * if larger.
 	 */
 	size_t ring_size;
 	uint32_t duration_ms; /* the first step after this long ends it */
@@ -153,30 +162,6 @@ struct perfring_recorder_options {
 	bool raise_fd_limit;
 	const char *const *command_line; /* stored in the file; ends in NULL */
 };
-
-/* What a recording lacks, or does otherwise than asked. */
-enum perfring_note {
-	PERFRING_NOTE_KERNEL_EXCLUDED = 1 << 0,
-	PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN = 1 << 1,
-	PERFRING_NOTE_MAPS_UNREADABLE = 1 << 2,
-	PERFRING_NOTE_RING_SHRUNK = 1 << 3,
-	PERFRING_NOTE_FREQUENCY_LOWERED = 1 << 4,
-	PERFRING_NOTE_IO_URING_REFUSED = 1 << 5,
-	PERFRING_NOTE_LAST_LOSS_UNCOUNTED = 1 << 6,
-	PERFRING_NOTE_NEW_TASKS_EXCLUDED = 1 << 7,
-	PERFRING_NOTE_EVENT_SILENT = 1 << 8,
-	PERFRING_NOTE_CPU_RETURNED = 1 << 9,
-	PERFRING_NOTE_CPU_MISSED = 1 << 10,
-	PERFRING_NOTE_MAX_SIZE_REACHED = 1 << 11,
-	PERFRING_NOTE_NAMES_DROPPED = 1 << 12,
-	PERFRING_NOTE_NAMES_LOST = 1 << 13,
-	PERFRING_NOTE_WINDOW_CUT = 1 << 14,
-	PERFRING_NOTE_EMITTER_DAMAGED = 1 << 15,
-	PERFRING_NOTES_END = 1 << 16,
-};
-
-/* One line that gives the note's cause and remedy. The text is static. */
-const char *perfring_note_text(enum perfring_note note);
 
 /* Up to date after each call. */
 struct perfring_summary {
@@ -188,7 +173,8 @@ struct perfring_summary {
 	uint32_t notes;	     /* enum perfring_note bits */
 	uint32_t frequency;  /* the first event's, in Hz; 0 with a period */
 	size_t ring_size;    /* bytes a CPU */
-	bool io_uring;	     /* it is what writes */
+	uint32_t window_ms; /* the past that a flight recorder's rings are expected to hold, or 0 */
+	bool io_uring;	    /* it is what writes */
 
 	/* After the finish: as from waitpid(), or -1 if the program reaped the command itself. */
 	int command_status;
@@ -203,10 +189,8 @@ struct perfring_recorder {
 	struct perfring_diagnosis diagnosis;
 
 	/* Private. */
-	struct perfring_session *session;
-	int wake_fd;
-	int triggers_running;
-	uint32_t stop_state;
+	struct perfring_recorder_state *state;
+	uint32_t interrupts, phase;
 };
 
 /* The machine's CPUs, online or not, whichever of them the caller may run on. */
@@ -218,10 +202,10 @@ uint32_t perfring_cpu_count(void);
  * one. Add options.buffer_size if you set it. Count two events for an emitter, one for each layout
  * and one for each KiB of the largest record. Pages that are not needed are never touched.
  */
-#define PERFRING_RECORDER_MEMORY(cpus, threads, events)                          \
-	((size_t)(PERFRING_CONFIG_BUFFER_KIB + 82) * 1024 + (size_t)(cpus)*224 + \
-	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*66) +                   \
-	 (size_t)(threads) * (4 + ((size_t)(events) + 1) * (size_t)(cpus)*16))
+#define PERFRING_RECORDER_MEMORY(cpus, threads, events)                             \
+	((size_t)PERFRING_CONFIG_BUFFER_KIB * 1024 + PERFRING_RECORDER_STATE_SIZE + \
+	 (size_t)(cpus)*320 + ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*66) + \
+	 (size_t)(threads) * (8 + ((size_t)(events) + 1) * (size_t)(cpus)*16))
 
 /*
  * Add this for kernel tracepoints and layouts, whose formats stay in memory. `fields` is the sum
@@ -237,27 +221,58 @@ uint32_t perfring_cpu_count(void);
 	PERFRING_RECORDER_MEMORY(PERFRING_CONFIG_DEFAULT_CPUS, PERFRING_CONFIG_DEFAULT_THREADS, \
 				 PERFRING_CONFIG_DEFAULT_EVENTS)
 
+/* Private. */
+int perfring_recorder_start_parts(struct perfring_recorder *recorder,
+				  const struct perfring_recorder_options *options,
+				  const struct perfring_parts *parts, void *memory,
+				  size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_recorder_start_parts);
+
 /*
  * Opens the events and the output, and starts sampling. `memory` needs no alignment or clearing,
  * and is the recorder's until the finish. This call may wait for the output.
  *
  * Returns 0 or a negative errno: -ENOMEM if `memory` is too small, -EOPNOTSUPP if an option is
  * configured out, -EBUSY, with no diagnosis, if it is recording already. After any other failure
- * nothing is left to finish, and an earlier file is untouched.
+ * nothing is left to finish, and no earlier file is lost.
+ *
+ * Where the compiler can see the options, such as in a const struct, the program links only the
+ * code that they need.
  */
-PERFRING_MUST_CHECK int perfring_recorder_start(struct perfring_recorder *recorder,
-						const struct perfring_recorder_options *options,
-						void *memory, size_t memory_size)
-	PERFRING_SAME_CONFIG(perfring_recorder_start);
+PERFRING_MUST_CHECK __attribute__((always_inline)) static inline int
+perfring_recorder_start(struct perfring_recorder *recorder,
+			const struct perfring_recorder_options *options, void *memory,
+			size_t memory_size)
+{
+	const bool has_tasks = options->pid_count || options->tid_count;
+	struct perfring_parts parts;
+
+	parts.events = PERFRING_PART(EVENTS, events,
+				     options->events || options->branches || options->filter_count);
+	parts.command = PERFRING_PART(COMMAND, command, options->command);
+	parts.tasks = PERFRING_PART(ATTACH, tasks, has_tasks);
+	parts.cpus = PERFRING_PART(
+		ATTACH, cpus,
+		!has_tasks && (options->system_wide || options->cpus || options->cgroup));
+	parts.emitter = PERFRING_PART(EMITTER, emitter, options->emitter);
+	parts.writers = PERFRING_PART(EMITTER, writers, options->emitter);
+	parts.unwinder = PERFRING_PART(UNWINDER, unwinder,
+				       options->call_graph == PERFRING_CALL_GRAPH_UNWIND);
+	parts.handlers = PERFRING_CONFIG_LIVE_HANDLERS + PERFRING_CONFIG_UNWINDER &&
+					 (options->handlers || parts.unwinder)
+				 ? perfring_add_handlers
+				 : NULL;
+	return perfring_recorder_start_parts(recorder, options, &parts, memory, memory_size);
+}
 
 /* Readable when a step is due. Poll it level- or edge-triggered; do not read or close it. */
 int perfring_recorder_fd(const struct perfring_recorder *recorder);
 
 /*
  * Moves at most one ring's worth of records from each CPU to the output. With io_uring it never
- * waits: while storage is stalled, records stay in the rings, and those that do not fit are
- * counted. Only the step that finds a CPU back online may wait, to describe the whole system anew,
- * and one that creates or renames a file of a series.
+ * waits, and takes under 1 ms of CPU besides what your handlers take: perfring's thread does the
+ * rest, and all that needs a file. While storage is stalled, records stay in the rings, and those
+ * that do not fit are counted.
  *
  * Returns 1 while recording goes on; 0 once it was stopped, its time is up or its targets have
  * ended; or a negative errno (-ECHILD in a forked child).

@@ -5,12 +5,14 @@
  *	perfring_flight_init(&series, &series_options, memory, sizeof(memory));
  *	options.series = &series;
  *
- * A complete file is named PATH.YYYYMMDDhhmmsscc, in UTC and to a hundredth of a second. A series
- * serves one recording, on that recorder's thread; initialize it again for another.
+ * A complete file is named PATH.YYYYMMDDhhmmsscc, in UTC and to a hundredth of a second, and never
+ * earlier than one that is there. The start dates what an earlier run has left as PATH. The object
+ * serves one recording; initialize it again for another.
  */
 #ifndef PERFRING_SERIES_H
 #define PERFRING_SERIES_H
 
+#include <perfring/internal/parts.h>
 #include <perfring/machine.h>
 
 PERFRING_BEGIN_DECLS
@@ -28,8 +30,8 @@ struct perfring_series_file {
 /* Zero is each field's default. */
 struct perfring_series_options {
 	/*
-	 * Of the files that this recording has dated, keep only the newest, and one more if that
-	 * has no samples. At most 65536.
+	 * Of the dated files, from this run or any before, keep only the newest, and one more if
+	 * that has no samples. At most 65536.
 	 */
 	uint32_t max_files;
 	/* Called from a step or the finish, once a file is complete and has its name. */
@@ -52,15 +54,17 @@ struct perfring_series_options {
 };
 
 struct perfring_series {
-	struct perfring_series_state *state; /* private */
+	/* Private. The recorder calls through this, so that a program with no series links none. */
+	struct perfring_series_state *state;
+	perfring_part *add;
 };
 
 /*
- * Bytes for that many living threads, their maps and their images, of all that is sampled. Add
- * 16 bytes for each of max_files; and for a flight recorder, its history and 512 bytes a CPU.
+ * Bytes for that many living threads, their maps and their images, of all that is sampled. For a
+ * flight recorder, add its history and 512 bytes a CPU.
  */
 #define PERFRING_SERIES_MEMORY(threads, maps, images) \
-	((size_t)16 * 1024 + PERFRING_MACHINE_MEMORY(threads, maps, images))
+	((size_t)20 * 1024 + PERFRING_MACHINE_MEMORY(threads, maps, images))
 #define PERFRING_FLIGHT_HISTORY_DEFAULT ((size_t)256 * 1024)
 
 /*

@@ -36,6 +36,13 @@ void *perfring_arena_take(struct perfring_arena *arena, size_t count, size_t siz
 	return taken;
 }
 
+void *perfring_arena_zeros(struct perfring_arena *arena, size_t count, size_t size)
+{
+	void *taken = perfring_arena_take(arena, count, size);
+
+	return taken ? memset(taken, 0, count * size) : NULL;
+}
+
 void *perfring_arena_grow(struct perfring_arena *arena, void *list, uint32_t count,
 			  uint32_t *capacity, size_t size)
 {

@@ -20,6 +20,9 @@ struct perfring_arena perfring_arena_over(void *memory, size_t size);
 /* Returns room for an array, aligned to 8 and not cleared; NULL if there is too little left. */
 void *perfring_arena_take(struct perfring_arena *arena, size_t count, size_t size);
 
+/* The same, cleared. */
+void *perfring_arena_zeros(struct perfring_arena *arena, size_t count, size_t size);
+
 /*
  * Returns a list of `count` items with room for one more: the same, or a copy with twice the room.
  * The list and its capacity start as zero. NULL if there is too little left.

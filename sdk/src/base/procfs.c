@@ -18,19 +18,29 @@ struct directory_entry {
 	char name[];
 };
 
+int perfring_open_at(int folder, const char *path)
+{
+	const int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+void perfring_close(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
 int perfring_open_path(const char *format, ...)
 {
 	char path[PATH_MAX];
 	va_list arguments;
-	int length, fd;
+	int length;
 
 	va_start(arguments, format);
 	length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (length >= (int)sizeof(path))
-		return -ENAMETOOLONG;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	return fd < 0 ? -errno : fd;
+	return length < (int)sizeof(path) ? perfring_open_at(AT_FDCWD, path) : -ENAMETOOLONG;
 }
 
 int perfring_read_all(int fd, char *buffer, size_t size)
@@ -67,6 +77,19 @@ long perfring_sysctl(const char *name, long missing)
 			      sizeof(text)) <= 0)
 		return missing;
 	return (long)strtoull(text, NULL, 10); /* which takes a sign too */
+}
+
+/* Before Linux 3.14, there is only the free memory. */
+uint64_t perfring_available_memory(void)
+{
+	char text[128];
+	const char *line;
+
+	perfring_read_all(perfring_open_path("/proc/meminfo"), text, sizeof(text));
+	line = strstr(text, "Available:");
+	if (!line)
+		line = strstr(text, "Free:");
+	return line ? strtoull(strchr(line, ':') + 1, NULL, 10) * 1024 : 0;
 }
 
 struct perfring_scan perfring_scan_open(int fd, void *buffer, size_t size)
@@ -141,8 +164,8 @@ int perfring_scan_id(struct perfring_scan *scan)
 
 int perfring_scan_close(struct perfring_scan *scan)
 {
-	if (scan->fd >= 0)
-		close(scan->fd);
+	perfring_close(scan->fd);
+	scan->fd = -1;
 	return scan->error;
 }
 
@@ -187,6 +210,11 @@ static uint64_t stat_field(uint32_t pid, int number)
 	return field ? strtoull(field, NULL, 10) : 0;
 }
 
+uint32_t perfring_parent_of(uint32_t pid)
+{
+	return (uint32_t)stat_field(pid, STAT_PARENT);
+}
+
 /* An orphan's new parent has its stack elsewhere. */
 uint32_t perfring_forked_from(uint32_t pid)
 {
@@ -196,7 +224,7 @@ uint32_t perfring_forked_from(uint32_t pid)
 
 	if (!(stat_field(pid, STAT_FLAGS) & forked_without_exec))
 		return 0;
-	parent = (uint32_t)stat_field(pid, STAT_PARENT);
+	parent = perfring_parent_of(pid);
 	stack = stat_field(pid, STAT_STACK_START);
 	return stack && stack == stat_field(parent, STAT_STACK_START) ? parent : 0;
 }

@@ -130,7 +130,7 @@ static void put_marker(struct perfring_writer *writer)
 	perfring_slots_append(writer, &marker, sizeof(marker));
 }
 
-/* Sends off a table, and with it `payload_size` bytes of payloads. Returns where it lies. */
+/* Adds a table, and with it `payload_size` bytes of payloads. Returns where it lies. */
 static uint64_t put_table(struct perfring_writer *writer, uint32_t payload_size)
 {
 	const uint64_t place = writer->offset + writer->filled;
@@ -144,7 +144,6 @@ static uint64_t put_table(struct perfring_writer *writer, uint32_t payload_size)
 		perfring_slots_append(writer, &section, sizeof(section));
 	}
 	perfring_slots_append(writer, writer->payloads, payload_size);
-	perfring_slots_submit(writer);
 	return place;
 }
 
@@ -155,12 +154,19 @@ static uint64_t put_checkpoint(struct perfring_writer *writer)
 		PERFRING_RECORD_EVENT_TYPE,
 		PERFRING_CHECKPOINT_MARK |
 			(writer->sink->hides_old_blocks ? 0 : PERFRING_CHECKPOINT_DOUBTS_TAIL),
-		(uint16_t)(sizeof(carrier) + writer->table_size),
+		(uint16_t)(perfring_checkpoint_size(writer) - MARKER_SIZE),
 	};
+	uint64_t place;
 
 	put_marker(writer);
 	perfring_slots_append(writer, &carrier, sizeof(carrier));
-	return put_table(writer, 0);
+	place = put_table(writer, 0);
+	/* Any padding but zeros, which would pass for a torn write. */
+	for (uint32_t size = writer->table_size; size < PERFRING_CHECKPOINT_BODY_MIN;
+	     size += MARKER_SIZE)
+		put_marker(writer);
+	perfring_slots_submit(writer);
+	return place;
 }
 
 static int make_room(struct perfring_writer *writer, uint32_t size, bool wait)
@@ -230,10 +236,14 @@ int perfring_writer_checkpoint(struct perfring_writer *writer)
 
 static uint64_t put_last_table(struct perfring_writer *writer)
 {
+	uint64_t place;
+
 	/* perf takes an empty data section for an unfinished one. */
 	if (writer->offset + writer->filled == writer->data_offset)
 		put_marker(writer);
-	return put_table(writer, writer->payload_size);
+	place = put_table(writer, writer->payload_size);
+	perfring_slots_submit(writer);
+	return place;
 }
 
 #if PERFRING_CONFIG_SERIES

@@ -5,10 +5,15 @@
 
 #include <perfring/writer.h>
 
+/* perf 7.2 warns of a shorter record of that type. */
+#define PERFRING_CHECKPOINT_BODY_MIN 72U
+
 /* Bytes that a checkpoint adds: a round's marker, and a record that holds the feature table. */
 static inline uint32_t perfring_checkpoint_size(const struct perfring_writer *writer)
 {
-	return 2 * (uint32_t)sizeof(struct perfring_header) + writer->table_size;
+	return 2 * (uint32_t)sizeof(struct perfring_header) +
+	       (writer->table_size > PERFRING_CHECKPOINT_BODY_MIN ? writer->table_size
+								  : PERFRING_CHECKPOINT_BODY_MIN);
 }
 
 /* The most bytes that complete a file, behind its records. */
@@ -17,9 +22,13 @@ static inline uint32_t perfring_end_size(const struct perfring_writer *writer)
 	return perfring_checkpoint_size(writer) + writer->payload_size;
 }
 
-/* Sets up a writer with no file. Returns 0, or -EINVAL for the buffer. */
-int perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
-			 size_t buffer_size);
+/* Sets up a writer with no file. The buffer is aligned to 8, and holds any record twice. */
+void perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
+			  size_t buffer_size);
+
+/* The rest of perfring_writer_open(). */
+int perfring_writer_start(struct perfring_writer *writer,
+			  const struct perfring_recording *recording);
 
 /* Starts the file form at the sink's offset 0. It waits only for room in the buffer. */
 void perfring_writer_begin(struct perfring_writer *writer,

@@ -12,12 +12,19 @@ static void lay_out(struct perfring_writer *writer, size_t count)
 {
 	size_t size;
 
-	if (count > PERFRING_SINK_DEPTH)
-		count = PERFRING_SINK_DEPTH;
+	count = count < 1 ? 1 : count < PERFRING_SINK_DEPTH ? count : PERFRING_SINK_DEPTH;
 	size = (size_t)(writer->payloads - writer->buffer) / count / 8 * 8;
 	writer->slot_count = (uint32_t)count;
 	writer->slot_size = size < SLOT_SIZE_MAX ? (uint32_t)size : SLOT_SIZE_MAX;
 	writer->slot = writer->buffer;
+}
+
+/* A recorder that makes no large records may have a smaller buffer than the public calls take. */
+static size_t usual_count(const struct perfring_writer *writer)
+{
+	return writer->buffer_size < PERFRING_WRITER_BUFFER_MIN
+		       ? 2
+		       : writer->buffer_size / PERFRING_RECORD_MAX;
 }
 
 void perfring_slots_init(struct perfring_writer *writer, void *buffer, size_t size)
@@ -25,7 +32,7 @@ void perfring_slots_init(struct perfring_writer *writer, void *buffer, size_t si
 	writer->buffer = buffer;
 	writer->buffer_size = size;
 	writer->payloads = writer->buffer + size;
-	lay_out(writer, size / PERFRING_RECORD_MAX);
+	lay_out(writer, usual_count(writer));
 }
 
 bool perfring_slots_set_aside(struct perfring_writer *writer, uint64_t size)
@@ -37,7 +44,7 @@ bool perfring_slots_set_aside(struct perfring_writer *writer, uint64_t size)
 	if (writer->payloads > end - size) {
 		perfring_slots_reclaim(writer, 0);
 		writer->payloads = end - size;
-		lay_out(writer, writer->buffer_size / PERFRING_RECORD_MAX);
+		lay_out(writer, usual_count(writer));
 	}
 	return true;
 }

@@ -30,31 +30,37 @@ static int open_pipe_form(struct perfring_writer *writer,
 	return writer->error ? write_out(writer) : error;
 }
 
-int perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
-			 size_t buffer_size)
+void perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
+			  size_t buffer_size)
 {
 	*writer = (struct perfring_writer){ .sink = sink };
-	if (buffer_size < PERFRING_WRITER_BUFFER_MIN || (uintptr_t)buffer % 8)
-		return -EINVAL;
 	perfring_slots_init(writer, buffer, buffer_size);
-	return 0;
+}
+
+int perfring_writer_start(struct perfring_writer *writer,
+			  const struct perfring_recording *recording)
+{
+	if (!writer->sink->seekable)
+		return open_pipe_form(writer, recording);
+	perfring_writer_begin(writer, recording);
+	return write_out(writer);
 }
 
 int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
 			 const struct perfring_recording *recording, void *memory,
 			 size_t memory_size)
 {
-	if (perfring_writer_init(writer, sink, memory, memory_size) || !recording->event_count)
-		return memory_size < PERFRING_WRITER_BUFFER_MIN ? -ENOMEM : -EINVAL;
+	if (memory_size < PERFRING_WRITER_BUFFER_MIN)
+		return -ENOMEM;
+	if ((uintptr_t)memory % 8 || !recording->event_count)
+		return -EINVAL;
+	perfring_writer_init(writer, sink, memory, memory_size);
 	if (PERFRING_CONFIG_AUX_RING && recording->aux_info) {
 		if (recording->aux_info->word_count > PERFRING_AUX_INFO_WORDS_MAX)
 			return -E2BIG;
 		writer->has_aux_info = true;
 	}
-	if (!sink->seekable)
-		return open_pipe_form(writer, recording);
-	perfring_writer_begin(writer, recording);
-	return write_out(writer);
+	return perfring_writer_start(writer, recording);
 }
 
 /* Copies a sample without the unused part of its stack dump. Returns its new size. */

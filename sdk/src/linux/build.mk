@@ -1,26 +1,22 @@
 # SPDX-License-Identifier: MIT
 linux-y :=
-linux-$(CONFIG_RECORDER) += attach.c build_id.c cpus.c denial.c drain.c emit.c options.c \
-			    output_file.c plan.c plan_attrs.c recorder.c refusal.c sampler.c \
-			    sampler_open.c sieve.c snapshot.c start.c stop.c storage.c
-linux-$(CONFIG_RECORDER) += kernel_map.c proc_maps.c
-linux-$(CONFIG_EMITTER) += own_records.c own_ring.c
-linux-$(CONFIG_SERIES) += rotation.c series.c series_names.c
-linux-$(CONFIG_FLIGHT) += flight.c flight_dump.c history.c
-linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += plain_sink.c
-linux-$(and $(CONFIG_RECORDER),$(CONFIG_UNWINDER)) += unwinding.c
-linux-$(CONFIG_IO_URING) += uring_sink.c
-linux-$(CONFIG_ATTACH) += hotplug.c
-linux-$(CONFIG_EVENTS) += core_pmus.c silence.c
-linux-$(CONFIG_COMMAND) += command.c
-linux-$(CONFIG_EVENTS) += event_cut.c event_syntax.c event_terms.c pmu.c
-linux-$(CONFIG_TRACEPOINTS) += tracepoint.c
-linux-$(or $(CONFIG_TRACEPOINTS),$(CONFIG_EMITTER)) += tracing.c
-linux-$(CONFIG_COUNTERS) += counter_open.c counter_tasks.c counters.c event_list.c
-linux-$(CONFIG_DOCTOR) += doctor.c doctor_pmu.c doctor_sampling.c doctor_trial.c doctor_verdict.c
-linux-$(and $(CONFIG_DOCTOR),$(CONFIG_IO_URING)) += doctor_uring.c
-linux-$(CONFIG_BPF_RING) += bpf_ring.c
-linux-$(CONFIG_AUX_RING) += aux_ring.c
+linux-$(CONFIG_RECORDER) += events/denial.c
+linux-$(CONFIG_EVENTS) += $(addprefix events/,core_pmus.c cut.c pmu.c syntax.c terms.c)
+linux-$(CONFIG_TRACEPOINTS) += events/tracepoint.c
+linux-$(CONFIG_COUNTERS) += events/list.c $(addprefix counters/,attach.c counters.c open.c)
+linux-$(CONFIG_RECORDER) += $(addprefix targets/,build_id.c cpus.c descriptors.c kernel_map.c maps.c \
+			    proc.c target.c)
+linux-$(CONFIG_COMMAND) += targets/command.c
+linux-$(CONFIG_RECORDER) += $(addprefix rings/,attach.c filter.c open.c refusal.c sampler.c)
+linux-$(CONFIG_ATTACH) += rings/hotplug.c rings/reopened.c
+linux-$(CONFIG_EVENTS) += rings/silence.c
+linux-$(CONFIG_EMITTER) += rings/emitter.c
+linux-$(CONFIG_BPF_RING) += rings/bpf.c
+linux-$(CONFIG_AUX_RING) += rings/aux.c
+linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += sink/plain.c
+linux-$(CONFIG_IO_URING) += sink/uring.c
+linux-$(CONFIG_DOCTOR) += $(addprefix doctor/,doctor.c pmu.c sampling.c trial.c verdict.c)
+linux-$(and $(CONFIG_DOCTOR),$(CONFIG_IO_URING)) += doctor/uring.c
 lib-y += $(addprefix sdk/src/linux/,$(linux-y))
 libs-$(CONFIG_IO_URING) += -luring
 libs-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT)) += -lpthread

@@ -269,7 +269,7 @@ static int follow(struct perfring_machine *machine, const struct perfring_record
 	sample->machine = machine;
 	if (PERFRING_CONFIG_UNWINDER && !error && machine->unwinder &&
 	    sample->fields & PERFRING_SAMPLE_STACK_USER) {
-		machine->unwinder->calls->unwind(machine->unwinder, sample);
+		machine->unwinder->calls->unwind(machine->unwinder, sample, true);
 		machine->unwinder->calls->count(machine->unwinder);
 	}
 	return error;

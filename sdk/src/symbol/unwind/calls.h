@@ -6,10 +6,13 @@
 #include <perfring/unwinder.h>
 
 struct perfring_unwinder_calls {
-	/* Sets sample->callchain, which lasts until the next call. sample->machine has the maps. */
-	void (*unwind)(struct perfring_unwinder *unwinder, struct perfring_sample *sample);
-	/* Counts that stack, once. A recorder may unwind a sample again when its output was full.
+	/*
+	 * Sets sample->callchain, which lasts until the next call. sample->machine has the maps.
+	 * Unless it may read, it returns false where it would need a file, and changes nothing.
 	 */
+	bool (*unwind)(struct perfring_unwinder *unwinder, struct perfring_sample *sample,
+		       bool may_read);
+	/* Counts that stack, once. */
 	void (*count)(struct perfring_unwinder *unwinder);
 
 	__typeof__(perfring_unwinder_load) *load;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What an image's code tells where its tables are silent: trampolines, stubs and frame records. */
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ static int open_same_file(const struct perfring_tables *tables, const char *path
 
 	if (stat(path, &status) || !is_same_file(&status, &tables->file))
 		return -1;
-	fd = perfring_open_path("%s", path);
+	fd = perfring_open_at(AT_FDCWD, path);
 	if (fd < 0 || (!fstat(fd, &status) && is_same_file(&status, &tables->file)))
 		return fd;
 	close(fd);
@@ -41,6 +42,8 @@ static bool open_file(struct perfring_site *site)
 
 	if (site->tried_file)
 		return site->file.fd >= 0;
+	if (tables->path && !perfring_may_read(site->state))
+		return false;
 	site->tried_file = true;
 	fd = tables->path ? open_same_file(tables, tables->path) : -1;
 	if (fd < 0 && tables->path)

@@ -124,7 +124,7 @@ bool perfring_is_jumping(struct perfring_site *site, const struct perfring_fde *
 	    (site->arrival != PERFRING_INTERRUPTED && !misses_push(site, rule)))
 		return false;
 	start = start_of_switch(site, fde);
-	fde->entry->never_switches = !start;
+	fde->entry->never_switches = !start && !site->state->needs_file;
 	return start && site->address >= start;
 }
 

@@ -150,7 +150,7 @@ const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
 		return rule_in(cached);
 	tables = perfring_tables_of(state, place, true);
 	make_rule(state, arch, place, tables, spare);
-	if (tables && spare->count <= PERFRING_CACHED_MOVES) {
+	if (tables && !state->needs_file && spare->count <= PERFRING_CACHED_MOVES) {
 		tables->has_tied_rules |= is_tied_to_tables(spare);
 		cached->serial = serial;
 		cached->key = key;

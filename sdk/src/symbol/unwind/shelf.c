@@ -71,7 +71,7 @@ struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
 		become_newest(state, tables);
 		return tables;
 	}
-	if (again && (!may_evict || state->allowance <= 0))
+	if ((again && (!may_evict || state->allowance <= 0)) || !perfring_may_read(state))
 		return NULL;
 	image->had_tables = true;
 	tables = perfring_tables_read(state, place, may_evict, &cost);

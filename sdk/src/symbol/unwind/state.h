@@ -88,6 +88,7 @@ struct perfring_unwinding {
 	enum perfring_stack_end end; /* PERFRING_STACK_END_COUNT if it had nothing to unwind */
 	const struct perfring_image *last_image;
 	uint32_t kernel_words;
+	bool may_read, needs_file; /* a walk that needs one and may not read is of no use */
 	uint64_t chain[4 * PERFRING_UNWIND_DEPTH];
 	uint64_t copy[PERFRING_RECORD_MAX / 8];
 };
@@ -148,6 +149,12 @@ static inline bool perfring_stack_word(struct perfring_frame_state *frame, uint6
 	*word = size == 8 ? perfring_little_endian(frame->stack.data + offset, 8)
 			  : perfring_little_endian(frame->stack.data + offset, 4);
 	return true;
+}
+
+static inline bool perfring_may_read(struct perfring_unwinding *state)
+{
+	state->needs_file |= !state->may_read;
+	return state->may_read;
 }
 
 /* shelf.c */

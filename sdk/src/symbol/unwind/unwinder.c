@@ -64,7 +64,8 @@ static uint32_t kernel_part_of(struct perfring_callchain chain)
 }
 
 /* A sample that has user frames already keeps those, unless we find more. */
-static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *sample)
+static bool unwind(struct perfring_unwinder *unwinder, struct perfring_sample *sample,
+		   bool may_read)
 {
 	struct perfring_unwinding *state = unwinder->state;
 	const uint32_t kernel = kernel_part_of(sample->callchain);
@@ -75,8 +76,8 @@ static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 		state->cache_size = state->options.cached_rules;
 		memset(state->cache, 0, state->cache_size * sizeof(*state->cache));
 	}
-	if (state->allowance < PERFRING_ALLOWANCE_MAX)
-		state->allowance += PERFRING_ALLOWANCE_A_SAMPLE;
+	state->may_read = may_read;
+	state->needs_file = false;
 	state->end = PERFRING_STACK_END_COUNT;
 	state->last_image = NULL;
 	state->kernel_words = kernel;
@@ -84,8 +85,12 @@ static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 	if (sample->user_regs.abi && (sample->stack.size || kernel == sample->callchain.count) &&
 	    kernel + 2 + PERFRING_UNWIND_DEPTH <= PERFRING_ARRAY_SIZE(state->chain))
 		count = perfring_walk(state, sample, state->chain + kernel + 1);
+	if (state->needs_file)
+		return false;
+	if (state->allowance < PERFRING_ALLOWANCE_MAX)
+		state->allowance += PERFRING_ALLOWANCE_A_SAMPLE;
 	if (!count || kernel + 1 + count <= sample->callchain.count)
-		return;
+		return true;
 	if (kernel)
 		memcpy(state->chain, sample->callchain.words, kernel * sizeof(*state->chain));
 	state->chain[kernel] = PERFRING_CONTEXT_USER;
@@ -94,6 +99,7 @@ static void unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 	if (state->end != PERFRING_STACK_WHOLE) /* see perfring_callchain_has_cut_mark() */
 		state->chain[sample->callchain.count++] = PERFRING_CONTEXT_USER;
 	sample->fields |= PERFRING_SAMPLE_CALLCHAIN;
+	return true;
 }
 
 static void count(struct perfring_unwinder *unwinder)
@@ -115,6 +121,7 @@ void perfring_unwinder_load(struct perfring_unwinder *unwinder, struct perfring_
 		process ? perfring_maps_find(&process->maps, address) : NULL;
 	const struct perfring_place place = { .machine = machine, .node = node, .pid = pid };
 
+	unwinder->state->may_read = true;
 	if (node)
 		perfring_tables_of(unwinder->state, &place, false);
 }

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The recorder's optional stages. perfring_recorder_start() is inline and names only those that the
+ * options ask for, so that the compiler and the linker can leave the others out.
+ */
+#ifndef PERFRING_INTERNAL_PARTS_H
+#define PERFRING_INTERNAL_PARTS_H
+
+#include <perfring/compiler.h>
+#include <perfring/config.h>
+
+PERFRING_BEGIN_DECLS
+
+struct perfring_setup;
+
+/* Adds a part to a recorder that is being set up. Returns 0 or a negative errno. */
+typedef int perfring_part(struct perfring_setup *setup);
+
+perfring_part perfring_add_command, perfring_add_tasks, perfring_add_cpus, perfring_add_events,
+	perfring_add_emitter, perfring_add_writers, perfring_add_unwinder, perfring_add_handlers;
+
+#define PERFRING_PART(option, name, is_wanted) \
+	(PERFRING_CONFIG_##option && (is_wanted) ? perfring_add_##name : NULL)
+
+/* In the order in which they are added. Those that are not wanted are NULL. */
+struct perfring_parts {
+	perfring_part *events, *command, *tasks, *cpus, *emitter, *writers, *unwinder, *handlers;
+};
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFRING_NOTE_H
+#define PERFRING_NOTE_H
+
+#include <perfring/compiler.h>
+
+PERFRING_BEGIN_DECLS
+
+/* What a recording lacks, or does otherwise than asked. */
+enum perfring_note {
+	PERFRING_NOTE_KERNEL_EXCLUDED = 1 << 0,
+	PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN = 1 << 1,
+	PERFRING_NOTE_MAPS_UNREADABLE = 1 << 2,
+	PERFRING_NOTE_RING_SHRUNK = 1 << 3,
+	PERFRING_NOTE_FREQUENCY_LOWERED = 1 << 4,
+	PERFRING_NOTE_IO_URING_REFUSED = 1 << 5,
+	PERFRING_NOTE_LAST_LOSS_UNCOUNTED = 1 << 6,
+	PERFRING_NOTE_NEW_TASKS_EXCLUDED = 1 << 7,
+	PERFRING_NOTE_EVENT_SILENT = 1 << 8,
+	PERFRING_NOTE_CPU_RETURNED = 1 << 9,
+	PERFRING_NOTE_CPU_MISSED = 1 << 10,
+	PERFRING_NOTE_MAX_SIZE_REACHED = 1 << 11,
+	PERFRING_NOTE_NAMES_DROPPED = 1 << 12,
+	PERFRING_NOTE_NAMES_LOST = 1 << 13,
+	PERFRING_NOTE_WINDOW_CUT = 1 << 14,
+	PERFRING_NOTE_EMITTER_DAMAGED = 1 << 15,
+	PERFRING_NOTE_MEMORY_SHORT = 1 << 16,
+	PERFRING_NOTE_SHORT_TASKS = 1 << 17,
+	PERFRING_NOTES_END = 1 << 18,
+};
+
+/* One line that gives the note's cause and remedy (CONFIG_PERFRING_RECORDER). The text is static.
+ */
+const char *perfring_note_text(enum perfring_note note);
+
+PERFRING_END_DECLS
+
+#endif

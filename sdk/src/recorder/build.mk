@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: MIT
+recorder-y := attrs.c loop.c notes.c options.c recorder.c setup.c start.c
+recorder-y += $(addprefix source/,build_ids.c gaps.c kernel.c known_tasks.c proc.c snapshot.c targets.c)
+recorder-$(CONFIG_SHORT_TASKS) += source/cpu_time.c
+recorder-$(CONFIG_EVENTS) += source/events.c
+recorder-$(CONFIG_EMITTER) += source/emitter.c source/writers.c
+recorder-$(or $(CONFIG_TRACEPOINTS),$(CONFIG_EMITTER)) += source/tracing_data.c
+recorder-$(CONFIG_UNWINDER) += source/unwind.c
+recorder-y += $(addprefix store/,counter.c file.c folder.c handlers.c single.c storage.c)
+recorder-$(CONFIG_SERIES) += $(addprefix store/,names.c rotation.c series.c)
+recorder-$(CONFIG_FLIGHT) += $(addprefix store/,flight.c history.c past.c)
+lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/recorder/,$(recorder-y))

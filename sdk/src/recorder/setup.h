@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* What a recorder's parts are put together with. It lasts only as long as the start. */
+#ifndef PERFRING_RECORDER_SETUP_H
+#define PERFRING_RECORDER_SETUP_H
+
+#include <perfring/recording.h>
+
+#include "linux/rings/sampler.h"
+#include "linux/targets/command.h"
+#include "recorder/stage.h"
+
+#define PERFRING_DEFAULT_FLUSH_MS 500U
+
+struct perfring_setup {
+	const struct perfring_recorder_options *options;
+	struct perfring_arena arena; /* a part that finds too little there returns just -ENOMEM */
+	struct perfring_status *status;
+	struct perfring_sampler *sampler;
+	struct perfring_command *command;
+	struct perfring_cpus cpus; /* those to sample */
+
+	struct perfring_stage *source; /* the last stage so far */
+	struct perfring_store *store;
+	struct perfring_store *observer; /* gets each record that the store has taken */
+
+	struct perfring_recording recording; /* its events are the sampler's, and then any others */
+	uint32_t tick_ms;		     /* the longest time between two ticks, or 0 */
+};
+
+/* Appends a stage, whose state of `size` bytes starts with it and as zeros. NULL with no room. */
+void *perfring_add_stage(struct perfring_setup *setup, size_t size,
+			 int (*next)(struct perfring_stage *stage, struct perfring_record *record));
+
+/* Shortens the tick so that some number of them makes up the interval. */
+void perfring_tick_every(struct perfring_setup *setup, uint32_t interval_ms);
+
+/* Notes the events' clock against the wall clock, by which readers give the time of day. */
+void perfring_note_clock(struct perfring_recording *recording);
+
+/* The parts that every recorder has, beside those of <perfring/internal/parts.h>. */
+perfring_part perfring_check_options, perfring_plan_attrs, perfring_add_kernel_rings,
+	perfring_add_cpu_time, perfring_add_snapshot, perfring_add_build_ids,
+	perfring_add_single_file, perfring_add_counter;
+
+/* For events and layouts: gives the recording its tracing data, if it needs any. */
+perfring_part perfring_add_tracing_data;
+
+static inline bool perfring_copies_stacks(const struct perfring_recorder_options *options)
+{
+	return PERFRING_CONFIG_STACK_DUMPS && options->call_graph >= PERFRING_CALL_GRAPH_DWARF;
+}
+
+#endif

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: MIT */
+/* Events by name. Their stage watches for one that never fires. */
+#include "linux/events/pmu.h"
+#include "linux/events/tracepoint.h"
+#include "linux/rings/silence.h"
+#include "recorder/setup.h"
+
+struct event_watch {
+	struct perfring_stage stage;
+	struct perfring_silence silence;
+};
+
+static int next(struct perfring_stage *stage, struct perfring_record *record)
+{
+	struct perfring_silence *silence = &((struct event_watch *)stage)->silence;
+	const int result = stage->upstream->next(stage->upstream, record);
+
+	if (result > 0) {
+		silence->forks += record->type == PERFRING_RECORD_FORK;
+		silence->has_loss |= record->type == PERFRING_RECORD_LOST ||
+				     record->type == PERFRING_RECORD_LOST_SAMPLES;
+	}
+	return result;
+}
+
+/* Only now, since a flight recorder's samples pass no stage. */
+static int judge(struct perfring_stage *stage)
+{
+	const struct perfring_silence *silence = &((struct event_watch *)stage)->silence;
+
+	return silence->sampler->is_disabled ? perfring_judge_silence(silence) : 0;
+}
+
+static int list_events(struct perfring_setup *setup)
+{
+	const struct perfring_recorder_options *options = setup->options;
+	struct perfring_diagnosis *diagnosis = &setup->status->diagnosis;
+	struct perfring_event_list list = setup->sampler->list;
+	int error = 0;
+
+	if (options->events)
+		error = perfring_events_parse_for(&list, options->events, PERFRING_PMU_ROOT,
+						  &setup->cpus, &setup->arena, diagnosis);
+	if (PERFRING_CONFIG_TRACEPOINTS && !error)
+		error = perfring_tracepoints_keep_filters(
+			&list, options->filters, options->filter_count, &setup->arena, diagnosis);
+	if (error)
+		return error;
+	setup->sampler->list = list;
+	setup->recording.events = list.events;
+	setup->recording.event_count = list.count;
+	/* An emitter adds that itself, with its layouts. */
+	return PERFRING_CONFIG_TRACEPOINTS && !options->emitter ? perfring_add_tracing_data(setup)
+								: 0;
+}
+
+int perfring_add_events(struct perfring_setup *setup)
+{
+	struct event_watch *watch = perfring_add_stage(setup, sizeof(*watch), next);
+	struct perfring_summary *summary = &setup->status->summary;
+
+	if (!watch)
+		return -ENOMEM;
+	watch->stage.close = judge;
+	watch->silence = (struct perfring_silence){ .sampler = setup->sampler,
+						    .text = summary->silent,
+						    .size = sizeof(summary->silent) };
+	if (setup->options->branches & PERFRING_BRANCH_COUNTERS) {
+		setup->recording.branch_counter_width =
+			perfring_pmu_cpu_cap(PERFRING_PMU_ROOT, "branch_counter_width");
+		setup->recording.branch_counter_count =
+			perfring_pmu_cpu_cap(PERFRING_PMU_ROOT, "branch_counter_nr");
+	}
+	return list_events(setup);
+}

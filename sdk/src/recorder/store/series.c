@@ -1,0 +1,391 @@
+/* SPDX-License-Identifier: MIT */
+#include "recorder/store/series.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/diagnose.h"
+#include "file/commit.h"
+
+#define FILES_MAX 65536U
+#define CHECK_INTERVAL_MS 10000U
+
+int perfring_series_init(struct perfring_series *series, perfring_part *add, size_t size,
+			 const struct perfring_series_options *options, void *memory,
+			 size_t memory_size)
+{
+	struct perfring_arena arena = perfring_arena_over(memory, memory_size);
+	struct perfring_series_state *state = perfring_arena_zeros(&arena, 1, size);
+
+	if (options && options->max_files > FILES_MAX)
+		return -EINVAL;
+	if (!state || arena.left < PERFRING_MACHINE_MEMORY(0, 0, 0))
+		return -ENOMEM;
+	*series = (struct perfring_series){ state, add };
+	if (options)
+		state->options = *options;
+	state->spare = arena;
+	state->ended_fd = -1;
+	return 0;
+}
+
+static int failed(const struct perfring_series_state *series, const char *verb)
+{
+	return perfring_folder_fail(&series->file->folder, verb, &series->file->status->diagnosis);
+}
+
+static struct perfring_name name_of(const struct perfring_series_state *series, bool is_hidden)
+{
+	return perfring_name_with(&series->file->folder, is_hidden ? "." : "",
+				  is_hidden ? ".part" : "");
+}
+
+/* After setuid(), say, the program must learn of this before it needs a file. */
+static int check_folder(void *context)
+{
+	struct perfring_series_state *series = context;
+	const int folder = series->file->folder.fd;
+	struct stat status;
+
+	series->user = geteuid();
+	series->unchecked_ms = 0;
+	errno = ENOENT;
+	if (fstat(folder, &status) || !status.st_nlink ||
+	    faccessat(folder, ".", W_OK | X_OK, AT_EACCESS))
+		return failed(series, "write");
+	return 0;
+}
+
+/* What a crash has left is part of the series, and may tell why it came. */
+static int open_folder(struct perfring_series_state *series, const char *path)
+{
+	struct perfring_file_store *file = series->file;
+	struct perfring_diagnosis *diagnosis = &file->status->diagnosis;
+	const struct perfring_folder *folder = &file->folder;
+	struct stat status;
+	int error;
+
+	if (strlen(path) + PERFRING_STAMP_LENGTH >= PATH_MAX)
+		goto too_long;
+	stpcpy(series->path, path);
+	error = perfring_folder_open(&file->folder, series->path, diagnosis);
+	if (error)
+		return error;
+	if (strlen(folder->name) + PERFRING_STAMP_LENGTH > NAME_MAX)
+		goto too_long;
+	if (!*folder->name || (!fstatat(folder->fd, folder->name, &status, AT_SYMLINK_NOFOLLOW) &&
+			       !S_ISREG(status.st_mode)))
+		return perfring_reject(
+			diagnosis, "%s is no plain file, so it cannot be one of a series", path);
+	error = check_folder(series);
+	if (!error)
+		error = perfring_folder_claim(folder, diagnosis);
+	if (error)
+		return error;
+
+	series->dated =
+		(struct perfring_dated_files){ folder, series->options.max_files, 0, false };
+	perfring_dated_files_find(&series->dated);
+	if (perfring_dated_files_adopt(&series->dated, folder->name) ||
+	    perfring_dated_files_adopt(&series->dated, name_of(series, true).text))
+		return failed(series, "add a date to the earlier");
+	return 0;
+too_long:
+	return perfring_fail(diagnosis, -ENAMETOOLONG, "the file's name leaves no room for a date");
+}
+
+void perfring_series_make_room(struct perfring_series_state *series, uint64_t bytes)
+{
+	struct perfring_storage *storage = &series->file->storage;
+	const uint64_t cap = storage->memory_cap;
+
+	if (cap || series->options.max_files)
+		storage->kept =
+			perfring_dated_files_prune(&series->dated, !cap		 ? UINT64_MAX
+								   : cap > bytes ? cap - bytes
+										 : 0);
+	if (series->ended_fd >= 0)
+		storage->kept += series->ended.bytes;
+}
+
+static int commit(struct perfring_store *store)
+{
+	perfring_series_make_room(perfring_series_of(store), 0);
+	return 0;
+}
+
+static int close_store(struct perfring_store *store, bool is_forked)
+{
+	struct perfring_series_state *series = perfring_series_of(store);
+	const struct perfring_file_store *file = series->file;
+
+	if (!file->status->has_started && file->fd >= 0)
+		unlinkat(file->folder.fd, file->folder.name, 0);
+	perfring_close(series->ended_fd);
+	return perfring_file_store_close(store, is_forked);
+}
+
+int perfring_series_add(struct perfring_series_state *series, struct perfring_setup *setup)
+{
+	struct perfring_diagnosis *diagnosis = &setup->status->diagnosis;
+	struct perfring_series_store *store;
+	struct perfring_file_store *file;
+	int error;
+
+	if (series->file)
+		return perfring_reject(diagnosis,
+				       "the series has served a start: initialize it again");
+	if (perfring_machine_init(&series->processes, NULL, series->spare.next, series->spare.left))
+		return perfring_fail(
+			diagnosis, -ENOMEM,
+			"the series' memory is too small: see PERFRING_SERIES_MEMORY()");
+	store = perfring_add_file_store(setup, sizeof(*store));
+	if (!store)
+		return -ENOMEM;
+	store->series = series;
+	series->file = file = &store->file;
+	file->store.commit = commit;
+	file->store.close = close_store;
+	error = open_folder(series, setup->options->path);
+	if (error)
+		return error;
+	perfring_storage_init(&file->storage, setup->options, file->folder.fd);
+	if (file->storage.memory_cap)
+		file->storage.memory_cap +=
+			perfring_dated_files_find(&series->dated) / PERFRING_TMPFS_SHARE;
+	return perfring_file_store_open_sink(file, setup->options, -1, true);
+}
+
+/* The options' strings are not ours to keep. Words past the room are left out. */
+static void keep_command_line(struct perfring_series_state *series, const char *const *words)
+{
+	struct perfring_arena room =
+		perfring_arena_over(series->command_line, sizeof(series->command_line));
+
+	for (size_t i = 0; words[i] && i + 1 < PERFRING_ARRAY_SIZE(series->words); i++)
+		series->words[i] = perfring_arena_string(&room, words[i], strlen(words[i]));
+	series->recording.command_line = series->words;
+}
+
+void perfring_series_describe(struct perfring_series_state *series, struct perfring_setup *setup)
+{
+	uname(&series->host);
+	series->recording = setup->recording;
+	series->recording.hostname = series->host.nodename;
+	series->recording.os_release = series->host.release;
+	series->recording.arch = series->host.machine;
+	if (setup->recording.command_line)
+		keep_command_line(series, setup->recording.command_line);
+	if (series->options.interval_ms)
+		perfring_tick_every(setup, series->options.interval_ms);
+}
+
+void perfring_series_follow(struct perfring_series_state *series,
+			    const struct perfring_record *record)
+{
+	if (record->type != PERFRING_RECORD_SAMPLE)
+		perfring_machine_update(&series->processes, record);
+}
+
+/* Each lost EXIT leaves a thread behind, and over months those would fill any table. */
+static int forget_ended_threads(void *context)
+{
+	struct perfring_series_state *series = context;
+
+	perfring_machine_forget_ended(&series->processes);
+	series->dropped_at_last_look = series->processes.dropped + 256;
+	return 0;
+}
+
+int perfring_series_tick(struct perfring_series_state *series)
+{
+	struct perfring_status *status = series->file->status;
+
+	if (series->unchecked_ms >= CHECK_INTERVAL_MS || series->user != geteuid())
+		return perfring_ask(status, check_folder, series);
+	if (series->processes.dropped <= series->dropped_at_last_look)
+		return 0;
+	status->summary.notes |= PERFRING_NOTE_NAMES_DROPPED;
+	return perfring_ask(status, forget_ended_threads, series);
+}
+
+static int replay(struct perfring_series_state *series)
+{
+	struct perfring_record record;
+	int result = 0;
+
+	memset(&series->replay, 0, offsetof(struct perfring_replay, words));
+	while (!result && perfring_replay_next(&series->replay, &series->processes,
+					       series->recording.events, &record))
+		result = perfring_file_store_write(series->file, &record);
+	series->is_replayed = !result;
+	series->head_size = perfring_writer_size(&series->file->writer);
+	return result < 0 ? result : 0;
+}
+
+int perfring_series_begin(struct perfring_series_state *series, bool is_hidden)
+{
+	struct perfring_file_store *file = series->file;
+	int error;
+
+	file->fd = openat(file->folder.fd, name_of(series, is_hidden).text,
+			  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PERFRING_FILE_MODE);
+	if (file->fd < 0)
+		return failed(series, "create the next file beside");
+	*(file->store.uring ? &file->uring.fd : &file->plain.fd) = file->fd;
+	file->has_name = true;
+	series->is_hidden = is_hidden;
+	series->is_replayed = series->has_switches = false;
+	series->samples = series->first_time = series->last_time = 0;
+	/* A board's date may have been set since the last file. */
+	if (PERFRING_CONFIG_EVENTS && series->recording.clock_resolution)
+		perfring_note_clock(&series->recording);
+	error = perfring_file_store_begin(file, &series->recording);
+	return error ? error : replay(series);
+}
+
+void perfring_series_count(struct perfring_series_state *series,
+			   const struct perfring_record *record)
+{
+	series->has_switches |= record->type == PERFRING_RECORD_SWITCH ||
+				record->type == PERFRING_RECORD_SWITCH_CPU_WIDE;
+	if (record->type != PERFRING_RECORD_SAMPLE)
+		return;
+	series->last_time = perfring_origin_of(record)->time;
+	if (!series->samples++)
+		series->first_time = series->last_time;
+}
+
+static void set_aside(struct perfring_series_state *series)
+{
+	struct perfring_file_store *file = series->file;
+
+	series->ended_fd = file->fd;
+	series->ended_is_hidden = series->is_hidden;
+	series->ended_is_empty = !series->samples && !series->has_switches;
+	series->ended = (struct perfring_series_file){
+		.path = series->path,
+		.directory_fd = file->folder.fd,
+		.name = file->folder.name,
+		.samples = series->samples,
+		.bytes = perfring_writer_size(&file->writer),
+		.span_ns = series->last_time > series->first_time
+				   ? series->last_time - series->first_time
+				   : 0,
+	};
+	file->storage.earlier += series->ended.bytes;
+	file->storage.kept += series->ended.bytes;
+	file->fd = -1;
+	file->is_open = file->has_name = false;
+}
+
+int perfring_series_end(struct perfring_series_state *series)
+{
+	struct perfring_writer *writer = &series->file->writer;
+	int error = perfring_writer_settle(writer, true);
+
+	if (!error)
+		error = perfring_writer_end(writer, true);
+	if (!error)
+		set_aside(series);
+	return perfring_file_store_account(series->file, error);
+}
+
+/* One that has failed is whole as far as its last checkpoint, and gets its name too. */
+static int name_ended(void *context)
+{
+	struct perfring_series_state *series = context;
+	struct perfring_file_store *file = series->file;
+	const struct perfring_name from = name_of(series, series->ended_is_hidden);
+	const int close_error = close(series->ended_fd) && errno != EINTR ? -errno : 0;
+
+	series->ended_fd = -1;
+	series->ended.is_cut_short = file->writer.error || close_error;
+	series->ended_name = name_of(series, false);
+	if (series->ended_is_undated
+		    ? perfring_rename(&file->folder, from.text, file->folder.name)
+		    : perfring_dated_files_add(&series->dated, from.text, series->ended_is_empty,
+					       &series->ended_name))
+		return failed(series, "rename a file of");
+	series->must_tell = series->options.on_file;
+	perfring_series_make_room(series, 0);
+	if (file->is_open &&
+	    perfring_rename(&file->folder, name_of(series, true).text, file->folder.name))
+		return failed(series, "rename the next file to");
+	series->is_hidden = false;
+	perfring_writer_sync_name(&file->writer);
+	return perfring_file_store_account(file, close_error);
+}
+
+static int tell(void *context)
+{
+	struct perfring_series_state *series = context;
+	char *name = series->path + (series->ended.name - series->path);
+	const size_t length = strlen(name);
+
+	series->must_tell = false;
+	stpcpy(name, series->ended_name.text);
+	series->options.on_file(&series->ended, series->options.context);
+	name[length] = '\0';
+	return 0;
+}
+
+int perfring_series_settle(struct perfring_series_state *series)
+{
+	struct perfring_file_store *file = series->file;
+	int error;
+
+	if (series->must_tell) {
+		file->status->is_callers_chore = true;
+		return perfring_ask(file->status, tell, series);
+	}
+	if (series->ended_fd < 0)
+		return 0;
+	error = perfring_file_store_account(file, perfring_writer_settle(&file->writer, false));
+	return error ? error : perfring_ask(file->status, name_ended, series);
+}
+
+static int complete_ended(struct perfring_series_state *series)
+{
+	int error = perfring_file_store_settle(series->file);
+
+	if (series->ended_fd >= 0)
+		perfring_keep_first(&error, name_ended(series));
+	if (series->must_tell)
+		tell(series);
+	return error;
+}
+
+/* A file that the storage's limit or an error has cut off in its head holds nothing new. */
+static bool is_worth_keeping(const struct perfring_series_state *series, bool undated)
+{
+	const struct perfring_file_store *file = series->file;
+
+	if (file->status->is_over && file->storage.earlier && !series->samples)
+		return false;
+	return file->writer.stored > file->writer.data_offset && (undated || series->is_replayed);
+}
+
+int perfring_series_finish(struct perfring_series_state *series, bool undated)
+{
+	struct perfring_file_store *file = series->file;
+	int error = complete_ended(series);
+
+	if (!file->is_open)
+		return error ? error : perfring_file_store_settle(file);
+	perfring_keep_first(
+		&error, perfring_file_store_account(file, perfring_writer_close(&file->writer)));
+	if (is_worth_keeping(series, undated)) {
+		series->ended_is_undated = undated;
+		set_aside(series);
+		perfring_keep_first(&error, complete_ended(series));
+	} else {
+		unlinkat(file->folder.fd, name_of(series, series->is_hidden).text, 0);
+		file->is_open = false;
+	}
+	perfring_keep_first(&error, perfring_file_store_settle(file));
+	return error;
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+#include "recorder/store/storage.h"
+
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/procfs.h"
+
+#define RESERVE_MAX (64ULL << 20)
+#define RESERVE_SHARE 20 /* 5% */
+
+/* Not every <linux/magic.h> has these. */
+#define XFS_TYPE 0x58465342
+#define UBIFS_TYPE 0x24051905
+#define EXFAT_TYPE 0x2011bab0
+
+static uint32_t type_of(int fd)
+{
+	struct statfs status;
+
+	return fstatfs(fd, &status) ? 0 : (uint32_t)status.f_type;
+}
+
+bool perfring_is_on_fat(int fd)
+{
+	const uint32_t type = type_of(fd);
+
+	return type == MSDOS_SUPER_MAGIC || type == EXFAT_TYPE;
+}
+
+/* ext2, ext3 and ext4 have one type. With no journal, there is no mode for the data. */
+static bool orders_data(int fd)
+{
+	char text[512];
+	struct stat file;
+	ssize_t length;
+
+	if (fstat(fd, &file))
+		return false;
+	(void)sprintf(text, "/sys/dev/block/%u:%u", major(file.st_dev), minor(file.st_dev));
+	length = readlink(text, text + 64, sizeof(text) - 65);
+	if (length < 0)
+		return false;
+	text[64 + length] = '\0';
+	perfring_read_all(perfring_open_path("/proc/fs/ext4%s/options", strrchr(text + 64, '/')),
+			  text, sizeof(text));
+	return strstr(text, "data=ordered") || strstr(text, "data=journal");
+}
+
+/* Others may store a file's new size before its data. An overlay does not say what is under it. */
+bool perfring_hides_old_blocks(int fd)
+{
+	static const uint32_t types[] = { F2FS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC, XFS_TYPE,
+					  JFFS2_SUPER_MAGIC, UBIFS_TYPE,	TMPFS_MAGIC };
+	const uint32_t type = type_of(fd);
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(types); i++)
+		if (type == types[i])
+			return true;
+	return type == EXT4_SUPER_MAGIC && orders_data(fd);
+}
+
+void perfring_storage_init(struct perfring_storage *storage,
+			   const struct perfring_recorder_options *options, int fd)
+{
+	const uint32_t type = options->storage_reserve ? 0 : type_of(fd);
+
+	storage->fd = options->storage_reserve == PERFRING_NO_RESERVE ? -1 : fd;
+	storage->max_size = options->max_size ? options->max_size : UINT64_MAX;
+	storage->reserve = options->storage_reserve;
+	if (type == TMPFS_MAGIC || type == RAMFS_MAGIC)
+		storage->memory_cap = perfring_available_memory() / PERFRING_TMPFS_SHARE;
+}
+
+static uint64_t less(uint64_t amount, uint64_t taken)
+{
+	return amount > taken ? amount - taken : 0;
+}
+
+uint64_t perfring_storage_measure(struct perfring_storage *storage, uint64_t stored)
+{
+	uint64_t room[] = {
+		[PERFRING_LIMIT_MAX_SIZE] = less(storage->max_size, storage->earlier),
+		[PERFRING_LIMIT_RESERVE] = UINT64_MAX,
+		[PERFRING_LIMIT_MEMORY] =
+			storage->memory_cap ? less(storage->memory_cap, storage->kept) : UINT64_MAX,
+	};
+	struct statfs status;
+
+	/* One with no size of its own, such as ramfs, has no blocks. */
+	if (!fstatfs(storage->fd, &status) && status.f_blocks) {
+		const uint64_t block = (uint64_t)status.f_frsize;
+		const uint64_t share = status.f_blocks * block / RESERVE_SHARE;
+		const uint64_t usual = share < RESERVE_MAX ? share : RESERVE_MAX;
+
+		room[PERFRING_LIMIT_RESERVE] =
+			less(stored + status.f_bavail * block,
+			     (storage->reserve ? storage->reserve : usual) + block);
+	}
+	storage->limit = PERFRING_LIMIT_MAX_SIZE;
+	for (enum perfring_limit limit = 0; limit < PERFRING_ARRAY_SIZE(room); limit++)
+		if (room[limit] < room[storage->limit])
+			storage->limit = limit;
+	return room[storage->limit];
+}
