@@ -24,6 +24,6 @@ tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=$(if $(LONG),40000,1000
 $(O)/obj/tests/%.tidy: private tidy-flags := -Xclang -analyzer-config -Xclang max-nodes=4000
 
 $(O)/obj/%.tidy: %.c $(O)/obj/%.o .clang-tidy
-	$(call say,TIDY,$<) clang-tidy --quiet $< -- $(cppflags) -Isdk/src -Itests -std=c11 \
+	$(call say,TIDY,$<) clang-tidy --quiet $< -- $(cppflags) -Isdk/src -Isdk/tool -Itests -std=c11 \
 		$(filter --target=% -mcpu=%,$(CC)) $(target-cflags) \
 		-fno-caret-diagnostics $(tidy-flags) && touch $@

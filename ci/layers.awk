@@ -10,6 +10,9 @@ BEGIN {
 	for (i = split("core base file symbol linux recorder profile export program", layers); i > 0; i--)
 		rank[layers[i]] = i
 
+	for (i = 1; i < ARGC; i++)
+		is_file[ARGV[i]] = 1
+
 	# Any other public header is of the core.
 	assign(public, "file", "compressor.h order.h reader.h sink.h source.h writer.h")
 	assign(public, "symbol", "machine.h unwinder.h")
@@ -48,9 +51,12 @@ function layer_of_file(path,    part) {
 	return "program"
 }
 
-# Programs and arches name their own headers from where they are; the library, from sdk/src.
+# Examples and arches name their own headers from where they are; the library, from sdk/src; the
+# command, from sdk/tool.
 function check_private(name,    part) {
 	split(name, part, "/")
+	if (FILENAME ~ /^sdk\/tool\// && ("sdk/tool/" name) in is_file)
+		return
 	if (FILENAME ~ /^sdk\/include\// || layer == "core" || (layer == "program" && name ~ /\//))
 		complain(name " is not a public header")
 	else if (part[1] in rank)

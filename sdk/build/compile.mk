@@ -61,8 +61,10 @@ $(O)/obj/linker: FORCE
 			$(CC) $(cppflags) $(target-cflags) $(CFLAGS) $(target-ldflags) $(LDFLAGS) && \
 		printf '%s\n' $(CONFIG_ARCH) $(link-command) >$@; }
 
-# Library sources reach each other's private headers as "layer/name.h".
+# Library sources reach each other's private headers as "layer/name.h", and the command's as
+# "folder/name.h".
 $(O)/obj/sdk/src/%.o $(O)/obj/arch/%.o: private cppflags += -Isdk/src
+$(O)/obj/sdk/tool/%.o: private cppflags += -Isdk/tool
 
 $(O)/obj/%.o: %.c $(O)/obj/toolchain $(O)/include/perfring/config.h
 	$(call say,CC,$<) mkdir -p $(@D) && $(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
@@ -71,7 +73,8 @@ $(archive): $(call objects-of,$(lib-y)) $(O)/obj/toolchain $(O)/config.mk \
 	    $(wildcard sdk/src/*/build.mk)
 	$(call say,AR,$@) rm -f $@ && $(AR) rcsD $@ $(filter %.o,$^)
 
-$(O)/perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker sdk/tool/build.mk sdk/tool
+$(O)/perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker sdk/tool/build.mk \
+	       $(wildcard sdk/tool/*/)
 	$(link)
 
 firmware := $(O)/examples/cortex_m

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# A verb is NAME.c, and NAME_*.c if it has more.
+# A verb is a folder. What several of them need is in common/.
 verbs-y :=
 verbs-$(CONFIG_RECORDER) += record
 verbs-$(CONFIG_DOCTOR) += doctor
@@ -9,19 +9,19 @@ verbs-$(CONFIG_MACHINE) += script top
 verbs-$(CONFIG_PROFILE) += report
 verbs-$(CONFIG_COUNTERS) += stat list
 
-shared-y := arguments.c main.c messages.c
-shared-$(CONFIG_RECORDER) += signals.c
-shared-$(CONFIG_READER) += input.c text.c
-shared-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c
-shared-$(CONFIG_MACHINE) += stacks.c symbols.c
-shared-$(CONFIG_PROFILE) += events.c off_cpu.c
+common-y := arguments.c messages.c
+common-$(CONFIG_RECORDER) += signals.c
+common-$(CONFIG_READER) += input.c text.c
+common-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c
+common-$(CONFIG_MACHINE) += stacks.c symbols.c
+common-$(CONFIG_PROFILE) += events.c off_cpu.c
 
 left-out-y :=
-left-out-$(if $(CONFIG_PROFILE),,y) += convert_profile.c
-left-out-$(if $(CONFIG_PPROF),,y) += convert_pprof.c
-left-out-$(if $(CONFIG_TRACEEVENT),,y) += script_traceevent.c
+left-out-$(if $(CONFIG_PROFILE),,y) += convert/profile.c
+left-out-$(if $(CONFIG_PPROF),,y) += convert/pprof.c
+left-out-$(if $(CONFIG_TRACEEVENT),,y) += script/traceevent.c
 tool-libs-$(CONFIG_TRACEEVENT) += -ltraceevent
 tool-libs-$(and $(CONFIG_TOOL),$(CONFIG_PPROF)) += -lz
 
-tool-y += $(filter-out $(addprefix sdk/tool/,$(left-out-y)), \
-	$(wildcard $(addprefix sdk/tool/,$(sort $(shared-y)) $(verbs-y:=.c) $(verbs-y:=_*.c))))
+tool-y += sdk/tool/main.c $(addprefix sdk/tool/common/,$(sort $(common-y))) \
+	  $(filter-out $(addprefix sdk/tool/,$(left-out-y)),$(wildcard $(verbs-y:%=sdk/tool/%/*.c)))

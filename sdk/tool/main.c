@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tool.h"
+#include "common/tool.h"
 
 /* A verb that is configured out is not linked, and its address is NULL. */
 #define OPTIONAL __attribute__((weak))

@@ -4,7 +4,8 @@
 . tests/support/guest.sh
 
 sources=(sdk/src/symbol/unwind/{cfi,expression}.c)
-[[ ${LONG:-} != 1 ]] || sources=(sdk/src/symbol/unwind/*.c sdk/tool/{report,script,stat}.c)
+[[ ${LONG:-} != 1 ]] ||
+	sources=(sdk/src/symbol/unwind/*.c sdk/tool/{report/report,script/script,stat/stat}.c)
 
 # judge IMAGE [without-tables] leaves the differences in `verdicts`, and sets `total`.
 judge() {
@@ -26,7 +27,7 @@ agrees_with_the_compiler() {
 	[[ $1 == gcc ]] || compiler=(clang "--target=$triplet")
 	need_tool "${compiler[0]}"
 	(cd "$TOP" && "${compiler[@]}" "${@:2}" -g -funwind-tables -shared -fPIC -D_GNU_SOURCE \
-		-Isdk/include -Isdk/src -I"$BOARD_BUILD/include" -o "$OLDPWD/image" "${sources[@]}")
+		-Isdk/{include,src,tool} -I"$BOARD_BUILD/include" -o "$OLDPWD/image" "${sources[@]}")
 
 	judge image
 	assert_lacks verdicts '^(set_)?wrong'

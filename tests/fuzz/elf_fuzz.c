@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "fuzz/fuzz.h"
-#include "symbol/elf.h"
+#include "symbol/elf/elf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -20,7 +20,9 @@ $(O)/tests/fuzz/library: tests/programs/split.c
 	$(call say,CC,$@) mkdir -p $(@D) && $(CC) -Itests -shared -fPIC -o $@ $< \
 		-Wl,--build-id,-z,noseparate-code,-z,norelro
 
-$(O)/tests/fuzz/tracepoint: $(call objects-of,$(addprefix sdk/tool/,messages.c script_fields.c text.c))
+$(O)/obj/tests/fuzz/tracepoint_fuzz.o: private cppflags += -Isdk/tool
+$(O)/tests/fuzz/tracepoint: $(call objects-of,$(addprefix sdk/tool/,common/messages.c common/text.c \
+			    script/fields.c))
 
 $(fuzzers): private ldflags += -fsanitize=fuzzer
 $(fuzzers): $(O)/%: $(O)/obj/%_fuzz.o $(call objects-of,tests/fuzz/read.c tests/fuzz/touch.c) \

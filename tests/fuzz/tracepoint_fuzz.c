@@ -7,9 +7,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "../../sdk/tool/script_trace.h"
-#include "../../sdk/tool/text.h"
+#include "common/text.h"
 #include "fuzz/fuzz.h"
+#include "script/trace.h"
 
 static bool is_within(struct perfring_bytes part, struct perfring_bytes whole)
 {

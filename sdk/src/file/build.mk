@@ -4,13 +4,12 @@ lib-$(CONFIG_COMPRESSOR) += sdk/src/file/chunks.c sdk/src/file/compressor.c
 lib-$(CONFIG_METADATA) += sdk/src/file/metadata.c
 
 read-y :=
-read-$(CONFIG_READER) += catalog.c fd_source.c features.c fields.c input.c outcome.c perf_merge.c \
-			 perf_metadata.c perf_open.c perf_part.c perf_record.c perf_stream.c \
-			 reader.c simpleperf.c simpleperf_symbols.c swap.c tracing_data.c
-read-$(CONFIG_READER) += capture.c
-read-$(CONFIG_PMCLOG) += pmclog_entry.c pmclog_event.c pmclog_map.c pmclog_open.c \
-			 pmclog_queue.c pmclog_stream.c pmclog_task.c
-read-$(and $(CONFIG_READER),$(CONFIG_ZSTD)) += inflate.c
+read-$(CONFIG_READER) += capture.c catalog.c fd_source.c fields.c input.c outcome.c reader.c \
+			 tracing_data.c
+read-$(CONFIG_READER) += $(addprefix perf/,features.c merge.c metadata.c open.c part.c record.c \
+			 simpleperf.c simpleperf_symbols.c stream.c swap.c)
+read-$(CONFIG_PMCLOG) += $(addprefix pmclog/,entry.c event.c map.c open.c queue.c stream.c task.c)
+read-$(and $(CONFIG_READER),$(CONFIG_ZSTD)) += perf/inflate.c
 lib-y += $(addprefix sdk/src/file/read/,$(read-y))
 lib-$(CONFIG_READER) += sdk/src/file/order.c
 libs-$(CONFIG_ZSTD) += -lzstd

@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: MIT
 symbol-y :=
-symbol-$(CONFIG_MACHINE) += elf.c elf_plt.c elf_symbols.c images.c kernel.c machine.c maps.c \
-			    search.c symbols.c table.c tasks.c text_symbols.c
-symbol-$(CONFIG_MACHINE) += elf_dynamic.c elf_stubs.c modules_dep.c unpack/unpack.c
+symbol-$(CONFIG_MACHINE) += images.c kernel.c machine.c maps.c modules_dep.c search.c symbols.c \
+			    table.c tasks.c text_symbols.c unpack/unpack.c
+symbol-$(CONFIG_MACHINE) += $(addprefix elf/,dynamic.c elf.c plt.c stubs.c symbols.c)
 symbol-$(CONFIG_ZLIB) += unpack/zlib.c
 symbol-$(and $(CONFIG_MACHINE),$(CONFIG_ZSTD)) += unpack/zstd.c
 symbol-$(CONFIG_MACHINE) += kallsyms_check.c file_check.c jit.c user_maps.c
 symbol-$(CONFIG_SERIES) += replay.c
-symbol-$(CONFIG_MINI_DEBUG_INFO) += elf_debugdata.c unpack/xz.c
+symbol-$(CONFIG_MINI_DEBUG_INFO) += elf/debugdata.c unpack/xz.c
 symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c jumps.c rules.c \
 			     rewrite.c shelf.c tables.c unwinder.c walk.c)
 ifdef CONFIG_UNWINDER

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "symbol/elf.h"
+#include "symbol/elf/elf.h"
 
 #define PERFRING_PAGE_MASK_MIN 0xfffULL
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "file/read/fields.h"
-#include "file/read/perf.h"
+#include "file/read/perf/perf.h"
 
 static const char magic[] = "\x17\x08\x44tracing";
 

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "symbol/elf.h"
+#include "symbol/elf/elf.h"
 #include "symbol/unwind/arch.h"
 #include "symbol/unwind/bytes.h"
 

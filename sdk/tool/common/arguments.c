@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/tool.h"
+
+int next_flag(struct arguments *arguments, const char *short_flags, const struct option *long_flags)
+{
+	const char *word = arguments->words[optind];
+	int flag;
+
+	opterr = 0;
+	flag = getopt_long(arguments->count, arguments->words, short_flags, long_flags, NULL);
+	if (flag == -1)
+		return flag;
+	if (flag == 'h')
+		print_and_exit(arguments->verb->help);
+
+	if (word[1] == '-')
+		snprintf(arguments->flag, sizeof(arguments->flag), "%.*s", (int)strcspn(word, "="),
+			 word);
+	else
+		snprintf(arguments->flag, sizeof(arguments->flag), "-%c",
+			 flag == '?' || flag == ':' ? optopt : flag);
+	if (flag == ':')
+		usage_error(arguments, "%s needs a value", arguments->flag);
+	if (flag == '?' && word[1] == '-' && optopt)
+		usage_error(arguments, "%s takes no value, as in '%s'", arguments->flag, word);
+	if (flag == '?')
+		usage_error(arguments, "unknown flag '%s'",
+			    word[1] == '-' ? word : arguments->flag);
+	arguments->value = optarg;
+	return flag;
+}
+
+char **other_words(const struct arguments *arguments)
+{
+	return arguments->words + optind;
+}
+
+void bad_value(const struct arguments *arguments, const char *expected)
+{
+	usage_error(arguments, "%s takes %s, not '%s'", arguments->flag, expected,
+		    arguments->value);
+}
+
+/* Returns the text behind a positive number, or NULL. strtoull() alone would take a sign. */
+static const char *take_number(const char *text, uint64_t *number)
+{
+	char *rest;
+
+	errno = 0;
+	*number = strtoull(text, &rest, 10);
+	return isdigit((unsigned char)*text) && !errno && *number ? rest : NULL;
+}
+
+bool parse_number(const char *text, uint64_t max, uint64_t *number)
+{
+	text = take_number(text, number);
+	return text && !*text && *number <= max;
+}
+
+bool parse_size(const char *text, uint64_t unit, uint64_t max, uint64_t *bytes)
+{
+	static const char suffixes[] = "BKMG";
+
+	text = take_number(text, bytes);
+	if (!text)
+		return false;
+	if (*text) {
+		const char *suffix = strchr(suffixes, toupper((unsigned char)*text));
+
+		if (!suffix || text[1])
+			return false;
+		unit = 1ULL << 10 * (suffix - suffixes);
+	}
+	return !__builtin_mul_overflow(*bytes, unit, bytes) && *bytes <= max;
+}
+
+uint64_t number_value(const struct arguments *arguments, uint64_t max)
+{
+	uint64_t number;
+
+	if (!parse_number(arguments->value, max, &number))
+		usage_error(arguments, "%s takes a number from 1 to %" PRIu64 ", not '%s'",
+			    arguments->flag, max, arguments->value);
+	return number;
+}
+
+uint32_t milliseconds_value(const struct arguments *arguments)
+{
+	const char *text = arguments->value;
+	char *rest;
+	const double seconds = strtod(text, &rest);
+
+	if (*rest || text[strspn(text, "0123456789.")] || seconds < 0.001 || seconds > 4000000)
+		bad_value(arguments, "seconds from 0.001 to 4000000");
+	return (uint32_t)(seconds * 1000 + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
+}
+
+bool parse_percent(const char *text, double *percent)
+{
+	char *rest;
+
+	*percent = strtod(text, &rest);
+	return rest != text && !*rest && *percent >= 0 && *percent <= 100;
+}
+
+double percent_value(const struct arguments *arguments)
+{
+	double percent;
+
+	if (!parse_percent(arguments->value, &percent))
+		bad_value(arguments, "a percentage from 0 to 100");
+	return percent;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+#include "common/off_cpu.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define CPUS_MAX 8192
+
+void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
+{
+	const struct perfring_recording *recording = &input->reader.recording;
+	bool has_cpu[CPUS_MAX] = { 0 };
+	uint32_t cpus = 0;
+	struct perfring_record record;
+	struct perfring_sample sample;
+
+	input->read_twice = true;
+	input_open(input);
+	while (perfring_reader_next(&input->reader, &record) > 0) {
+		if (perfring_sample_decode(&record, &sample))
+			continue;
+		if (perfring_off_cpu_survey(off_cpu, &record, &sample))
+			die("out of memory");
+		if (record.type == PERFRING_RECORD_SWITCH_CPU_WIDE &&
+		    sample.fields & PERFRING_SAMPLE_CPU && sample.cpu < CPUS_MAX) {
+			cpus += !has_cpu[sample.cpu];
+			has_cpu[sample.cpu] = true;
+		}
+	}
+	if (cpus && cpus < recording->cpus_online)
+		say("only %" PRIu32 " of %" PRIu32
+		    " CPUs have switch records: if -C left the others "
+		    "out, time spent on them passes for time off the CPU",
+		    cpus, recording->cpus_online);
+	if (off_cpu->switches)
+		return;
+	input_close(input);
+	die("the recording has no switch records: make one with 'perfring record --off-cpu', or "
+	    "'perf record --switch-events -e cs -c 1 -g'. A task that never ran gives none");
+}
+
+static const char *why_no_stacks(const struct perfring_recording *recording)
+{
+	for (uint32_t i = 0; i < recording->event_count; i++)
+		if (perfring_event_samples_switches(&recording->events[i]) &&
+		    recording->events[i].attr.exclude_kernel)
+			return "only user mode was sampled, and a task leaves its CPU in the kernel. "
+			       "Record as root, or after: sudo sysctl kernel.perf_event_paranoid=1";
+	return "the recording has no context-switch samples with stacks. 'perfring record "
+	       "--off-cpu' takes them";
+}
+
+void off_cpu_say_missing(const struct perfring_off_cpu *off_cpu,
+			 const struct perfring_recording *recording)
+{
+	if (off_cpu->cut_short)
+		say("records are missing, so %" PRIu64 " wait%s only as far as is certain; "
+		    "record with a larger -m",
+		    off_cpu->cut_short, off_cpu->cut_short == 1 ? " counts" : "s count");
+	if (!off_cpu->profile->entry_count)
+		say("no thread that was asked for was seen to leave its CPU");
+	else if (!off_cpu->stacks)
+		say("functions are missing: %s", why_no_stacks(recording));
+}

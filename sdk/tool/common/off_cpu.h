@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* What `report --off-cpu` and `convert --off-cpu` share. */
+#ifndef PERFRING_TOOL_OFF_CPU_H
+#define PERFRING_TOOL_OFF_CPU_H
+
+#include <perfring/off_cpu.h>
+
+#include "common/input.h"
+
+/* The first reading, before the symbols start. Exits if the recording has no switch records. */
+void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input);
+
+/* Says what the recording could not tell, and how to get it. */
+void off_cpu_say_missing(const struct perfring_off_cpu *off_cpu,
+			 const struct perfring_recording *recording);
+
+#endif

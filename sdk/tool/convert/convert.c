@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+#include "convert/convert.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Recordings hold addresses and stack memory. */
+#define FILE_MODE 0600
+
+static const char help[] =
+	"Usage: perfring convert --to FORMAT [-i FILE] [-o FILE]\n"
+	"\n"
+	"Rewrites a recording of perf, simpleperf or pmcstat, and names what it has to leave out.\n"
+	"\n"
+	"      --to perf               plain perf.data in this machine's byte order, for stock perf\n"
+	"      --to folded             a line for each stack, with its samples or their periods\n"
+	"      --to svg                a flame graph, for a browser\n"
+	"      --to pprof              a gzipped profile.proto, with build ids and lines\n"
+	"  -o, --output FILE           default: standard output, where perf has its pipe form\n" INPUT_HELP
+	"  -h, --help\n"
+	"\n"
+	"For perf, which gets callchains in place of stack dumps:\n"
+	"      --symfs DIR             where the target's unwind tables are\n"
+	"      --drop-dumps            also of the stacks that could not be followed to the end\n"
+	"\n"
+	"For folded, svg and pprof:\n"
+	"      --event NAME            default: the first that has samples, from all its PMUs\n" SYMBOL_HELP
+	"\n"
+	"For folded and svg:\n"
+	"      --off-cpu               microseconds spent waiting or preempted, not samples\n"
+	"\n"
+	"Examples:\n"
+	"  perfring convert --to svg -i board.data --symfs rootfs-dbg -o flame.svg\n"
+	"  perfring convert --to perf -i android.data -o perf.data\n"
+	"  perfring convert --to perf -i pmc.out | perf script -i -\n";
+
+#define NEEDS(option, function) \
+	PERFRING_CONFIG_##option ? (function) : NULL, "CONFIG_PERFRING_" #option
+
+static const struct format {
+	const char *name;
+	bool binary;
+	int (*convert)(struct conversion *conversion); /* NULL if it is configured out */
+	const char *option;
+} formats[] = {
+	{ "perf", true, NEEDS(PIPE_FORM, convert_to_perf) },
+	{ "folded", false, NEEDS(PROFILE, convert_to_folded) },
+	{ "svg", false, NEEDS(PROFILE, convert_to_svg) },
+	{ "pprof", true, NEEDS(PPROF, convert_to_pprof) },
+};
+#define FORMAT_NAMES "perf, folded, svg or pprof"
+
+enum {
+	TO = SYMBOL_FLAGS_END,
+	DROP_DUMPS,
+	EVENT,
+	OFF_CPU
+};
+
+static const struct option long_flags[] = {
+	COMMON_LONG_FLAGS,
+	INPUT_LONG_FLAGS,
+	SYMBOL_LONG_FLAGS,
+	{ "drop-dumps", no_argument, NULL, DROP_DUMPS },
+	{ "event", required_argument, NULL, EVENT },
+	{ "off-cpu", no_argument, NULL, OFF_CPU },
+	{ "output", required_argument, NULL, 'o' },
+	{ "to", required_argument, NULL, TO },
+	{ 0 },
+};
+
+void output_failed(const struct conversion *conversion, int number)
+{
+	die("cannot write %s: %s",
+	    conversion->output_path ? conversion->output_path : "to standard output",
+	    strerror(number));
+}
+
+static bool same_file(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+static bool is_input(const struct input *input, const struct stat *file)
+{
+	struct stat status;
+	char name[16] = "data";
+
+	if (!input->is_directory)
+		return !fstat(input->file.fd, &status) && same_file(&status, file);
+	for (unsigned int part = 0; part <= PERFRING_READER_PARTS_MAX; part++) {
+		if (!fstatat(input->file.fd, name, &status, 0) && same_file(&status, file))
+			return true;
+		snprintf(name, sizeof(name), "data.%u", part);
+	}
+	return false;
+}
+
+static void refuse_terminal(const struct conversion *conversion, int fd)
+{
+	if (conversion->binary && isatty(fd))
+		usage_error(conversion->arguments,
+			    "that would write binary data to a terminal: give -o FILE, or a pipe");
+}
+
+int open_output(const struct conversion *conversion)
+{
+	const char *path = conversion->output_path;
+	const int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, FILE_MODE)
+			    : STDOUT_FILENO;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		output_failed(conversion, errno);
+	refuse_terminal(conversion, fd);
+	if (!S_ISREG(status.st_mode))
+		return fd;
+	if (is_input(&conversion->input, &status))
+		die("%s is the input: write to another file", path ? path : "standard output");
+	if (path) {
+		/* Some file systems have no modes. */
+		fchmod(fd, FILE_MODE);
+		if (ftruncate(fd, 0))
+			output_failed(conversion, errno);
+	}
+	return fd;
+}
+
+static const struct format *format_value(const struct arguments *arguments)
+{
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(formats); i++)
+		if (!strcmp(formats[i].name, arguments->value))
+			return &formats[i];
+	bad_value(arguments, FORMAT_NAMES);
+}
+
+static int convert(struct arguments *arguments)
+{
+	static struct conversion conversion; /* its symbols last as long as the program */
+	const struct format *format = NULL;
+	char profile_flag[sizeof(arguments->flag)] = "";
+	int flag;
+
+	conversion.arguments = arguments;
+	while ((flag = input_next_flag(&conversion.input, arguments,
+				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "o:",
+				       long_flags)) != -1) {
+		if (flag == TO) {
+			format = format_value(arguments);
+		} else if (flag == 'o') {
+			conversion.output_path =
+				strcmp(arguments->value, "-") ? arguments->value : NULL;
+		} else if (flag == DROP_DUMPS) {
+			conversion.drops_dumps = true;
+		} else if (PERFRING_CONFIG_UNWINDER && flag == SYMBOL_SYMFS) {
+			symbols_take_flag(&conversion.symbols, arguments, flag);
+		} else {
+			memcpy(profile_flag, arguments->flag, sizeof(profile_flag));
+			if (flag == EVENT)
+				conversion.event = arguments->value;
+			else if (flag == OFF_CPU)
+				conversion.off_cpu = true;
+			else if (PERFRING_CONFIG_PROFILE)
+				symbols_take_flag(&conversion.symbols, arguments, flag);
+		}
+	}
+	if (!format)
+		usage_error(arguments, "give a format with --to: " FORMAT_NAMES);
+	if (!format->convert)
+		die("--to %s needs a build with %s", format->name, format->option);
+	if (format->convert == convert_to_perf && profile_flag[0])
+		usage_error(arguments, "%s is not for --to perf", profile_flag);
+	if (format->convert != convert_to_perf && conversion.drops_dumps)
+		usage_error(arguments, "--drop-dumps is for --to perf");
+	if (conversion.off_cpu && (format->binary || conversion.event))
+		usage_error(arguments, "--off-cpu is for folded and svg, and takes no --event");
+	conversion.binary = format->binary;
+	if (!conversion.output_path)
+		refuse_terminal(&conversion, STDOUT_FILENO);
+	return format->convert(&conversion);
+}
+
+const struct verb convert_verb = {
+	.name = "convert",
+	.purpose = "rewrite a recording in another format",
+	.help = help,
+	.run = convert,
+};

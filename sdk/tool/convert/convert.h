@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* What the formats of `perfring convert` share. */
+#ifndef PERFRING_TOOL_CONVERT_H
+#define PERFRING_TOOL_CONVERT_H
+
+#include <perfring/export.h>
+
+#include "common/symbols.h"
+#include "common/tool.h"
+
+struct conversion {
+	const struct arguments *arguments;
+	struct input input;
+	const char *output_path; /* NULL for standard output */
+	bool binary;
+	bool drops_dumps; /* for perf */
+
+	/* For the formats that name functions; perf takes only unwind tables from the symbols. */
+	struct symbols symbols;
+	const char *event; /* NULL for the first that has samples */
+	bool off_cpu;
+};
+
+/*
+ * Returns the output's descriptor, or says why not and exits. It empties a file, so call it once
+ * the input has proved readable.
+ */
+int open_output(const struct conversion *conversion);
+_Noreturn void output_failed(const struct conversion *conversion, int number);
+
+/*
+ * Adds the input up, by command, stack and `keep`, and returns the exit status. `write` opens the
+ * output, and returns 0 or -ENOMEM.
+ */
+int convert_profile(struct conversion *conversion, uint32_t keep,
+		    int (*write)(const struct conversion *, const struct perfring_export *));
+
+/* The formats. Each opens the input, and returns the exit status. */
+int convert_to_perf(struct conversion *conversion);
+int convert_to_folded(struct conversion *conversion);
+int convert_to_svg(struct conversion *conversion);
+int convert_to_pprof(struct conversion *conversion);
+
+#endif

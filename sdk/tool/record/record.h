@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFRING_TOOL_RECORD_H
+#define PERFRING_TOOL_RECORD_H
+
+#include <perfring/recorder.h>
+#include <perfring/series.h>
+
+#include "common/symbols.h"
+
+struct record_request {
+	struct perfring_recorder_options options; /* with no path, it asks for standard output */
+	bool quiet, off_cpu, wants_stacks;
+	int compression_level; /* 0 for none */
+	uint32_t last_events;  /* the place of the first event of the last -e */
+	bool rotates, overwrites;
+	struct perfring_series_options series;
+
+	/* On the heap; `options` borrows them. */
+	char *events;
+	char **filters;
+	int *pids, *tids;
+};
+
+/* The flags that say whom to sample and when, which `top` has too. */
+enum {
+	RECORD_DURATION = 512,
+	RECORD_CALL_GRAPH,
+	RECORD_FILTER
+};
+#define SAMPLING_SHORT_FLAGS "aC:c:e:F:gm:p:t:"
+/* clang-format off */
+#define SAMPLING_LONG_FLAGS                                       \
+	{ "all-cpus", no_argument, NULL, 'a' },                   \
+	{ "call-graph", required_argument, NULL, RECORD_CALL_GRAPH }, \
+	{ "count", required_argument, NULL, 'c' },                \
+	{ "cpu", required_argument, NULL, 'C' },                  \
+	{ "duration", required_argument, NULL, RECORD_DURATION }, \
+	{ "event", required_argument, NULL, 'e' },                \
+	{ "filter", required_argument, NULL, RECORD_FILTER },     \
+	{ "freq", required_argument, NULL, 'F' },                 \
+	{ "mmap-pages", required_argument, NULL, 'm' },           \
+	{ "pid", required_argument, NULL, 'p' },                  \
+	{ "tid", required_argument, NULL, 't' }
+/* clang-format on */
+#define TARGET_HELP                                                                  \
+	"  -p, --pid PID,...           running processes, with all their threads\n"  \
+	"  -t, --tid TID,...           running threads\n"                            \
+	"  -C, --cpu CPUS              all that runs on these CPUs, such as 0,2-3\n" \
+	"  -a, --all-cpus              the whole system\n"                           \
+	"      --duration SECONDS      stop after this long\n"
+#define FILTER_HELP "      --filter EXPRESSION     for the last -e's tracepoints\n"
+
+/* The flags that say how the output is kept. */
+enum {
+	RECORD_CHECKPOINT = 768,
+	RECORD_MAX_SIZE,
+	RECORD_OVERWRITE,
+	RECORD_RESERVE,
+	RECORD_SWITCH_MAX_FILES,
+	RECORD_SWITCH_OUTPUT,
+	RECORD_WINDOW,
+};
+
+extern const char record_help[];
+
+/* output.c: returns false for a flag that is not one of those, or -z. */
+bool record_take_output_flag(const struct arguments *arguments, int flag,
+			     struct record_request *request);
+/* Gives the options their compressor and series, or exits. */
+void record_prepare_output(const struct arguments *arguments, struct record_request *request);
+
+/* Only the pages that are touched cost memory. It lasts until the exit. */
+void *record_reserve(size_t size);
+
+/* Fills in a zeroed request, or exits. */
+void record_parse_flags(struct arguments *arguments, struct record_request *request,
+			struct symbols *symbols);
+
+/* Its parts: each flag, then the command. The latter returns whether there is a target. */
+void record_take_flag(const struct arguments *arguments, int flag, struct record_request *request);
+bool record_end_flags(const struct arguments *arguments, struct record_request *request);
+
+/* Starts in memory that is sized for this machine, or exits. */
+void record_start(const struct arguments *arguments, struct perfring_recorder *recorder,
+		  struct perfring_recorder_options *options);
+
+/* After the finish: the command's status, if there was one. */
+int record_exit_status(const struct perfring_recorder_options *options,
+		       const struct perfring_summary *summary);
+
+void record_print_summary(const struct record_request *request,
+			  const struct perfring_summary *summary);
+void record_print_file(const struct perfring_series_file *file, void *context);
+
+#endif

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "record/record.h"
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void print_note(enum perfring_note note, const struct perfring_summary *summary)
+{
+	const char *text = perfring_note_text(note);
+
+	if (note & (PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN | PERFRING_NOTE_MAPS_UNREADABLE) &&
+	    access("/proc/self", F_OK))
+		say("%s, as /proc is not mounted: mount -t proc proc /proc",
+		    note == PERFRING_NOTE_MAPS_UNREADABLE
+			    ? "running processes will have no names, and only their first threads were sampled"
+			    : "kernel functions will have no names");
+	else if (note == PERFRING_NOTE_RING_SHRUNK)
+		say("%s (now %s a CPU)", text, size_text(summary->ring_size).text);
+	else if (note == PERFRING_NOTE_FREQUENCY_LOWERED && summary->frequency)
+		say("%s (now %" PRIu32 " Hz)", text, summary->frequency);
+	else if (note == PERFRING_NOTE_EVENT_SILENT)
+		say("%s: %s", summary->silent, text);
+	else
+		say("%s", text);
+}
+
+void record_print_file(const struct perfring_series_file *file, void *context)
+{
+	(void)context;
+	if (file->is_cut_short) {
+		say("wrote only the first part of %s", file->path);
+		return;
+	}
+	say("wrote %s to %s: %" PRIu64 " sample%s over %.2f seconds", size_text(file->bytes).text,
+	    file->path, file->samples, plural(file->samples), (double)file->span_ns / 1e9);
+}
+
+void record_print_summary(const struct record_request *request,
+			  const struct perfring_summary *summary)
+{
+	const struct perfring_recorder_options *options = &request->options;
+	const char *slower = summary->frequency ? "a lower -F" : "a higher -c";
+	char throttling[48] = "";
+
+	if (summary->throttles)
+		snprintf(throttling, sizeof(throttling), ", throttled %" PRIu64 " time%s",
+			 summary->throttles, plural(summary->throttles));
+	say("%" PRIu64 " sample%s, %" PRIu64 " lost%s; wrote %s %s%s", summary->samples,
+	    plural(summary->samples), summary->lost, throttling, size_text(summary->bytes).text,
+	    options->series ? "in all" : "to ",
+	    options->series ? ""
+	    : options->path ? options->path
+			    : "standard output");
+
+	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
+		if (summary->notes & note)
+			print_note((enum perfring_note)note, summary);
+	if (access("/sys/devices/system/cpu", F_OK))
+		say("only the CPUs that perfring may run on were sampled, as /sys is not mounted: "
+		    "mount -t sysfs sysfs /sys");
+	/* Newer kernels also count the samples that a clock was too late to take. */
+	if (summary->lost && request->overwrites)
+		say("lost records came while a dump was written, or found the ring of names full");
+	else if (summary->lost && request->off_cpu &&
+		 options->call_graph == PERFRING_CALL_GRAPH_UNWIND)
+		say("switches came faster than their stacks were unwound: try --call-graph fp, or -m above %s",
+		    size_text(summary->ring_size).text);
+	else if (summary->lost && summary->bytes < summary->ring_size / 2)
+		say("the kernel could not keep up: try %s", slower);
+	else if (summary->lost)
+		say("records came faster than they were stored: try %s, or -m above %s", slower,
+		    size_text(summary->ring_size).text);
+	if (summary->throttles)
+		say("the kernel paused events that fired too often: try %s", slower);
+	if (!summary->samples && !summary->lost)
+		say("the target was idle or brief, or the event never fired in the modes sampled; 'perfring doctor' tries the PMU");
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of threads that opens an off-CPU report. */
+#include <stdlib.h>
+
+#include "common/text.h"
+#include "report/report.h"
+
+static const char *const kind_names[PERFRING_ABSENCE_COUNT] = { "waiting", "preempted" };
+
+static uint64_t absent_ns(const struct perfring_off_cpu_thread *thread)
+{
+	return thread->absences[PERFRING_ABSENCE_WAITING].total_ns +
+	       thread->absences[PERFRING_ABSENCE_PREEMPTED].total_ns;
+}
+
+static double absent_percent(const struct perfring_off_cpu_thread *thread)
+{
+	return 100 * (double)absent_ns(thread) /
+	       ((double)absent_ns(thread) + (double)thread->running_ns);
+}
+
+static double in_ms(uint64_t ns)
+{
+	return (double)ns / 1e6;
+}
+
+static bool wants(const struct perfring_sample *trailer, void *flags)
+{
+	return report_wants_task(flags, trailer);
+}
+
+void report_start_off_cpu(struct report *report)
+{
+	const struct range_list *times = &report->flags.times;
+
+	report->off_cpu = (struct perfring_off_cpu){
+		.profile = &report->profile,
+		.from_ns = times->count ? times->ranges->first : 0,
+		.to_ns = times->count ? times->ranges->last + !times->ranges->last : 0,
+		.wants = wants,
+		.context = &report->flags,
+	};
+	off_cpu_survey(&report->off_cpu, &report->input);
+}
+
+static int longest_absent_first(const void *one_pointer, const void *other_pointer)
+{
+	const struct perfring_off_cpu_thread *one = one_pointer, *other = other_pointer;
+
+	return heavier_first((struct weight){ 0, absent_ns(one) }, one->thread.tid,
+			     (struct weight){ 0, absent_ns(other) }, other->thread.tid);
+}
+
+void report_finish_off_cpu(struct report *report)
+{
+	const struct perfring_off_cpu *off_cpu = &report->off_cpu;
+
+	if (perfring_off_cpu_finish(&report->off_cpu))
+		die("out of memory");
+	report->threads = allocated(calloc(off_cpu->thread_count + 1, sizeof(*report->threads)));
+	for (uint32_t i = 0; i < off_cpu->thread_count; i++) {
+		const struct perfring_off_cpu_thread *thread = &off_cpu->threads[i];
+
+		report->threads_ns += thread->running_ns + absent_ns(thread);
+		if (thread->running_ns || absent_ns(thread))
+			report->threads[report->thread_count++] = *thread;
+	}
+	qsort(report->threads, report->thread_count, sizeof(*report->threads),
+	      longest_absent_first);
+	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++)
+		report_table(report, report_name(kind_names[kind]))->whole = report->threads_ns;
+}
+
+static void put_thread(const struct perfring_off_cpu_thread *thread)
+{
+	text_format("%6.2f%%", absent_percent(thread));
+	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++) {
+		text_format(" %9.1f ", in_ms(thread->absences[kind].total_ns));
+		text_unsigned(thread->absences[kind].count, 6);
+		text_format(" %7.1f", in_ms(thread->absences[kind].longest_ns));
+	}
+	text_char(' ');
+	text_unsigned(thread->thread.tid, 7);
+	text_char(' ');
+	text_name(thread->thread.name, 0);
+	text_char('\n');
+	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++)
+		if (thread->absences[kind].unfinished_ns)
+			text_format("%9sstill %s at the end, after %.1f ms\n", "", kind_names[kind],
+				    in_ms(thread->absences[kind].unfinished_ns));
+}
+
+void report_print_threads_text(const struct report *report)
+{
+	text_format("threads: %.1f ms in all, on and off the CPU\n\n", in_ms(report->threads_ns));
+	text_put("        ------ Waiting, ms ----- ----- Preempted, ms ----\n"
+		 "Off CPU     Total  Times Longest     Total  Times Longest     Tid Command\n");
+	for (uint32_t i = 0; i < report->thread_count; i++)
+		put_thread(&report->threads[i]);
+	text_char('\n');
+}
+
+void report_print_threads_json(const struct report *report)
+{
+	json_open("threads", '[');
+	for (uint32_t i = 0; i < report->thread_count; i++) {
+		const struct perfring_off_cpu_thread *thread = &report->threads[i];
+
+		json_open(NULL, '{');
+		json_string("comm", thread->thread.name);
+		json_unsigned("pid", thread->thread.pid);
+		json_unsigned("tid", thread->thread.tid);
+		json_double("percent", absent_percent(thread));
+		json_unsigned("running_ns", thread->running_ns);
+		for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++) {
+			json_open(kind_names[kind], '{');
+			json_unsigned("count", thread->absences[kind].count);
+			json_unsigned("total_ns", thread->absences[kind].total_ns);
+			json_unsigned("longest_ns", thread->absences[kind].longest_ns);
+			json_unsigned("unfinished_ns", thread->absences[kind].unfinished_ns);
+			json_close('}');
+		}
+		json_close('}');
+	}
+	json_close(']');
+	json_unsigned("cut_short", report->off_cpu.cut_short);
+}

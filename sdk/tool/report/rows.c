@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: MIT */
+/* From a profile's entries to rows, which merge where their text and function are equal. */
+#include <inttypes.h>
+#include <perfring/event_name.h>
+#include <perfring/lines.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/source_lines.h"
+#include "report/report.h"
+
+#define UNKNOWN "[unknown]"
+
+const char *report_event_name(const struct perfring_event *event)
+{
+	return report_name(event->name ? event->name : UNKNOWN);
+}
+
+/* The name; or where that has a PMU, a slash and the name without it. */
+const char *report_event_key(const struct perfring_event *event)
+{
+	static const char *last_name, *last_key;
+	const char *name = report_event_name(event);
+	char key[1 + PERFRING_EVENT_NAME_MAX];
+
+	if (name != last_name) {
+		key[0] = '/';
+		last_name = name;
+		last_key = perfring_event_name_without_pmu(name, key + 1) ? report_name(key) : name;
+	}
+	return last_key;
+}
+
+struct table *report_table(struct report *report, const char *event_key)
+{
+	return SET_GET(&report->tables, event_key, struct table);
+}
+
+/* A table of several PMUs is named after none of them. */
+static struct table *join_table(struct report *report, const struct perfring_event *event)
+{
+	struct table *table = report_table(report, report_event_key(event));
+	const char *name = report_event_name(event);
+
+	table->name = !table->name || table->name == name ? name : table->key + 1;
+	return table;
+}
+
+const char *report_function_name(const struct perfring_frame *frame)
+{
+	char address[] = "0x0000000000000000", *digit = address + sizeof(address) - 1;
+
+	if (frame->function)
+		return report_name(frame->function);
+	/* A stripped program has thousands of these, and printf() is slow. */
+	for (uint64_t rest = frame->offset; rest; rest /= 16)
+		*--digit = "0123456789abcdef"[rest % 16];
+	return report_name(address);
+}
+
+const char *report_image_name(const struct perfring_frame *frame)
+{
+	return report_name(frame->image ? frame->image->image.name : UNKNOWN);
+}
+
+static const char *line_name(struct perfring_lines *lines, const struct perfring_frame *frame)
+{
+	struct perfring_line_frame source;
+	const char *slash;
+
+	if (frame->is_label)
+		return report_name(frame->function);
+	if (!PERFRING_CONFIG_LINES || !frame->image ||
+	    !perfring_lines_at(lines, &frame->image->image, frame->link_address, &source, 1) ||
+	    !source.file)
+		return report_name("??:0");
+	slash = strrchr(source.file, '/');
+	return report_formatted_name("%s:%" PRIu32, slash ? slash + 1 : source.file, source.line);
+}
+
+static void name_frames(struct report *report)
+{
+	const struct perfring_profile *profile = &report->profile;
+	const bool by_line = PERFRING_CONFIG_LINES && report->flags.sorts_by[SORT_SRCLINE];
+	struct perfring_lines *lines = NULL;
+
+	if (PERFRING_CONFIG_LINES && by_line)
+		lines = create_source_lines();
+	report->frames = allocated(calloc(profile->frame_count + 1, sizeof(*report->frames)));
+	for (uint32_t i = 0; i < profile->frame_count; i++)
+		report->frames[i] = (struct frame_names){
+			report_image_name(&profile->frames[i]),
+			report_function_name(&profile->frames[i]),
+			lines ? line_name(lines, &profile->frames[i]) : NULL,
+		};
+	report->frames[profile->frame_count] =
+		(struct frame_names){ report_name(UNKNOWN), report_name(PERFRING_TRUNCATED), NULL };
+	if (PERFRING_CONFIG_LINES && lines)
+		perfring_lines_free(lines);
+}
+
+static struct row *row_at(struct report *report, struct row_key key, uint32_t stack)
+{
+	const uint32_t number = report->profile.stacks[stack].frame;
+	const struct perfring_frame *frame = &report->profile.frames[number];
+	const struct frame_names *names = &report->frames[number];
+	const bool *sorts_by = report->flags.sorts_by;
+	struct row *row;
+
+	key.names[SORT_DSO] = sorts_by[SORT_DSO] ? names->image : NULL;
+	key.names[SORT_SYMBOL] = sorts_by[SORT_SYMBOL] ? names->function : NULL;
+	key.names[SORT_SRCLINE] = names->line;
+	if (sorts_by[SORT_SYMBOL] && frame->function) {
+		key.function_image = (uintptr_t)names->image;
+		key.function_address = frame->function_address;
+	}
+	row = SET_GET(&report->rows, key, struct row);
+	if (!row->number)
+		row->number = report->rows.count;
+	return row;
+}
+
+static void add_visit(struct row *row, uint32_t entry, uint32_t stack)
+{
+	struct visit *visit = allocated(malloc(sizeof(*visit)));
+
+	*visit = (struct visit){ row->visits, entry, stack };
+	row->visits = visit;
+}
+
+static void add_entry(struct report *report, uint32_t number)
+{
+	const struct perfring_profile_entry *entry = &report->profile.entries[number];
+	const struct report_flags *flags = &report->flags;
+	const struct weight weight = { entry->samples, entry->period };
+	const bool has_cpu = entry->event->attr.sample_type & PERFRING_SAMPLE_CPU;
+	const struct row_key key = {
+		.event = report_event_key(entry->event),
+		.names[SORT_COMM] = entry->command ? report_name(entry->command) : NULL,
+		.numbers = { (int32_t)entry->pid, (int32_t)entry->tid,
+			     has_cpu || !flags->sorts_by[SORT_CPU] ? (int32_t)entry->cpu : -1 },
+	};
+	const uint32_t own = flags->off_cpu
+				     ? perfring_off_cpu_waiter(&report->profile, entry->stack)
+				     : entry->stack;
+	uint32_t stack = own;
+
+	add_weight(&report_table(report, key.event)->total, weight);
+	do {
+		struct row *row = row_at(report, key, stack);
+
+		if (stack == own)
+			add_weight(&row->self, weight);
+		/* A recursion counts once, and a tree from the top starts at its outermost call. */
+		if (row->last_entry != number + 1) {
+			row->last_entry = number + 1;
+			add_weight(&row->total, weight);
+			if (flags->tree)
+				add_visit(row, number, stack);
+		} else if (flags->tree == TREE_CALLER_FIRST) {
+			row->visits->stack = stack;
+		}
+		stack = report->profile.stacks[stack].caller;
+	} while (flags->children && stack != PERFRING_NO_CALLER);
+}
+
+static int by_event_and_weight(const void *one_pointer, const void *other_pointer)
+{
+	const struct row *one = *(void *const *)one_pointer, *other = *(void *const *)other_pointer;
+
+	if (one->key.event != other->key.event)
+		return strcmp(one->key.event, other->key.event);
+	return heavier_first(one->total, one->number, other->total, other->number);
+}
+
+void report_make_tables(struct report *report)
+{
+	const struct perfring_recording *recording = &report->input.reader.recording;
+
+	for (uint32_t i = 0; i < recording->event_count && !report->flags.off_cpu; i++) {
+		const struct perfring_event *event = &recording->events[i];
+		struct table *table;
+
+		if (!report_wants_event(&report->flags, event))
+			continue;
+		table = join_table(report, event);
+		if (!table->event)
+			table->event = event;
+	}
+	name_frames(report);
+	for (uint32_t i = 0; i < report->profile.entry_count; i++) {
+		const struct perfring_event *event = report->profile.entries[i].event;
+
+		/* A pipe may rename an event that --event has let through. */
+		join_table(report, event)->event = event;
+		add_entry(report, i);
+	}
+
+	perfring_set_sort(&report->rows, by_event_and_weight);
+	for (size_t i = 0; i < report->rows.count; i++) {
+		const struct row *row = report->rows.items[i];
+		struct table *table = report_table(report, row->key.event);
+
+		if (!table->rows)
+			table->rows = &report->rows.items[i];
+		table->row_count += percent_of(row->total, table) >= report->flags.percent_limit;
+	}
+}

@@ -1,0 +1,318 @@
+/* SPDX-License-Identifier: MIT */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/text.h"
+#include "report/report.h"
+
+#define COLUMNS 80
+#define PERCENT_WIDTH 7
+#define SAMPLES_WIDTH 9
+#define VALUE_WIDTH 13
+#define NUMBER_WIDTH 7
+#define LABEL_WIDTH 26
+#define GAP 2
+/* No name is cut. One that is wider than its column pushes the rest of its own row. */
+#define NAME_WIDTH_MIN 12
+#define ROWS_AHEAD ((size_t)4)
+#define BRANCHES_MAX 20
+/* Images for which every place is listed. For the others, only files that were there. */
+#define FULL_SEARCHES_MAX 3
+
+/* Most rows weigh the same as the one before, and printf() is slow with fractions. */
+struct fraction {
+	double value;
+	char text[32]; /* a percentage has at most 22 digits before its point */
+};
+
+static void put_percent(double percent)
+{
+	static struct fraction last;
+
+	if (percent != last.value || !last.text[0])
+		snprintf(last.text, sizeof(last.text), "%*.2f%%", PERCENT_WIDTH - 1, percent);
+	last.value = percent;
+	text_put(last.text);
+}
+
+static void put_value(double value)
+{
+	static struct fraction last;
+
+	if (value != last.value || !last.text[0])
+		snprintf(last.text, sizeof(last.text), " %*.6g", VALUE_WIDTH - 1, value);
+	last.value = value;
+	text_put(last.text);
+}
+
+/* Sorted rows lie all over memory, so it fetches those to come, and then their functions' names. */
+static const struct row *row_in_turn(const struct table *table, size_t i)
+{
+	if (i + 2 * ROWS_AHEAD < table->row_count) {
+		const struct row *soon = table->rows[i + ROWS_AHEAD],
+				 *later = table->rows[i + 2 * ROWS_AHEAD];
+
+		__builtin_prefetch(&later->key.names[SORT_SYMBOL]);
+		__builtin_prefetch(&later->total);
+		__builtin_prefetch(soon->key.names[SORT_SYMBOL]);
+	}
+	return table->rows[i];
+}
+
+static void make_room_for(const struct report_flags *flags, const struct row *row,
+			  int widths[SORT_KEYS])
+{
+	for (uint32_t i = 0; i < flags->key_count; i++) {
+		const enum sort_key key = flags->keys[i];
+		const int width = key < SORT_PID ? text_name_width(row->key.names[key]) : 0;
+
+		if (width > widths[i])
+			widths[i] = width < COLUMNS ? width : COLUMNS;
+	}
+}
+
+/* Narrows the widest column of names until the rows fit. */
+static void find_widths(const struct report_flags *flags, const struct table *table,
+			int widths[SORT_KEYS])
+{
+	int used = PERCENT_WIDTH + SAMPLES_WIDTH + (flags->children ? PERCENT_WIDTH + 1 : 0) +
+		   (has_unit(table->event) ? VALUE_WIDTH : 0);
+
+	for (uint32_t i = 0; i < flags->key_count; i++)
+		widths[i] = flags->keys[i] < SORT_PID
+				    ? (int)strlen(sort_key_names[flags->keys[i]].heading)
+				    : NUMBER_WIDTH;
+	for (size_t i = 0; i < table->row_count; i++)
+		make_room_for(flags, row_in_turn(table, i), widths);
+	for (uint32_t i = 0; i < flags->key_count; i++)
+		used += GAP + widths[i];
+	for (; used > COLUMNS; used--) {
+		int *widest = widths;
+
+		for (uint32_t i = 1; i < flags->key_count; i++)
+			if (widths[i] > *widest)
+				widest = &widths[i];
+		if (*widest <= NAME_WIDTH_MIN)
+			break;
+		--*widest;
+	}
+}
+
+/* With no row, the headings. */
+static void put_keys(const struct report_flags *flags, const int widths[SORT_KEYS],
+		     const struct row *row)
+{
+	for (uint32_t i = 0; i < flags->key_count; i++) {
+		const enum sort_key key = flags->keys[i];
+		const int left = i + 1 < flags->key_count ? -widths[i] : 0;
+
+		text_put("  ");
+		if (!row)
+			text_name(sort_key_names[key].heading, key < SORT_PID ? left : widths[i]);
+		else if (key < SORT_PID)
+			text_name(row->key.names[key], left);
+		else
+			text_signed(row->key.numbers[key - SORT_PID], widths[i]);
+	}
+	text_char('\n');
+}
+
+/* Only a fork indents, so that a long chain of calls stays narrow. */
+static void put_node(const struct table *table, const struct tree_node *node)
+{
+	const struct tree_node *path[TREE_DEPTH_MAX];
+
+	for (const struct tree_node *step = node; step->depth; step = step->key.parent)
+		path[step->depth - 1] = step;
+	text_put("        ");
+	put_percent(percent_of(node->weight, table));
+	text_put("   ");
+	for (uint32_t level = 0; level < node->depth; level++) {
+		const struct tree_node *step = path[level];
+
+		if (!step->key.parent->first_child->next_sibling)
+			continue;
+		if (step == node)
+			text_put(step->next_sibling ? "|- " : "`- ");
+		else
+			text_put(step->next_sibling ? "|  " : "   ");
+	}
+	text_name(node->key.function, 0);
+	if (node->key.line && node->key.line != node->key.function) {
+		text_char(' ');
+		text_name(node->key.line, 0);
+	}
+	if (node->depth > 1 && node->key.image != node->key.parent->key.image &&
+	    node->key.function[0] != '[') {
+		text_put(" @ ");
+		text_name(node->key.image, 0);
+	}
+	text_char('\n');
+}
+
+static void put_rows(const struct report *report, const struct table *table)
+{
+	const struct report_flags *flags = &report->flags;
+	int widths[SORT_KEYS] = { 0 };
+
+	find_widths(flags, table, widths);
+	text_put(flags->children ? "  Total    Self" : "   Self");
+	text_put(flags->off_cpu ? "    Times" : "  Samples");
+	if (has_unit(table->event)) {
+		text_char(' ');
+		text_name(table->event->unit && *table->event->unit ? table->event->unit : "Count",
+			  VALUE_WIDTH - 1);
+	}
+	put_keys(flags, widths, NULL);
+	for (size_t i = 0; i < table->row_count; i++) {
+		const struct row *row = row_in_turn(table, i);
+
+		put_percent(percent_of(row->total, table));
+		if (flags->children) {
+			text_char(' ');
+			put_percent(percent_of(row->self, table));
+		}
+		text_char(' ');
+		text_unsigned(row->total.samples, SAMPLES_WIDTH - 1);
+		if (has_unit(table->event))
+			put_value(in_unit(table->event, row->total.period));
+		put_keys(flags, widths, row);
+		if (flags->tree && percent_of(row->total, table) >= flags->tree_limit) {
+			report_walk_tree(report, table, row, put_node);
+			if (i + 1 < table->row_count)
+				text_char('\n');
+		}
+	}
+}
+
+static void put_branch_end(const struct branch_end *end)
+{
+	text_name(end->place, 0);
+	text_put(" @ ");
+	text_name(end->image, 0);
+}
+
+static void put_branches(const struct table *table)
+{
+	text_format("\nHottest branches, of %" PRIu64 " taken; cycles and events are means\n\n",
+		    table->branches_taken);
+	text_put("  Share    Count  Mispred.  Cycles  From, to\n");
+	for (size_t i = 0; i < table->branch_count && i < BRANCHES_MAX; i++) {
+		const struct branch *branch = table->branches[i];
+		const double count = (double)branch->count;
+
+		put_percent(100 * count / (double)table->branches_taken);
+		text_format(" %8" PRIu64 " %9" PRIu64, branch->count, branch->mispredicted);
+		if (branch->cycles)
+			text_format(" %7.1f  ", (double)branch->cycles / count);
+		else
+			text_put("       -  ");
+		put_branch_end(&branch->from);
+		text_format("\n%36s", "-> ");
+		put_branch_end(&branch->to);
+		text_char('\n');
+		for (uint32_t j = 0; j < branch->logged_count; j++) {
+			text_format("%34.2f  ", (double)branch->logged[j].count / count);
+			text_name(branch->logged[j].name, 0);
+			text_char('\n');
+		}
+	}
+}
+
+static void put_table(const struct report *report, const struct table *table)
+{
+	const bool off_cpu = report->flags.off_cpu;
+
+	text_name(table->name, 0);
+	text_format(": %" PRIu64 " %s%s, %s", table->total.samples, off_cpu ? "time" : "sample",
+		    table->total.samples == 1 ? "" : "s", off_cpu ? "" : "count ");
+	if (has_unit(table->event))
+		text_format("%.6g", in_unit(table->event, table->total.period));
+	else
+		text_unsigned(table->total.period, 0);
+	if (table->event->unit && *table->event->unit) {
+		text_char(' ');
+		text_name(table->event->unit, 0);
+	}
+	text_put("\n\n");
+	put_rows(report, table);
+	if (table->branch_count)
+		put_branches(table);
+	text_char('\n');
+}
+
+static void put_figures(const struct report *report)
+{
+	text_put("Statistics\n");
+	for (const struct figure *figure = report->figures; figure < report->figures + FIGURE_COUNT;
+	     figure++) {
+		text_format("  %-*s", LABEL_WIDTH, figure->label);
+		if (figure->unknown)
+			text_format("%*s  counted with -g or --children", SAMPLES_WIDTH, "-");
+		else
+			text_unsigned(figure->value, SAMPLES_WIDTH);
+		text_char('\n');
+	}
+	if (report->kernel_excluded)
+		text_put("  Kernel time was excluded from the recording.\n");
+}
+
+static void put_search(const char *search, bool in_full)
+{
+	for (const char *line = search, *end; *line; line = end + !!*end) {
+		end = strchrnul(line, '\n');
+		if (!in_full && !memmem(line, (size_t)(end - line), ": ", 2))
+			continue;
+		text_put("      ");
+		text_escaped(line, (size_t)(end - line), NULL);
+		text_char('\n');
+	}
+}
+
+/* By their reason, the refused ones last, where the eye is. */
+static void put_unnamed(const struct report *report)
+{
+	static const enum perfring_image_state states[] = {
+		PERFRING_IMAGE_NOT_FOUND, PERFRING_IMAGE_STRIPPED, PERFRING_IMAGE_NO_ROOM,
+		PERFRING_IMAGE_UNUSABLE,  PERFRING_IMAGE_DIFFERS,
+	};
+	size_t listed = 0;
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(states); i++) {
+		bool first = true;
+
+		for (size_t j = 0; j < report->unnamed.count; j++) {
+			const struct unnamed_use *use = report->unnamed.items[j];
+
+			if (!use->image || use->image->state != states[i])
+				continue;
+			if (!listed)
+				text_put(
+					"\nImages that lack names, and the places tried; --symfs adds more\n");
+			if (first)
+				text_format("  %s:\n", image_state_text(states[i]));
+			first = false;
+			text_put("    ");
+			text_name(use->path, 0);
+			text_char('\n');
+			put_search(use->image->search, listed++ < FULL_SEARCHES_MAX);
+		}
+	}
+	if (listed > FULL_SEARCHES_MAX)
+		text_put("  --json lists every place that was tried.\n");
+}
+
+void report_print_text(const struct report *report)
+{
+	if (report->flags.off_cpu)
+		report_print_threads_text(report);
+	for (size_t i = 0; i < report->tables.count; i++) {
+		const struct table *table = report->tables.items[i];
+
+		if (table->total.samples)
+			put_table(report, table);
+	}
+	if (!report->flags.off_cpu)
+		put_figures(report);
+	put_unnamed(report);
+}

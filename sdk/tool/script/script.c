@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: MIT */
+#include "script/script.h"
+#include "common/source_lines.h"
+
+#include <perfring/config.h>
+#include <perfring/lines.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+
+static const char help[] =
+	"Usage: perfring script [FLAG...]\n"
+	"\n"
+	"Prints every record of a recording, in time order.\n"
+	"\n"
+	"Examples:\n"
+	"  perfring script -i board.data | less\n"
+	"  perfring script -F comm,tid,time,ip -G      only samples, one a line\n"
+	"  perfring record -o - ls | perfring script -i - --json\n"
+	"\n"
+	"Flags:\n" INPUT_HELP SYMBOL_HELP "      --json                  a JSON object a line\n"
+	"  -F, --fields FIELD,...      only samples, and of them only: comm, pid, tid, cpu, time,\n"
+	"                              period, event, addr, data_src, weight, ip, sym, symoff,\n"
+	"                              dso, srcline, iregs, uregs, brstack, phys_addr, trace;\n"
+	"                              +FIELD and -FIELD change the default\n"
+	"  -G, --hide-call-graph       no call stacks\n"
+	"      --ns                    times to the nanosecond\n"
+	"      --show-KIND-events      only samples and these records: task, mmap, switch, lost,\n"
+	"                              namespace, cgroup, bpf, text-poke\n"
+	"  -h, --help\n";
+
+#define TYPE_BIT(name) (1 << PERFRING_RECORD_##name)
+
+/* A --show flag's value holds its types. */
+enum {
+	JSON = SYMBOL_FLAGS_END,
+	NANOSECONDS,
+	SHOW = 1 << 30
+};
+
+static const char short_flags[] = COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "F:G";
+
+static const struct option long_flags[] = {
+	COMMON_LONG_FLAGS,
+	INPUT_LONG_FLAGS,
+	SYMBOL_LONG_FLAGS,
+	{ "fields", required_argument, NULL, 'F' },
+	{ "hide-call-graph", no_argument, NULL, 'G' },
+	{ "json", no_argument, NULL, JSON },
+	{ "ns", no_argument, NULL, NANOSECONDS },
+	{ "show-bpf-events", no_argument, NULL, SHOW | TYPE_BIT(KSYMBOL) | TYPE_BIT(BPF_EVENT) },
+	{ "show-cgroup-events", no_argument, NULL, SHOW | TYPE_BIT(CGROUP) },
+	{ "show-lost-events", no_argument, NULL, SHOW | TYPE_BIT(LOST) | TYPE_BIT(LOST_SAMPLES) },
+	{ "show-mmap-events", no_argument, NULL, SHOW | TYPE_BIT(MMAP) | TYPE_BIT(MMAP2) },
+	{ "show-namespace-events", no_argument, NULL, SHOW | TYPE_BIT(NAMESPACES) },
+	{ "show-switch-events", no_argument, NULL,
+	  SHOW | TYPE_BIT(SWITCH) | TYPE_BIT(SWITCH_CPU_WIDE) },
+	{ "show-task-events", no_argument, NULL,
+	  SHOW | TYPE_BIT(COMM) | TYPE_BIT(FORK) | TYPE_BIT(EXIT) },
+	{ "show-text-poke-events", no_argument, NULL, SHOW | TYPE_BIT(TEXT_POKE) },
+	{ 0 },
+};
+
+/* Lines are slow to find. The others are bare numbers, which only who asked can tell apart. */
+#define DEFAULT_FIELDS                                                                \
+	(~(PERFRING_SAMPLE_ADDR | PERFRING_SAMPLE_DATA_SRC | PERFRING_SAMPLE_WEIGHT | \
+	   PERFRING_SAMPLE_WEIGHT_STRUCT | PERFRING_SAMPLE_PHYS_ADDR | FIELD_SRCLINE))
+
+static uint64_t field_named(const struct arguments *arguments, const char *name, size_t length)
+{
+	static const struct {
+		const char *name;
+		uint64_t field;
+	} fields[] = {
+		{ "comm", FIELD_COMM },
+		{ "pid", FIELD_PID },
+		{ "tid", PERFRING_SAMPLE_TID },
+		{ "cpu", PERFRING_SAMPLE_CPU },
+		{ "time", PERFRING_SAMPLE_TIME },
+		{ "period", PERFRING_SAMPLE_PERIOD },
+		{ "event", FIELD_EVENT },
+		{ "trace", FIELD_TRACE },
+		{ "addr", PERFRING_SAMPLE_ADDR },
+		{ "data_src", PERFRING_SAMPLE_DATA_SRC },
+		{ "weight", PERFRING_SAMPLE_WEIGHT | PERFRING_SAMPLE_WEIGHT_STRUCT },
+		{ "ip", PERFRING_SAMPLE_IP | PERFRING_SAMPLE_CALLCHAIN },
+		{ "sym", FIELD_SYM },
+		{ "symoff", FIELD_SYMOFF },
+		{ "dso", FIELD_DSO },
+		{ "srcline", FIELD_SRCLINE },
+		{ "iregs", PERFRING_SAMPLE_REGS_INTR },
+		{ "uregs", PERFRING_SAMPLE_REGS_USER },
+		{ "brstack", PERFRING_SAMPLE_BRANCH_STACK },
+		{ "phys_addr", PERFRING_SAMPLE_PHYS_ADDR },
+	};
+
+	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(fields); i++)
+		if (strlen(fields[i].name) == length && !memcmp(fields[i].name, name, length))
+			return fields[i].field;
+	usage_error(arguments, "%s has no field '%.*s'", arguments->flag, (int)length, name);
+}
+
+/* As in perf, a list that starts with + or - changes the fields, and any other replaces them. */
+static uint64_t fields_value(const struct arguments *arguments, uint64_t fields)
+{
+	const char *next = arguments->value;
+
+	if (*next != '+' && *next != '-')
+		fields = 0;
+	do {
+		const bool remove = *next == '-';
+		const char *name = next + (remove || *next == '+');
+		uint64_t field;
+
+		next = strchrnul(name, ',');
+		field = field_named(arguments, name, (size_t)(next - name));
+		fields = remove ? fields & ~field : fields | field;
+	} while (*next++);
+	return fields;
+}
+
+static void parse_flags(struct arguments *arguments, struct script *script)
+{
+	int flag;
+
+	script->fields = DEFAULT_FIELDS;
+	while ((flag = input_next_flag(&script->input, arguments, short_flags, long_flags)) != -1) {
+		if (symbols_take_flag(&script->symbols, arguments, flag))
+			continue;
+		switch (flag) {
+		case 'F':
+			script->fields = fields_value(arguments, script->fields);
+			script->kernel_types |= TYPE_BIT(SAMPLE);
+			script->named_fields = fields_value(arguments, script->named_fields);
+			script->has_fields = true;
+			break;
+		case 'G':
+			script->hide_callchains = true;
+			break;
+		case JSON:
+			script->json = true;
+			break;
+		case NANOSECONDS:
+			script->nanoseconds = true;
+			break;
+		default:
+			script->kernel_types |= (uint64_t)(flag & ~SHOW) | TYPE_BIT(SAMPLE);
+		}
+	}
+	if (script->json && script->has_fields)
+		usage_error(arguments, "--json prints every field: leave out -F");
+	if (!PERFRING_CONFIG_LINES && script->fields & FIELD_SRCLINE)
+		die("srcline needs a build with CONFIG_PERFRING_LINES");
+}
+
+const char *script_register(const struct perfring_registers *registers, unsigned int number,
+			    uint64_t *value)
+{
+	static char digits[12];
+	const char *name = perfring_register_name(registers->arch, number);
+
+	if (!perfring_registers_get(registers, number, value))
+		return NULL;
+	/* A 64-bit kernel also dumps those that a 32-bit task does not have. */
+	if (name || (registers->dump.abi == PERFRING_ABI_32 &&
+		     perfring_arch_register_mask(registers->arch)))
+		return name;
+	snprintf(digits, sizeof(digits), "%u", number);
+	return digits;
+}
+
+static void print_record(struct script *script, const struct perfring_record *record,
+			 const struct perfring_sample *sample)
+{
+	if (script->kernel_types &&
+	    (record->type >= PERFRING_RECORD_ATTR || !(script->kernel_types >> record->type & 1)))
+		return;
+	if (script->json)
+		script_print_json(script, record, sample);
+	else
+		script_print_text(script, record, sample);
+}
+
+static int run(struct arguments *arguments)
+{
+	static struct script script;
+	struct perfring_record record;
+	struct perfring_sample sample;
+	int result;
+
+	parse_flags(arguments, &script);
+	if (!script.json)
+		json_unquote();
+	if (PERFRING_CONFIG_LINES && script.fields & FIELD_SRCLINE)
+		script.lines = create_source_lines();
+	script.symbols.no_functions = !(script.fields & PERFRING_SAMPLE_IP) ||
+				      !(script.fields & (FIELD_SYM | FIELD_SRCLINE));
+	/* A format may ask for the name of a kernel function. */
+	if (PERFRING_CONFIG_TRACEEVENT && script.named_fields & FIELD_TRACE)
+		script.symbols.no_functions = false;
+	symbols_start(&script.symbols, &script.input);
+	input_open(&script.input);
+	while ((result = perfring_machine_next(&script.symbols.machine, &script.input.reader,
+					       &record, &sample)) > 0)
+		print_record(&script, &record, &sample);
+	symbols_say_unnamed(&script.symbols);
+	symbols_say_cut_stacks(&script.symbols, &script.input.reader.recording);
+	return input_close(&script.input) || result ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct verb script_verb = {
+	.name = "script",
+	.prints_while_reading = true,
+	.purpose = "print every record of a recording, in time order",
+	.help = help,
+	.run = run,
+};
