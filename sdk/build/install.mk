@@ -31,6 +31,7 @@ install: install-sdk install-tool
 install-sdk: $(archive)
 	$(call put,644,$<,$(LIBDIR))
 	$(call put,644,sdk/include/perfring/*.h $(O)/include/perfring/config.h,$(INCLUDEDIR)/perfring)
+	$(call put,644,sdk/include/perfring/internal/*.h,$(INCLUDEDIR)/perfring/internal)
 	$(Q)for header in arch/*.h arch/*/*.h; do \
 		install -D -m 644 $$header $(call staged,$(INCLUDEDIR)/perfring)/$$header || exit; done
 	$(call fill,sdk/packaging/perfring.pc.in,$(LIBDIR)/pkgconfig/perfring.pc)
