@@ -49,7 +49,8 @@ arm64    arm64    ttyAMA0   arm   aarch64 -M virt -cpu cortex-a53
 riscv64  riscv64  ttyS0     misc  riscv64 -M virt -cpu rv64,sscofpmf=true
 generic  s390x    ttysclp0  misc  s390x -M s390-ccw-virtio -cpu qemu'
 
-# A board's name, its programs' arch, and its machine's.
+# A board's name, its programs' arch, and its machine's. For another kernel than the machine's usual
+# one, also its flavour, and the Debian release if that is not this system's.
 board_table='
 x86_32        x86_32   x86_32
 x86_64        x86_64   x86_64
@@ -57,7 +58,10 @@ arm           arm      arm
 arm64         arm64    arm64
 arm_on_arm64  arm      arm64
 riscv64       riscv64  riscv64
-s390x         generic  generic'
+s390x         generic  generic
+x86_64_5.10   x86_64   x86_64   amd64     bullseye
+x86_64_rt     x86_64   x86_64   rt-amd64
+arm_5.10_rt   arm      arm      rt-armmp  bullseye'
 
 names_in() {
 	awk 'NF { print $1 }' <<<"$1"
@@ -71,11 +75,14 @@ select_arch() {
 
 # shellcheck disable=SC2034 # The variables are the result.
 select_board() {
-	read -r board arch machine < <(grep "^$1 " <<<"$board_table") ||
+	local usual_flavour
+
+	read -r board arch machine flavour kernel_release < <(grep "^$1 " <<<"$board_table") ||
 		die "there is no board $1; choose from $(names_in "$board_table" | xargs)"
-	read -r _ flavour console qemu_package qemu < <(grep "^$machine " <<<"$machine_table")
+	read -r _ usual_flavour console qemu_package qemu < <(grep "^$machine " <<<"$machine_table")
 	qemu_package=qemu-system-$qemu_package qemu=qemu-system-$qemu
-	board_image=$PERFRING_CACHE/boards/$machine
+	board_image=$PERFRING_CACHE/boards/$machine${flavour:+-$flavour}${kernel_release:+-$kernel_release}
+	flavour=${flavour:-$usual_flavour}
 	select_arch "$arch"
 }
 

@@ -190,12 +190,16 @@ fetch_board() {
 	local root=$scratch/root tree=$scratch/tree image=$scratch/image kernel version module
 	local modules=(virtio_pci 9pnet_virtio 9p loop ext4 virtio_blk vfat nls_cp437 nls_ascii)
 
+	modules+=(overlay squashfs f2fs crc32_generic zstd lzo deflate nandsim mtdram ubi ubifs jffs2)
+
 	select_board "$1"
 	! grep -qsxF "${modules[*]}" "$board_image/modules" && is_debian || return 0
 	echo "bootstrap: fetching a kernel for the $board board" >&2
 	select_arch "$machine"
 	use_archive_of "$debian_arch"
 	private apt-get download busybox-static
+	unpack_downloads "$scratch/busybox"
+	[[ -z $kernel_release ]] || use_archive "$mirror" "$kernel_release" "$debian_arch"
 	# A mirror may list a kernel that it no longer serves.
 	for kernel in $(private apt-cache pkgnames linux-image- |
 		grep -E "^linux-image-[0-9].*[0-9]-$flavour$" | sort -rV); do
@@ -207,19 +211,21 @@ fetch_board() {
 
 	PATH=$PATH:/usr/sbin:/sbin
 	depmod -b "$root" "$version"
-	modprobe -C /dev/null -d "$root" -S "$version" --all --show-depends "${modules[@]}" |
-		sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | while read -r module; do
+	# Not every kernel has those for raw flash.
+	for module in "${modules[@]}"; do
+		modprobe -C /dev/null -d "$root" -S "$version" --quiet --show-depends "$module" || true
+	done | sed -n 's/^insmod \([^ ]*\).*/\1/p' | sort -u | while read -r module; do
 		install -D -m 644 "$module" "$tree/${module#"$root"/}"
 	done
 	cp "$root/lib/modules/$version"/modules.{order,builtin*} "$tree/lib/modules/$version"
 	depmod -b "$tree" "$version"
-	install -D "$(find "$scratch/root" -type f -path '*/bin/busybox')" "$tree/bin/busybox"
+	install -D "$(find "$scratch/busybox" -type f -path '*/bin/busybox')" "$tree/bin/busybox"
 
 	mkdir "$image"
 	cp "$scratch/root/boot/vmlinu"?"-$version" "$image/kernel"
 	(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$image/initramfs"
 	echo "${modules[*]}" >"$image/modules"
-	keep "$image" "boards/$machine"
+	keep "$image" "boards/${board_image##*/}"
 }
 
 # run_fetch FUNCTION [ARGUMENT...] gives it a scratch folder, and shows apt's errors if it fails.

@@ -20,8 +20,9 @@
 # A boot takes some seconds: let one script gather the files for several checks, in $SHARED.
 #
 # The board is x86_64, unless the case first calls `use_board NAME`: x86_32, arm (Thumb-2), arm64,
-# arm_on_arm64 (32-bit programs on that kernel), riscv64 or s390x. That skips the case if BOARDS
-# leaves the board out, and sets BOARD_BUILD to its build. in_guest takes the flags of ci/guest:
+# arm_on_arm64 (32-bit programs on that kernel), riscv64 or s390x; or, for Linux 5.10 and PREEMPT_RT,
+# x86_64_5.10, x86_64_rt or arm_5.10_rt. That skips the case if BOARDS leaves the board out, and
+# sets BOARD_BUILD to its build. in_guest takes the flags of ci/guest:
 #
 #	in_guest --cpus 1       one CPU instead of two
 #	in_guest --icount       one CPU, whose time follows its instructions: load does not matter
