@@ -28,6 +28,7 @@
 
 #if PERFRING_CONFIG_MACHINE
 #include <perfring/machine.h>
+#include <perfring/unsampled.h>
 #endif
 
 #if PERFRING_CONFIG_UNWINDER

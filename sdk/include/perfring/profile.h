@@ -7,6 +7,7 @@
 #define PERFRING_PROFILE_H
 
 #include <perfring/machine.h>
+#include <perfring/unsampled.h>
 
 PERFRING_BEGIN_DECLS
 
@@ -54,9 +55,9 @@ struct perfring_profile_entry {
 	const struct perfring_event *event; /* the records' own */
 	const char *command;
 	uint32_t pid, tid, cpu;
-	uint32_t stack; /* its frame is the sampled one */
-	uint64_t samples, period;
-	bool periods_differ; /* among its samples */
+	uint32_t stack;		  /* its frame is the sampled one */
+	uint64_t samples, period; /* PERFRING_UNSAMPLED has no samples, and -1 for a task or CPU */
+	bool periods_differ;	  /* among its samples */
 };
 
 /* Of the samples that were added. */
@@ -84,15 +85,21 @@ struct perfring_profile {
 
 /*
  * Adds a SAMPLE, which came through sample->machine. Give it every other record too: a callchain
- * may come in two parts. Returns 0 or -ENOMEM, after which the profile can only be freed.
+ * may come in two parts, and others tell of unsampled time. Returns 0 or -ENOMEM, after which the
+ * profile can only be freed.
  */
 PERFRING_MUST_CHECK int perfring_profile_add(struct perfring_profile *profile,
 					     const struct perfring_record *record,
 					     const struct perfring_sample *sample);
 
+/* The same for a record that a filter rejects, so that its time does not pass for unsampled. */
+PERFRING_MUST_CHECK int perfring_profile_skip(struct perfring_profile *profile,
+					      const struct perfring_record *record,
+					      const struct perfring_sample *sample);
+
 /*
  * Call it after the last record: until then, the latest samples and those that wait for a part are
- * in no entry or stack. Returns 0 or -ENOMEM.
+ * in no entry or stack, nor is PERFRING_UNSAMPLED. Returns 0 or -ENOMEM.
  */
 PERFRING_MUST_CHECK int perfring_profile_finish(struct perfring_profile *profile);
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/event_names.h"
 #include "export/protobuf.h"
 #include "export/select.h"
 
@@ -109,10 +110,19 @@ static void write_type(struct pprof *pprof, unsigned int field, const char *type
 	write_part(pprof, field, &pprof->outer);
 }
 
+static uint64_t sampled_period(const struct perfring_export *source)
+{
+	uint64_t period = 0;
+
+	for (uint32_t i = 0; i < source->entry_count; i++)
+		period += source->entries[i]->samples ? source->entries[i]->period : 0;
+	return period;
+}
+
 static void write_header(struct pprof *pprof)
 {
 	const struct perfring_export *source = pprof->source;
-	const bool is_time = !source->event || perfring_is_clock(source->event);
+	const bool is_time = !source->event || perfring_is_clock(&source->event->attr);
 	const char *type = !is_time ? source->name : source->off_cpu ? "off-cpu" : "cpu";
 	const char *unit = is_time ? "nanoseconds" : "count";
 	char comment[40];
@@ -121,7 +131,7 @@ static void write_header(struct pprof *pprof)
 	perfring_proto_number(&pprof->ready, PROFILE_DURATION, source->duration_ns);
 	if (source->samples)
 		perfring_proto_number(&pprof->ready, PROFILE_PERIOD,
-				      source->period / source->samples);
+				      sampled_period(source) / source->samples);
 	/* As in a report: by period, unless the recording has none. */
 	perfring_proto_number(&pprof->ready, PROFILE_DEFAULT_TYPE,
 			      string_number(pprof, source->period ? type : "samples"));

@@ -59,15 +59,16 @@ static void name_selection(struct perfring_export *source)
 static void weigh(struct perfring_export *source)
 {
 	bool periods_differ = false, overflows = false;
+	uint64_t last_period = 0;
 
 	for (uint32_t i = 0; i < source->entry_count; i++) {
-		const struct perfring_profile_entry *entry = source->entries[i],
-						    *first = source->entries[0];
+		const struct perfring_profile_entry *entry = source->entries[i];
+		const uint64_t period = entry->samples ? entry->period / entry->samples : 0;
 
 		source->samples += entry->samples;
 		overflows |= __builtin_add_overflow(source->period, entry->period, &source->period);
-		periods_differ |= entry->periods_differ ||
-				  entry->period / entry->samples != first->period / first->samples;
+		periods_differ |= entry->periods_differ || (i && period != last_period);
+		last_period = period;
 	}
 	if (source->off_cpu)
 		source->weight = PERFRING_WEIGHT_MICROSECONDS;

@@ -2,6 +2,7 @@
 /* A flame graph that is whole without its script. Names are only ever the text of an element. */
 #include <inttypes.h>
 
+#include "base/event_names.h"
 #include "export/fold.h"
 #include "export/select.h"
 #include "export/svg_script.h"
@@ -244,7 +245,7 @@ static void draw(struct graph *graph)
 static const char *unit_of(const struct perfring_export *source)
 {
 	if (source->weight == PERFRING_WEIGHT_PERIOD)
-		return perfring_is_clock(source->event) ? "nanosecond" : "event";
+		return perfring_is_clock(&source->event->attr) ? "nanosecond" : "event";
 	return source->weight == PERFRING_WEIGHT_SAMPLES ? "sample" : "microsecond";
 }
 

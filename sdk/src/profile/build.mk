@@ -2,7 +2,7 @@
 profile-y :=
 profile-$(or $(CONFIG_READER),$(CONFIG_TOOL)) += escape.c
 profile-$(CONFIG_READER) += event_name.c trace_formats.c trace_values.c
-profile-$(CONFIG_MACHINE) += truncation.c
+profile-$(CONFIG_MACHINE) += truncation.c unsampled.c
 profile-$(CONFIG_PROFILE) += deferred.c entries.c frames.c gaps.c index.c off_cpu.c profile.c \
 			     set.c
 profile-$(CONFIG_LINES) += debug_file.c lines.c

@@ -87,7 +87,7 @@ int perfring_profile_resume(struct perfring_profile *profile, const struct perfr
 
 int perfring_profile_finish(struct perfring_profile *profile)
 {
-	int error = 0;
+	int error = profile->state ? perfring_profile_add_unsampled(profile) : 0;
 
 	for (uint32_t i = 0; profile->state && !error && i < profile->state->waiting.count; i++)
 		error = release(profile, (struct waiting_thread *)profile->state->waiting.items + i,

@@ -121,17 +121,51 @@ static int add_sample(struct perfring_profile *profile, const struct perfring_re
 		      : perfring_profile_count(profile, &entry, depth);
 }
 
+static int take_record(struct perfring_profile *profile, const struct perfring_record *record,
+		       const struct perfring_sample *sample, bool is_wanted)
+{
+	if (!perfring_profile_start(profile))
+		return -ENOMEM;
+	perfring_unsampled_add(&profile->state->unsampled, record, sample, is_wanted);
+	if (record->type == PERFRING_RECORD_CALLCHAIN_DEFERRED)
+		return perfring_profile_resume(profile, record, sample);
+	return record->type == PERFRING_RECORD_SAMPLE && is_wanted
+		       ? add_sample(profile, record, sample)
+		       : 0;
+}
+
 int perfring_profile_add(struct perfring_profile *profile, const struct perfring_record *record,
 			 const struct perfring_sample *sample)
 {
-	if (record->type != PERFRING_RECORD_SAMPLE &&
-	    record->type != PERFRING_RECORD_CALLCHAIN_DEFERRED)
+	return take_record(profile, record, sample, true);
+}
+
+int perfring_profile_skip(struct perfring_profile *profile, const struct perfring_record *record,
+			  const struct perfring_sample *sample)
+{
+	return take_record(profile, record, sample, false);
+}
+
+int perfring_profile_add_unsampled(struct perfring_profile *profile)
+{
+	struct perfring_profile_state *state = profile->state;
+	const struct perfring_sample no_task = {
+		.pid = UINT32_MAX,
+		.tid = UINT32_MAX,
+		.cpu = UINT32_MAX,
+		.period = perfring_unsampled_take(&state->unsampled),
+	};
+	struct perfring_profile_entry entry;
+
+	if (!no_task.period)
 		return 0;
-	if (!perfring_profile_start(profile))
+	if (perfring_profile_describe(profile, &no_task, PERFRING_UNSAMPLED, &entry) ||
+	    perfring_profile_label(profile, PERFRING_UNSAMPLED, state->chain))
 		return -ENOMEM;
-	return record->type == PERFRING_RECORD_SAMPLE
-		       ? add_sample(profile, record, sample)
-		       : perfring_profile_resume(profile, record, sample);
+	entry.event = state->unsampled.event;
+	entry.samples = 0;
+	entry.periods_differ = true;
+	return perfring_profile_count(profile, &entry, 1);
 }
 
 void perfring_profile_free(struct perfring_profile *profile)

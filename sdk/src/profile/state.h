@@ -3,6 +3,7 @@
 #define PERFRING_PROFILE_STATE_H
 
 #include <perfring/profile.h>
+#include <perfring/unsampled.h>
 
 #include "profile/index.h"
 
@@ -59,6 +60,7 @@ struct perfring_profile_state {
 	/* profile.c */
 	const char *last_command;
 	uint32_t chain[PERFRING_FRAMES_MAX];
+	struct perfring_unsampled unsampled;
 
 	struct perfring_index waiting; /* see deferred.c */
 };
@@ -81,6 +83,8 @@ void perfring_profile_drop_frames(struct perfring_profile *profile);
 
 /* Makes the state, unless it is there. Returns false if there is no memory. */
 bool perfring_profile_start(struct perfring_profile *profile);
+/* Makes the entry PERFRING_UNSAMPLED, if there is such time. */
+int perfring_profile_add_unsampled(struct perfring_profile *profile);
 /* Starts an entry of one sample, with what the profile keeps of its task. */
 int perfring_profile_describe(struct perfring_profile *profile,
 			      const struct perfring_sample *sample, const char *command,

@@ -30,6 +30,13 @@ static void add_to_profile(struct report *report, const struct perfring_record *
 		die("out of memory");
 }
 
+static void skip(struct report *report, const struct perfring_record *record,
+		 const struct perfring_sample *sample)
+{
+	if (perfring_profile_skip(&report->profile, record, sample))
+		die("out of memory");
+}
+
 /* One record, which is a sample for its event and perhaps for the members of its group. */
 struct sampling {
 	struct report *report;
@@ -57,12 +64,27 @@ static void add_sample(struct report *report, const struct perfring_record *reco
 {
 	struct sampling sampling = { report, report_wants_sample(&report->flags, sample), false };
 
+	if (!sampling.is_wanted)
+		skip(report, record, sample);
 	add_event_sample(record, sample, &sampling);
 	if (sampling.is_counted && sample->branches.count)
 		report_add_branches(report, record->event, sample);
 	for_each_member(&report->counters, &report->input.reader.recording, record, sample,
 			add_event_sample, &sampling);
 	report->skipped += !sampling.is_counted;
+}
+
+/* The filters apply to these too: the ends of tasks say whose the unsampled time is. */
+static void add_other(struct report *report, const struct perfring_record *record,
+		      const struct perfring_sample *trailer)
+{
+	if (!record->event || (record->type == PERFRING_RECORD_READ &&
+			       !report_wants_event(&report->flags, record->event)))
+		return;
+	if (report_wants_sample(&report->flags, trailer))
+		add_to_profile(report, record, trailer);
+	else
+		skip(report, record, trailer);
 }
 
 /* An exec's first map is its program; in a pmclog the loader's may come before it. */
@@ -111,7 +133,7 @@ static void read_records(struct report *report)
 		} else if (record.type == PERFRING_RECORD_SAMPLE) {
 			add_sample(report, &record, &sample);
 		} else {
-			add_to_profile(report, &record, &sample);
+			add_other(report, &record, &sample);
 		}
 	}
 	if (report->flags.off_cpu)

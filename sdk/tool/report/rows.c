@@ -60,6 +60,8 @@ const char *report_function_name(const struct perfring_frame *frame)
 
 const char *report_image_name(const struct perfring_frame *frame)
 {
+	if (frame->is_label && !strcmp(frame->function, PERFRING_UNSAMPLED))
+		return report_name(PERFRING_UNSAMPLED);
 	return report_name(frame->image ? frame->image->image.name : UNKNOWN);
 }
 

@@ -309,7 +309,7 @@ void report_print_text(const struct report *report)
 	for (size_t i = 0; i < report->tables.count; i++) {
 		const struct table *table = report->tables.items[i];
 
-		if (table->total.samples)
+		if (table->total.samples || table->total.period)
 			put_table(report, table);
 	}
 	if (!report->flags.off_cpu)

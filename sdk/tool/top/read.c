@@ -39,8 +39,7 @@ static int count_records(struct top *top)
 
 		if (result <= 0)
 			return result;
-		if (record.type == PERFRING_RECORD_SAMPLE)
-			top_table_add(&top->table, &record, &sample);
+		top_table_add(&top->table, &record, &sample);
 		perfring_tally_add(&tally, &record, &sample);
 		top->lost = perfring_tally_lost(&tally);
 		top->throttles = tally.throttles;

@@ -18,7 +18,7 @@
 /* A signal may come at any time until the exit. */
 static struct perfring_recorder recorder;
 
-static int on_sample(const struct perfring_record *record, const struct perfring_sample *sample,
+static int on_record(const struct perfring_record *record, const struct perfring_sample *sample,
 		     void *table)
 {
 	top_table_add(table, record, sample);
@@ -53,8 +53,7 @@ static void take_summary(struct top *top)
 
 int top_sample(struct top *top, const struct arguments *arguments)
 {
-	static const struct perfring_handlers handlers = { .on[PERFRING_RECORD_SAMPLE] =
-								   on_sample };
+	static const struct perfring_handlers handlers = { .other = on_record };
 	struct perfring_recorder_options *options = &top->request.options;
 	int error;
 

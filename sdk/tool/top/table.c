@@ -63,11 +63,17 @@ static int by_heat(const struct top_entry *a, uint64_t a_heat, const struct top_
 				: TOP_DESCENDING(!a->caller, !b->caller);
 }
 
+/* Only the unsampled time has none, and it is never evicted. */
+static uint64_t total_samples(const struct top_entry *entry)
+{
+	return entry->counts[TOP_TOTAL].samples ? entry->counts[TOP_TOTAL].samples : UINT64_MAX;
+}
+
 static int by_total(const void *one, const void *other)
 {
 	const struct top_entry *a = one, *b = other;
 
-	return by_heat(a, a->counts[TOP_TOTAL].samples, b, b->counts[TOP_TOTAL].samples);
+	return by_heat(a, total_samples(a), b, total_samples(b));
 }
 
 static uint64_t recent_samples(const struct top_entry *entry)
@@ -163,17 +169,16 @@ static bool find_caller(const struct perfring_event *event, const struct perfrin
 	return perfring_stack_is_truncated(event, sample);
 }
 
-static void count(struct top_count counts[TOP_SPANS], const struct perfring_sample *sample)
+static void count(struct top_count counts[TOP_SPANS], struct top_count more)
 {
-	const struct top_count one = { 1, sample->period ? (double)sample->period : 1 };
-
-	top_count_add(&counts[TOP_TOTAL], one);
-	top_count_add(&counts[TOP_INTERVAL], one);
+	top_count_add(&counts[TOP_TOTAL], more);
+	top_count_add(&counts[TOP_INTERVAL], more);
 }
 
-void top_table_add(struct top_table *table, const struct perfring_record *record,
-		   const struct perfring_sample *sample)
+static void add_sample(struct top_table *table, const struct perfring_record *record,
+		       const struct perfring_sample *sample)
 {
+	const struct top_count one = { 1, sample->period ? (double)sample->period : 1 };
 	struct top_event *event = event_of(table, record->event);
 	struct perfring_location place;
 	uint64_t function;
@@ -183,12 +188,37 @@ void top_table_add(struct top_table *table, const struct perfring_record *record
 	perfring_machine_locate(sample->machine, sample, perfring_record_mode(record), sample->ip,
 				&place);
 	function = key_of(&place);
-	count(event->all, sample);
+	count(event->all, one);
 	if (!place.function)
-		count(event->unresolved, sample);
-	count(entry_of(table, event, function, 0, &place)->counts, sample);
+		count(event->unresolved, one);
+	count(entry_of(table, event, function, 0, &place)->counts, one);
 	if (find_caller(record->event, sample, &place))
-		count(entry_of(table, event, function, key_of(&place), &place)->counts, sample);
+		count(entry_of(table, event, function, key_of(&place), &place)->counts, one);
+}
+
+void top_table_add(struct top_table *table, const struct perfring_record *record,
+		   const struct perfring_sample *sample)
+{
+	perfring_unsampled_add(&table->unsampled, record, sample, true);
+	if (record->type == PERFRING_RECORD_SAMPLE)
+		add_sample(table, record, sample);
+}
+
+static void add_unsampled(struct top_table *table)
+{
+	static const struct perfring_image image = { .name = PERFRING_UNSAMPLED,
+						     .path = PERFRING_UNSAMPLED };
+	const struct perfring_location place = { .image = &image, .function = PERFRING_UNSAMPLED };
+	const struct top_count time = { 0, (double)perfring_unsampled_take(&table->unsampled) };
+	struct top_event *event;
+
+	if (time.period == 0)
+		return;
+	if (table->entry_count == TOP_ENTRIES_MAX)
+		evict_coldest(table);
+	event = event_of(table, table->unsampled.event);
+	count(event->all, time);
+	count(entry_of(table, event, key_of(&place), 0, &place)->counts, time);
 }
 
 static void turn(struct top_count counts[TOP_SPANS])
@@ -200,6 +230,7 @@ static void turn(struct top_count counts[TOP_SPANS])
 
 void top_table_turn(struct top_table *table)
 {
+	add_unsampled(table);
 	for (uint32_t i = 0; i < table->event_count; i++) {
 		turn(table->events[i]->all);
 		turn(table->events[i]->unresolved);

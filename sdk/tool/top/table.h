@@ -4,6 +4,7 @@
 #define PERFRING_TOOL_TOP_TABLE_H
 
 #include <perfring/machine.h>
+#include <perfring/unsampled.h>
 
 #define TOP_ENTRIES_MAX 8192U
 
@@ -44,9 +45,10 @@ struct top_table {
 	uint32_t event_count, entry_count;
 	uint16_t slots[2 * TOP_ENTRIES_MAX]; /* an entry's index plus one */
 	struct top_entry entries[TOP_ENTRIES_MAX];
+	struct perfring_unsampled unsampled;
 };
 
-/* The sample must have its machine. */
+/* Takes every record. A sample must have its machine. */
 void top_table_add(struct top_table *table, const struct perfring_record *record,
 		   const struct perfring_sample *sample);
 

@@ -110,7 +110,7 @@ static void gather(struct frame *frame)
 	for (uint32_t i = 0; i < table->entry_count; i++) {
 		const struct top_entry *entry = &table->entries[i];
 
-		if (entry->counts[frame->span].samples && is_shown(frame, entry->event))
+		if (entry->counts[frame->span].period > 0 && is_shown(frame, entry->event))
 			rows[count++] = (struct row){ entry, entry->counts[frame->span].period };
 	}
 	qsort(rows, count, sizeof(*rows), by_key);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/event_names.h"
 #include "recorder/setup.h"
 
 /* A task that ends leaves up to one period unsampled. */
@@ -29,9 +30,10 @@ struct cpu_time {
 	struct perfring_event *event;
 
 	uint64_t count, reading_time;
-	bool is_read;  /* for the marker that is held */
-	bool is_told;  /* in a record */
-	bool has_news; /* since the last reading, tasks have ended or samples were lost */
+	uint64_t stamp; /* the reading's place among the records */
+	bool is_read;	/* for the marker that is held */
+	bool is_told;	/* in a record */
+	bool has_news;	/* since the last reading, tasks have ended or samples were lost */
 
 	uint64_t usual_period, least_period; /* ns */
 	uint64_t period, period_before, change_time;
@@ -70,12 +72,23 @@ static void follow_tasks(struct cpu_time *cpu)
 	cpu->status->summary.notes |= PERFRING_NOTE_SHORT_TASKS;
 }
 
+/* The round that is ending is the last of its file. */
+static bool ends_file(const struct cpu_time *cpu)
+{
+	return cpu->stage.held.type == PERFRING_RECORD_LAST_ROUND ||
+	       (PERFRING_CONFIG_SERIES && cpu->status->is_triggered);
+}
+
 static int read_count(void *context)
 {
 	struct cpu_time *cpu = context;
 
 	cpu->count = perfring_sampler_total(cpu->sampler, cpu->event, NULL).count;
 	cpu->reading_time = perfring_now();
+	/* The count includes samples that are still in the rings, so it belongs behind those. */
+	cpu->stamp = ends_file(cpu) && !perfring_overwrites(cpu->sampler)
+			     ? 0
+			     : perfring_sampler_newest_time(cpu->sampler);
 	cpu->is_read = true;
 	cpu->is_told = cpu->has_news = false;
 	if (cpu->sampler->changes_period && !cpu->status->is_ending)
@@ -100,7 +113,8 @@ static struct perfring_record make_reading(struct cpu_time *cpu)
 	if (format & PERFRING_FORMAT_LOST)
 		*word++ = 0;
 	record = perfring_make_record(read, (size_t)((char *)word - (char *)read), NULL, cpu->event,
-				      cpu->status->time);
+				      cpu->stamp > cpu->status->time ? cpu->stamp
+								     : cpu->status->time);
 	if (cpu->event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER)
 		cpu->made[record.size / 8 - 1] = *cpu->event->ids;
 	return record;
@@ -142,8 +156,10 @@ static void follow(struct cpu_time *cpu, struct perfring_record *record)
 
 static bool needs_reading(const struct cpu_time *cpu)
 {
-	if (cpu->stage.held.type == PERFRING_RECORD_LAST_ROUND ||
-	    (PERFRING_CONFIG_SERIES && cpu->status->is_triggered && cpu->has_news))
+	if (ends_file(cpu))
+		return cpu->has_news || cpu->stage.held.type == PERFRING_RECORD_LAST_ROUND;
+	/* A dump leaves out the first record, which has no time. */
+	if (perfring_overwrites(cpu->sampler) && !cpu->reading_time && cpu->status->time)
 		return true;
 	if (cpu->status->elapsed_ms ? !cpu->has_news && cpu->period == cpu->usual_period
 				    : !cpu->has_news || cpu->exits < TASKS_MIN)
@@ -151,19 +167,26 @@ static bool needs_reading(const struct cpu_time *cpu)
 	return perfring_now() - cpu->reading_time >= READING_INTERVAL_MIN_NS;
 }
 
+/* Whether the reading goes before the record that is held. The next round has all before it. */
+static bool is_due(const struct cpu_time *cpu)
+{
+	if (!perfring_is_marker(&cpu->stage.held))
+		return perfring_origin_of(&cpu->stage.held)->time > cpu->stamp;
+	return !cpu->is_read || ends_file(cpu) || perfring_overwrites(cpu->sampler);
+}
+
 static int next(struct perfring_stage *stage, struct perfring_record *record)
 {
 	struct cpu_time *cpu = (struct cpu_time *)stage;
-	int result;
+	const int result = perfring_peek(stage);
 
-	if (!cpu->is_told) {
+	if (result <= 0)
+		return result;
+	if (!cpu->is_told && is_due(cpu)) {
 		cpu->is_told = true;
 		*record = make_reading(cpu);
 		return 1;
 	}
-	result = perfring_peek(stage);
-	if (result <= 0)
-		return result;
 	if (perfring_is_marker(&stage->held) && !cpu->is_read && needs_reading(cpu))
 		return perfring_ask(cpu->status, read_count, cpu);
 	cpu->is_read = false;
@@ -191,8 +214,7 @@ int perfring_add_cpu_time(struct perfring_setup *setup)
 	const struct perfring_attr *attr = &setup->sampler->list.events->attr;
 	struct cpu_time *cpu;
 
-	if (perfring_targets_cpus(&setup->sampler->target) ||
-	    attr->type != PERFRING_TYPE_SOFTWARE || attr->config > PERFRING_SW_TASK_CLOCK ||
+	if (perfring_targets_cpus(&setup->sampler->target) || !perfring_is_clock(attr) ||
 	    attr->sample_type & PERFRING_SAMPLE_READ)
 		return 0;
 	cpu = perfring_add_stage(setup, sizeof(*cpu), next);

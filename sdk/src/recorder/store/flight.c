@@ -20,6 +20,8 @@
 /* With nothing to flush, a tick only makes sure that a dump could still be written. */
 #define IDLE_TICK_MS 10000U
 
+#define LATE_READING_NS (10ULL * PERFRING_NS_PER_MS)
+
 struct flight {
 	struct perfring_series_state series;
 	struct perfring_past past;
@@ -134,6 +136,10 @@ static int put(struct perfring_store *store, const struct perfring_record *recor
 	if (end && record->type == PERFRING_RECORD_SAMPLE && can_dump(flight) &&
 	    perfring_origin_of(record)->time > end + PERFRING_NS_PER_MS)
 		return ask_to_dump(flight);
+	/* The clock counts on while the rings are paused, and that time is not the dump's. */
+	if (end && record->type == PERFRING_RECORD_READ &&
+	    perfring_sampler_time(flight->past.sampler) > end + LATE_READING_NS)
+		return 0;
 	perfring_past_add(&flight->past, record);
 	return 0;
 }
