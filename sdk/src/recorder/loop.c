@@ -168,7 +168,8 @@ static bool has_thread(const struct perfring_loop *loop)
 
 void perfring_loop_offer(struct perfring_loop *loop)
 {
-	if (has_thread(loop) && loop->status.chore && pass_turn(loop, CALLERS, OFFERED))
+	if (PERFRING_CONFIG_IO_URING && has_thread(loop) && loop->status.chore &&
+	    pass_turn(loop, CALLERS, OFFERED))
 		perfring_uring_sink_call(loop->store->uring, carry_on, loop);
 }
 
