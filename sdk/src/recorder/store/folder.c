@@ -60,13 +60,28 @@ int perfring_folder_claim(const struct perfring_folder *folder,
 {
 	const off_t range = (off_t)perfring_mark_hash_name(folder->name) * PID_LIMIT;
 	struct flock ours = { .l_type = F_RDLCK, .l_start = range + getpid(), .l_len = 1 };
-	struct flock other = { .l_type = F_WRLCK, .l_start = range, .l_len = PID_LIMIT };
 
-	if (fcntl(folder->fd, OFD_SETLK, &ours) || fcntl(folder->fd, OFD_GETLK, &other) ||
-	    other.l_type == F_UNLCK || (kill((pid_t)(other.l_start - range), 0) && errno == ESRCH))
+	if (fcntl(folder->fd, OFD_SETLK, &ours))
 		return 0;
-	return perfring_fail(diagnosis, -EBUSY, "process %d is already recording to %s",
-			     (int)(other.l_start - range), folder->path);
+	/* The kernel tells of any one lock. If its process has ended, look below it, then above. */
+	for (int first = 0, end = PID_LIMIT; first < PID_LIMIT;) {
+		struct flock other = { .l_type = F_WRLCK,
+				       .l_start = range + first,
+				       .l_len = end - first };
+
+		if (first == end || fcntl(folder->fd, OFD_GETLK, &other) ||
+		    other.l_type == F_UNLCK || other.l_len != 1) {
+			first = end + 1;
+			end = PID_LIMIT;
+			continue;
+		}
+		end = (int)(other.l_start - range);
+		if (!kill(end, 0) || errno != ESRCH)
+			return perfring_fail(diagnosis, -EBUSY,
+					     "process %d is already recording to %s", end,
+					     folder->path);
+	}
+	return 0;
 }
 
 void perfring_folder_close(const struct perfring_folder *folder, bool is_forked)
