@@ -8,6 +8,8 @@
  *	jit N           N faults in a copy of touch() in anonymous memory, which children inherit
  *	thread N        N faults in touch(), on a thread named "worker"
  *	maps N          maps code N times
+ *	load PATH       maps that copy of this program, in place of the one loaded before
+ *	call N          N faults in that copy's touch()
  *	wait            prints a line, and reads a byte
  *	exec PATH       runs that copy of this program, with the steps that are left
  *	fork STEP... end    a child takes those steps
@@ -21,6 +23,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "programs/plugin.h"
 
 #define AREA_PAGES 256U
 
@@ -129,6 +133,8 @@ static char **fork_at(char **step)
 
 int main(int argc, char **argv)
 {
+	toucher *plugin = touch;
+
 	(void)argc;
 	page_size = (size_t)sysconf(_SC_PAGESIZE);
 	for (char **step = argv + 1; *step && strcmp(*step, "end") != 0; step++) {
@@ -150,6 +156,10 @@ int main(int argc, char **argv)
 			run_thread(*++step);
 		else if (!strcmp(*step, "maps"))
 			map_code(*++step);
+		else if (!strcmp(*step, "load"))
+			plugin = (toucher *)load_plugin(*++step, (uintptr_t)touch); /* NOLINT */
+		else if (!strcmp(*step, "call"))
+			fault(plugin, *++step);
 		else if (strcmp(*step, "exec") != 0 || execv(step[1], step + 1))
 			errx(2, "cannot %s %s", step[0], step[1]);
 	}

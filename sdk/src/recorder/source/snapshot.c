@@ -48,7 +48,8 @@ static void describe_all(struct snapshot *self)
 	self->described_edges = proc->status->gap_edges;
 	self->last_pid = 0;
 	proc->leaves_out = is_foreign_or_too_new;
-	perfring_describe_target(proc, &everything, ANEW, proc->status->time);
+	/* The newest sample so far may still be from the gap. */
+	perfring_describe_target(proc, &everything, ANEW, ++proc->status->time);
 }
 
 static void follow(struct snapshot *self, const struct perfring_record *record)
