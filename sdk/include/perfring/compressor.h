@@ -23,6 +23,7 @@ struct perfring_compressor {
 	size_t (*end_frame)(struct perfring_compressor *compressor, uint8_t *out);
 	uint32_t frame_size;	/* bytes of the record that holds the open frame; 0 if none is */
 	uint32_t frame_content; /* bytes of records in that frame */
+	uint16_t frame_misc;	/* of that record */
 	int level;
 	uint32_t staged; /* bytes of records in `stage` */
 	uint8_t *stage;

@@ -20,7 +20,7 @@ int perfring_chunk_end(struct perfring_writer *writer)
 		*(struct perfring_header *)(void *)(writer->slot + writer->filled -
 						    compressor->frame_size) =
 			(struct perfring_header){ PERFRING_RECORD_COMPRESSED,
-						  PERFRING_CHUNK_IS_FRAME,
+						  compressor->frame_misc,
 						  (uint16_t)compressor->frame_size };
 	compressor->frame_size = compressor->frame_content = 0;
 	return writer->error;

@@ -32,6 +32,7 @@ static inline void perfring_start_stream(struct perfring_writer *writer,
 		return;
 	writer->compressor = recording->compressor;
 	writer->compressor->frame_size = writer->compressor->frame_content = 0;
+	writer->compressor->frame_misc = PERFRING_CHUNK_IS_FRAME | PERFRING_CHUNK_BEFORE_SAMPLES;
 	writer->compressor->staged = 0;
 }
 

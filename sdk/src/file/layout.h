@@ -19,5 +19,13 @@
 
 /* In a COMPRESSED record's misc, where perf has 0: it is one whole zstd frame, with a checksum. */
 #define PERFRING_CHUNK_IS_FRAME (1U << 10)
+/* And that neither it nor one before it tells what tasks did, so the file may count as empty. */
+#define PERFRING_CHUNK_BEFORE_SAMPLES (1U << 9)
+
+static inline bool perfring_tells_of_tasks(uint32_t type)
+{
+	return type == PERFRING_RECORD_SAMPLE || type == PERFRING_RECORD_SWITCH ||
+	       type == PERFRING_RECORD_SWITCH_CPU_WIDE;
+}
 
 #endif

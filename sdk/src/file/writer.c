@@ -111,9 +111,12 @@ static int stage(struct perfring_writer *writer, const struct perfring_record *r
 			? perfring_chunk_pack(writer, wait)
 			: writer->error;
 
-	if (!error)
-		compressor->staged += copy_record(compressor->stage + compressor->staged, record);
-	return error;
+	if (error)
+		return error;
+	compressor->staged += copy_record(compressor->stage + compressor->staged, record);
+	if (perfring_tells_of_tasks(record->type))
+		compressor->frame_misc = PERFRING_CHUNK_IS_FRAME;
+	return 0;
 }
 
 static int add(struct perfring_writer *writer, const struct perfring_record *record, bool wait)

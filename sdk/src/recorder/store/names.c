@@ -95,10 +95,11 @@ static struct survey survey_from(const struct perfring_dated_files *files, uint6
 	return survey;
 }
 
-static bool tells_of_tasks(uint32_t type)
+static bool may_tell_of_tasks(const struct perfring_header *record)
 {
-	return type == PERFRING_RECORD_SAMPLE || type == PERFRING_RECORD_SWITCH ||
-	       type == PERFRING_RECORD_SWITCH_CPU_WIDE || type == PERFRING_RECORD_COMPRESSED;
+	return record->type == PERFRING_RECORD_COMPRESSED
+		       ? !(record->misc & PERFRING_CHUNK_BEFORE_SAMPLES)
+		       : perfring_tells_of_tasks(record->type);
 }
 
 /* A run that crashes at once leaves such a file. What cannot be made out is not taken for empty. */
@@ -116,7 +117,7 @@ static bool is_empty_file(const struct perfring_dated_files *files, const char *
 		uint64_t offset = file.data.offset, last_offset = 0;
 
 		while ((got = pread(fd, &record, sizeof(record), (off_t)offset)) > 0 &&
-		       !tells_of_tasks(record.type) && record.size && offset > last_offset) {
+		       !may_tell_of_tasks(&record) && record.size && offset > last_offset) {
 			last_offset = offset;
 			offset += record.size;
 			if (offset == end) {

@@ -290,7 +290,8 @@ static int start_chunk(struct perfring_reading *reading, struct perfring_part *p
 /* No checksum covers a record's header, and under another type its frame would be skipped. */
 static bool is_mistyped_frame(const struct perfring_record *record)
 {
-	return record->misc == PERFRING_CHUNK_IS_FRAME && record->size >= 16 &&
+	return (record->misc & ~PERFRING_CHUNK_BEFORE_SAMPLES) == PERFRING_CHUNK_IS_FRAME &&
+	       record->size >= 16 &&
 	       !memcmp((const uint8_t *)record->data + 8, "\x28\xb5\x2f\xfd", 4);
 }
 
