@@ -11,9 +11,12 @@
 #include "support/rounds.h"
 
 #define SPAWNERS 3
-#define THREADS_EACH 40
+#define THREADS_EACH_MAX 230
+#define HEAD_START_MAX 120U /* threads */
 #define PAGES_EACH 8U
-#define PAGES (SPAWNERS * THREADS_EACH * 2 * PAGES_EACH)
+
+static unsigned int threads_each = 40;
+static pthread_barrier_t turns;
 
 /* Shared with the target, which may be another process. */
 static struct {
@@ -41,13 +44,17 @@ static pthread_t spawn(void *(*function)(void *))
 	return thread;
 }
 
-/* Once the gate closes it faults, and so does a thread that inherits from it. */
+/* Once the gate closes it faults, in turns with the others. So does a thread that it starts. */
 static void *wait_then_touch(void *unused)
 {
 	char nothing;
 
 	(void)!read(crowd->gate[0], &nothing, 1);
-	touch_pages(NULL);
+	for (unsigned int i = 0; i < PAGES_EACH; i++) {
+		live_touch(atomic_fetch_add(&crowd->next_page, 1), 1);
+		if (i < 2)
+			pthread_barrier_wait(&turns);
+	}
 	pthread_join(spawn(touch_pages), NULL);
 	return unused;
 }
@@ -59,15 +66,15 @@ static void *do_nothing(void *unused)
 
 static void *keep_spawning(void *unused)
 {
-	pthread_t threads[THREADS_EACH];
+	pthread_t threads[THREADS_EACH_MAX];
 
-	for (int i = 0; i < THREADS_EACH; i++) {
+	for (unsigned int i = 0; i < threads_each; i++) {
 		threads[i] = spawn(wait_then_touch);
 		crowd->threads++;
 		pthread_join(spawn(do_nothing), NULL);
 		usleep(50);
 	}
-	for (int i = 0; i < THREADS_EACH; i++)
+	for (unsigned int i = 0; i < threads_each; i++)
 		pthread_join(threads[i], NULL);
 	return unused;
 }
@@ -76,17 +83,20 @@ static void *run_crowd(void *unused)
 {
 	pthread_t spawners[SPAWNERS];
 
+	pthread_barrier_init(&turns, NULL, SPAWNERS * threads_each);
 	for (int i = 0; i < SPAWNERS; i++)
 		spawners[i] = spawn(keep_spawning);
 	for (int i = 0; i < SPAWNERS; i++)
 		pthread_join(spawners[i], NULL);
+	pthread_barrier_destroy(&turns);
 	crowd->done = true;
 	return unused;
 }
 
 static void attach_to_crowd(bool self, const char *events, uint32_t hits)
 {
-	const uint64_t head_start = test_random_below(SPAWNERS * THREADS_EACH);
+	const uint64_t head_start = test_random_below(HEAD_START_MAX);
+	const uint32_t pages = SPAWNERS * threads_each * 2 * PAGES_EACH;
 	struct perfring_recorder_options options = live_fault_options();
 	pthread_t thread = 0;
 	int pid = 0;
@@ -120,18 +130,19 @@ static void attach_to_crowd(bool self, const char *events, uint32_t hits)
 		live_assert_exits_well(pid);
 	live_finish();
 	close(crowd->gate[0]);
-	ck_assert_uint_eq(crowd->next_page, PAGES);
-	live_assert_hits(0, PAGES, hits);
+	ck_assert_uint_eq(crowd->next_page, pages);
+	live_assert_hits(0, pages, hits);
 }
 
 static void attach_repeatedly(bool self, const char *events, uint32_t hits)
 {
 	const char *rounds = getenv("TEST_ROUNDS");
+	const long usual = threads_each == THREADS_EACH_MAX ? 1 : (long)test_rounds(4);
 
 	crowd = mmap(NULL, sizeof(*crowd), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	ck_assert_ptr_ne(crowd, MAP_FAILED);
-	for (long left = rounds ? strtol(rounds, NULL, 10) : test_rounds(4); left > 0; left--)
+	for (long left = rounds ? strtol(rounds, NULL, 10) : usual; left > 0; left--)
 		attach_to_crowd(self, events, hits);
 }
 
@@ -153,9 +164,22 @@ START_TEST(each_fault_is_there_once_for_each_event_of_a_group)
 }
 END_TEST
 
+START_TEST(each_fault_of_hundreds_of_busy_threads_is_there_once)
+{
+	struct rlimit fds;
+
+	threads_each = THREADS_EACH_MAX;
+	getrlimit(RLIMIT_NOFILE, &fds);
+	if (fds.rlim_max < 4ULL * SPAWNERS * threads_each * perfring_cpu_count())
+		test_skip_optional("the hard limit on descriptors is too low");
+	attach_repeatedly(false, "page-faults:u", 1);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
 	return SUITE_OF("recorder_attach", each_fault_of_another_process_is_there_once,
 			each_fault_of_our_own_is_there_once,
+			each_fault_of_hundreds_of_busy_threads_is_there_once,
 			each_fault_is_there_once_for_each_event_of_a_group);
 }
