@@ -20,7 +20,8 @@ bench:
 	+$(Q)$(MAKE) -s O=$(bench-build) all bench-programs
 	$(Q)tests/bench/run $(bench-build) $(benchmarks)
 
-bench-programs: $(bench-programs) $(O)/tests/programs/split $(O)/tests/bench/static_perfring
+bench-programs: $(bench-programs) $(O)/tests/bench/static_perfring \
+	$(addprefix $(O)/tests/programs/,split sdk_steps)
 
 $(O)/tests/bench/static_perfring: private ldflags += -static
 $(O)/tests/bench/static_perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/obj/linker
