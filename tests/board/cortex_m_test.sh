@@ -21,7 +21,7 @@ build_example() {
 
 # Runs ./firmware into ./uart. The count of instructions is its clock, so every run is alike.
 run_firmware() {
-	timeout 30 qemu-system-arm -M mps2-an385 -display none -monitor none -semihosting \
+	within_cpu 30 qemu-system-arm -M mps2-an385 -display none -monitor none -semihosting \
 		-no-reboot -icount shift=6,sleep=off -serial file:uart -kernel firmware
 }
 
@@ -145,7 +145,7 @@ the_search_is_bounded() {
 	{ echo; cat far; } >too_far
 	expect_status 1 "$PERFRING" info -i too_far
 	assert_contains stderr 'not a recording'
-	expect_status 1 timeout 20 "$PERFRING" convert --to perf -i - -o never < <(yes)
+	expect_status 1 within_cpu 20 "$PERFRING" convert --to perf -i - -o never < <(yes)
 	assert_contains stderr 'not a recording'
 }
 

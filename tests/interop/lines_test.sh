@@ -51,7 +51,7 @@ agrees() {
 
 # has_no_lines FILE [BUILD_ID]
 has_no_lines() {
-	timeout 30 "$lines" "$1" "${2-$(id_of program)}" <addresses >stdout
+	within_cpu 30 "$lines" "$1" "${2-$(id_of program)}" <addresses >stdout
 	assert_contains stdout '^\?\?:0$'
 	assert_lacks stdout '\.c:'
 }
@@ -165,7 +165,7 @@ a_rust_name_that_explodes_stays_as_it_is() {
 		name+=T$back${back}E
 		((level > 1)) || assert_equal "$("$lines" <<<"_R${name}E")" 'a::b::<((), ()), (((), ()), ((), ()))>'
 	done
-	assert_equal "$(timeout 30 "$lines" <<<"_R${name}E")" "_R${name}E"
+	assert_equal "$(within_cpu 30 "$lines" <<<"_R${name}E")" "_R${name}E"
 }
 
 # Each template argument repeats the one before it twice.
@@ -174,7 +174,7 @@ a_name_that_explodes_stays_as_it_is() {
 
 	for part in {1..9} {A..Z}; do name+="S0_IS${part}_S${part}_E"; done
 	printf '%s\n' "${name}Evv" "_ZN$(printf '1a%.0s' {1..50000})Ev" >names
-	timeout 30 "$lines" <names >ours
+	within_cpu 30 "$lines" <names >ours
 	cmp ours names
 }
 

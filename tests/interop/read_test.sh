@@ -138,7 +138,7 @@ take_recording() {
 # A sanitizer reserves terabytes.
 capped() (
 	grep -q __asan_init "$PERFRING" || ulimit -v 524288
-	exec timeout 30 "$PERFRING" "$@"
+	within_cpu 30 "$PERFRING" "$@"
 )
 
 # refuses WHAT MESSAGE

@@ -190,7 +190,7 @@ takes_a_containers_own_file() {
 	split_app -Wl,--build-id=none
 	place whole inside/app
 	map_of whole "$PWD/root/bin/app"
-	unshare -Urm sh -c 'mount --bind inside root/bin && touch ready && exec sleep 60' &
+	unshare -Urm sh -c 'mount --bind inside root/bin && touch ready && exec sleep infinity' &
 	wait_until test -e ready
 	names "$hidden" hidden -H here -p $! -n inside/app -m "$map"
 	assert_contains stderr "file /proc/$!/root/"

@@ -46,7 +46,7 @@ address_of() {
 
 # names ADDRESS NAME OPTION...: NAME is "?" for none. The search is left in stderr.
 names() {
-	expect_status 0 timeout 20 "$locator" "${@:3}" <<<"$1"
+	expect_status 0 within_cpu 20 "$locator" "${@:3}" <<<"$1"
 	[[ $(<stdout) == "$2" || $(<stdout) == "$2+0" ]] || fail "$1 is not named $2" stdout stderr
 }
 

@@ -183,6 +183,12 @@ assert_absent() {
 	[[ ! -e $1 ]] || fail "$1 exists"
 }
 
+# within_cpu SECONDS COMMAND... kills a command that computes for longer, whatever the load.
+within_cpu() (
+	ulimit -t "$1"
+	exec "${@:2}"
+)
+
 # wait_until COMMAND..., in place of a sleep. Its deadline only guards against a hang.
 wait_until() {
 	local deadline=$((SECONDS + 120))
