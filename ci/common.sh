@@ -100,7 +100,7 @@ chosen_boards() {
 }
 
 # The unit tests that the selected arch's boards run, from the top of the tree. Only LONG=1 adds
-# those that are slow under emulation, and the arches with a desk's word size and byte order.
+# those that are slow under emulation, and the arches with the host's word size and byte order.
 board_unit_tests() {
 	local slow='doctor|event_syntax|machine|order|pmclog|reader_(damage|limit|simpleperf)'
 

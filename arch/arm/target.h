@@ -8,7 +8,7 @@
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_ARM
 
-/* What a stack dump comes with: r0 to r15, which an arm64 kernel accepts too. */
+/* What a stack copy comes with: r0 to r15, which an arm64 kernel accepts too. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0xffffULL
 
 #endif

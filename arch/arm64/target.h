@@ -9,7 +9,7 @@
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_ARM64
 #define PERFRING_TARGET_COUNTER_H "perfring/arch/arm64/counter.h"
 
-/* What a stack dump comes with: x0 to x30, sp and pc. */
+/* What a stack copy comes with: x0 to x30, sp and pc. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0x1ffffffffULL
 
 #endif

@@ -4,7 +4,7 @@
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_UNKNOWN
 
-/* With no register table, a stack dump could not be unwound. */
+/* With no register table, a stack copy could not be unwound. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0ULL
 
 #endif

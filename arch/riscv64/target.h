@@ -8,7 +8,7 @@
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_RISCV64
 
-/* What a stack dump comes with: pc and x1 to x31. */
+/* What a stack copy comes with: pc and x1 to x31. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0xffffffffULL
 
 #endif

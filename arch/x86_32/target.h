@@ -9,7 +9,7 @@
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_X86_32
 #define PERFRING_TARGET_COUNTER_H "perfring/arch/x86_64/counter.h"
 
-/* What a stack dump comes with. No ds, es, fs or gs: a 64-bit kernel refuses them. */
+/* What a stack copy comes with. No ds, es, fs or gs: a 64-bit kernel refuses them. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0xfffULL
 
 #endif

@@ -9,7 +9,7 @@
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_X86_64
 #define PERFRING_TARGET_COUNTER_H "perfring/arch/x86_64/counter.h"
 
-/* What a stack dump comes with: all but the data segment registers. */
+/* What a stack copy comes with: all but the data segment registers. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0xff0fffULL
 
 #endif

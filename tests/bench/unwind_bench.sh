@@ -42,7 +42,7 @@ unwind_dumps() {
 		print_with perf "$unwinding_perf" --no-inline --max-stack 256
 	done
 	same_work frames 2 perfring perf
-	compare "Wall time to unwind and print $(count_samples dumps.data) dumps of $1, ms ($("$unwinding_perf" --version))" \
+	compare "Wall time to unwind and print $(count_samples dumps.data) stack copies of $1, ms ($("$unwinding_perf" --version))" \
 		wall_ms perfring perf:0.2
 	rm perfring.* perf.*
 }

@@ -202,14 +202,14 @@ a_rate_over_the_limit_is_lowered() {
 	assert_between "$(summary_has limited samples)" 10 1000 "the number of samples"
 }
 
-a_silent_event_fails_and_leaves_a_whole_file() {
+an_event_that_never_fires_fails_and_leaves_a_whole_file() {
 	outcome arm "$1" 1
 	assert_contains "$1.log" "instructions(:u)? ran and never fired.*stays at zero.*device tree's pmu"
 	expect_status 0 "$PERFRING" info --json -i "$1.data"
 	assert_contains stdout '"complete": *true'
 }
 
-a_silent_event_is_no_count_of_zero() {
+an_event_that_never_fires_is_no_count_of_zero() {
 	outcome arm default 0
 	assert_contains default.counted 'not counted> +instructions'
 	assert_contains default.counted 'its PMU is silent'
@@ -237,11 +237,11 @@ run_case loss_is_counted_once
 run_case is_refused only_offline 'CPU 1 is not online'
 run_case is_refused missing 'cannot sample cycles: .*PMU'
 run_case a_rate_over_the_limit_is_lowered
-run_case a_silent_event_fails_and_leaves_a_whole_file silent
-run_case a_silent_event_fails_and_leaves_a_whole_file silent_user
-run_case a_silent_event_fails_and_leaves_a_whole_file silent_all
+run_case an_event_that_never_fires_fails_and_leaves_a_whole_file silent
+run_case an_event_that_never_fires_fails_and_leaves_a_whole_file silent_user
+run_case an_event_that_never_fires_fails_and_leaves_a_whole_file silent_all
 run_case is_not_blamed member
 run_case is_not_blamed rare
 run_case is_not_blamed cycles
 run_case the_default_event_needs_no_pmu
-run_case a_silent_event_is_no_count_of_zero
+run_case an_event_that_never_fires_is_no_count_of_zero

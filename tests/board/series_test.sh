@@ -86,8 +86,8 @@ the_whole_system_is_followed() {
 	for_each_perf the_cpu_is_sampled_again
 }
 
-# Without --icount, this board's `instructions` opens and stays silent.
-a_silent_event_is_noticed() {
+# Without --icount, this board's `instructions` opens and never fires.
+an_event_that_never_fires_is_noticed() {
 	need_long
 	use_board arm
 	in_guest --pmu <<-'END'
@@ -99,4 +99,4 @@ a_silent_event_is_noticed() {
 run_case the_whole_system_is_followed
 run_case a_board_rotates_and_dumps arm
 run_case a_board_rotates_and_dumps s390x
-run_case a_silent_event_is_noticed
+run_case an_event_that_never_fires_is_noticed

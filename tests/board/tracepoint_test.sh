@@ -142,7 +142,7 @@ a_false_format_does_no_harm() {
 }
 
 # Another byte order or word size, and a format that names kernel functions.
-a_board_records_for_the_desk() {
+a_board_records_for_the_host() {
 	[[ ${LONG:-} == 1 ]] || skip_optional "it is slow; LONG=1 runs it"
 	use_board "$1"
 	in_guest --cpus 1 <<-'END'
@@ -187,5 +187,5 @@ run_case refusals_name_their_cause
 run_case a_false_format_does_no_harm
 run_case reads_perfs_recording
 for board_name in x86_64 arm s390x; do
-	run_case a_board_records_for_the_desk "$board_name"
+	run_case a_board_records_for_the_host "$board_name"
 done

@@ -75,8 +75,8 @@ threads_stay_in_time_order() {
 }
 
 a_process_that_is_not_sampled_has_its_names() {
-	record stranger
-	for_each_perf has_each_step stranger
+	record other_process
+	for_each_perf has_each_step other_process
 }
 
 ends_at_the_trigger() {

@@ -79,14 +79,14 @@ attaching_to_a_thread_samples_it_alone() {
 dumps_are_trimmed() {
 	ask_perf script out.data -D
 	sed -n 's/.*ustack: size \([0-9]*\),.*/\1/p' stdout >sizes
-	assert_between "$(wc -l <sizes)" 100 100000 "the number of stack dumps"
+	assert_between "$(wc -l <sizes)" 100 100000 "the number of stack copies"
 	assert_between "$(stat -c %s out.data)" 1 \
 		"$(awk '{ sum += $1 + 1024 } END { print sum + 65536 }' sizes)" "the file's size"
 }
 
 # With no environment, the stack is far smaller than the dump that is asked for.
 # A ring holds the whole run, unless ulimit -l shrinks it.
-stack_dumps_are_trimmed_and_perf_unwinds_them() {
+stack_copies_are_trimmed_and_perf_unwinds_them() {
 	local may_lose_samples=yes
 
 	record --call-graph dwarf,32768 -F 499 -m 8M -- env -i "$PROGRAMS/split"
@@ -122,5 +122,5 @@ for writer in uring write; do
 done
 run_case attaching_to_a_process_names_all_its_threads
 run_case attaching_to_a_thread_samples_it_alone
-run_case stack_dumps_are_trimmed_and_perf_unwinds_them
+run_case stack_copies_are_trimmed_and_perf_unwinds_them
 run_case kernel_samples_get_names

@@ -317,9 +317,9 @@ functions_with_one_name_have_a_row_each() {
 			void $name(void) { work(); }" >"$name.c"
 	done
 	echo 'void one(void), two(void); int main(void) { one(); two(); }' >main.c
-	cc -o twins one.c two.c main.c
-	"$PERFRING" record -q -e cpu-clock:u -F 4000 -o twins.data ./twins
-	[[ $(ask twins.data '[.events[].rows[] | select(.symbol == "work")] | length' --sort symbol) == 2 ]]
+	cc -o same_names one.c two.c main.c
+	"$PERFRING" record -q -e cpu-clock:u -F 4000 -o same_names.data ./same_names
+	[[ $(ask same_names.data '[.events[].rows[] | select(.symbol == "work")] | length' --sort symbol) == 2 ]]
 }
 
 run_case for_each_perf equals_perf comm

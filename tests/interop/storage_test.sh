@@ -108,7 +108,7 @@ has_whole_stack_copies() {
 }
 
 # Each copy is noise, so that it outgrows a compressed record. All of them fit in one ring.
-perf_reads_compressed_stack_dumps() {
+perf_reads_compressed_stack_copies() {
 	steer "$PROGRAMS/faulter" deep 1 wait wait deep 12 wait
 	proceed
 	attach -m 1M -z --call-graph dwarf,65528
@@ -129,4 +129,4 @@ run_case perf_reads_each_level 1
 run_case perf_reads_each_level 7
 run_case perf_reads_each_level 22
 run_case perf_reads_a_compressed_pipe
-run_case perf_reads_compressed_stack_dumps
+run_case perf_reads_compressed_stack_copies

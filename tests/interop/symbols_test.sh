@@ -128,7 +128,7 @@ never_uses_another_build() {
 	assert_contains stderr '^root/bin/app: its build id differs'
 }
 
-keeps_the_desks_files_from_a_board() {
+keeps_the_hosts_files_from_a_board() {
 	local host
 
 	split_app
@@ -156,7 +156,7 @@ does_so_on_a_kernel_without_openat2() {
 		"$locator" >old
 	chmod +x old
 	locator=./old
-	keeps_the_desks_files_from_a_board
+	keeps_the_hosts_files_from_a_board
 	place whole root/bin/app
 	names "$hidden" hidden -s root -m "${map%,*},/bin/app"
 }
@@ -300,7 +300,7 @@ run_case does_not_place_part_of_a_debug_file
 run_case checks_a_debug_link_by_its_checksum
 run_case checks_a_debug_file_by_its_sections
 run_case never_uses_another_build
-run_case keeps_the_desks_files_from_a_board
+run_case keeps_the_hosts_files_from_a_board
 run_case does_so_on_a_kernel_without_openat2
 run_case survives_its_own_replacement
 run_case refuses_a_replaced_file_with_no_build_id

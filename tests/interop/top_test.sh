@@ -179,10 +179,10 @@ events_limits_and_sizes() {
 	open_terminal
 	stty -F "$tty" rows 0 cols 0
 	start_top '-i in.data'
-	shows '^twin 1/2: 150 samples \(75.0%\), 150 unresolved, 0 lost$'
+	shows '^same 1/2: 150 samples \(75.0%\), 150 unresolved, 0 lost$'
 	shows '^100.0 hot +\[unknown\]'
 	press p
-	shows '^twin 2/2: 50 samples \(25.0%\)'
+	shows '^same 2/2: 50 samples \(25.0%\)'
 	wait_until has_cold_rows 19
 	stty -F "$tty" rows 10 cols 40
 	wait_until has_cold_rows 5
@@ -194,7 +194,7 @@ events_limits_and_sizes() {
 	press -
 	shows '^  2.0 cold'
 	press m
-	shows '^\[twin\]: 200 samples \(100.0%\)'
+	shows '^\[same\]: 200 samples \(100.0%\)'
 	shows '^ 75.0 hot'
 	press q
 	ends_with 0
@@ -278,7 +278,7 @@ hostile_names_stay_text() {
 peak_kib() {
 	"$PROGRAMS/sdk_top_recording" "$1" >in.data
 	start_top '--merge -i in.data' 'clear;'
-	shows "^.twin.: $((4 * $1)) samples"
+	shows "^.same.: $((4 * $1)) samples"
 	shows 'ended, [0-9]+ samples .* folded into other'
 	shows '^ 75.0 hot'
 	awk '/^VmHWM/ { print $2 }' "/proc/$(<pid)/status"

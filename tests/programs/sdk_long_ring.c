@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Makes page faults, each sampled with a large stack dump, until that many MiB have gone through
+ * Makes page faults, each sampled with a large stack copy, until that many MiB have gone through
  * one ring. Usage, on a machine with one CPU: sdk_long_ring MIB
  * Prints the bits in a long, the MiB by the kernel's own count, and the faults made, seen and lost.
  */
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* The size does not divide the ring, so each lap cuts a record at another place. */
-#define DUMP_SIZE 60000
+#define STACK_COPY_SIZE 60000
 #define FAULTS_PER_STEP 16
 #define PAGES 251
 /* At first, reading the ring faults its pages in, and those samples overflow it. */
@@ -62,7 +62,7 @@ int main(int argc, char **argv)
 		.events = "page-faults:u",
 		.period = 1,
 		.call_graph = PERFRING_CALL_GRAPH_DWARF,
-		.stack_dump_size = DUMP_SIZE,
+		.stack_dump_size = STACK_COPY_SIZE,
 		.sample_fields = PERFRING_SAMPLE_ADDR,
 		.ring_size = 4 << 20,
 	};

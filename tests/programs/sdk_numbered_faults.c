@@ -66,7 +66,7 @@ static void tell_what_is_safe(unsigned long steps)
 static void apply(const char *word, struct perfring_recorder_options *options)
 {
 	static char workspace[PERFRING_COMPRESSOR_MEMORY];
-	static char ledger[PERFRING_SERIES_MEMORY(16, 256, 64)];
+	static char processes[PERFRING_SERIES_MEMORY(16, 256, 64)];
 	static const struct perfring_series_options rotation = { .on_file = note_file,
 								 .interval_ms = 120 };
 	static struct perfring_compressor compressor;
@@ -78,7 +78,7 @@ static void apply(const char *word, struct perfring_recorder_options *options)
 		 !perfring_compressor_init(&compressor, 0, workspace, sizeof(workspace)))
 		options->compressor = &compressor;
 	else if (!strcmp(word, "rotate") &&
-		 !perfring_rotation_init(&series, &rotation, ledger, sizeof(ledger)))
+		 !perfring_rotation_init(&series, &rotation, processes, sizeof(processes)))
 		options->series = &series;
 	else
 		errx(2, "cannot do %s", word);

@@ -200,7 +200,7 @@ static void take_steps_in_a_child(void)
 	must(pipe(done));
 	if (!fork()) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		prctl(PR_SET_NAME, "stranger");
+		prctl(PR_SET_NAME, "other_process");
 		for (uint32_t number = 0; number < STEPS; number++)
 			take_step(number);
 		close(done[1]);
@@ -266,7 +266,7 @@ int main(int argc, char **argv)
 		emit_limits();
 	else if (strstr(mode, "crowd"))
 		emit_from_a_crowd();
-	else if (is("stranger"))
+	else if (is("other_process"))
 		take_steps_in_a_child();
 	else
 		take_steps();

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Usage: sdk_top_recording IMAGES. Prints a recording in pipe form with two events named "twin".
+ * Usage: sdk_top_recording IMAGES. Prints a recording in pipe form with two events named "same".
  * The first has 3 * IMAGES samples in /hot. The second has one in each of IMAGES other images, each
  * in a process of its own.
  */
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(events); i++) {
 		events[i] =
-			(struct perfring_event){ .name = "twin", .ids = &ids[i], .id_count = 1 };
+			(struct perfring_event){ .name = "same", .ids = &ids[i], .id_count = 1 };
 		events[i].attr.sample_period = 1;
 		events[i].attr.sample_type =
 			PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_ID;

@@ -29,7 +29,7 @@
 #	in_guest --pmu          on arm, a device tree with /pmu; without it there is no PMU
 #
 # The x86 boards and s390x have no PMU. On the others `cycles` samples. On arm, `instructions` needs
-# --icount, and without it opens and stays silent.
+# --icount, and without it opens and never fires.
 #
 # To run one file on one board: make test-boards BOARDS=arm TESTS=NAME
 . tests/support/test.sh

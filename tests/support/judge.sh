@@ -16,7 +16,7 @@ for_each_perf() {
 perf_flags=()
 ask_perf() {
 	expect_status 0 "$perf" "$1" -i "$2" "${@:3}" "${perf_flags[@]}"
-	# perf 6.1 says this of every arm64 recording, with or without stack dumps.
+	# perf 6.1 says this of every arm64 recording, with or without stack copies.
 	sed -i '/^unwind: target platform=arm64 is not supported$/d' stderr
 	# A case sets this if its workload can outrun a recorder that waits for a CPU.
 	[[ -z ${may_lose_samples:-} ]] ||

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a series remembers: the history's queue, and the ledger's replay. */
+/* What a series remembers: the history's queue, and the process table's replay. */
 #include "recorder/store/history.h"
 
 #include <stdio.h>
@@ -18,7 +18,7 @@ static const struct perfring_event events[] = { { .attr = { .sample_type = PERFR
 #define PAGE 4096UL
 
 static char memories[2][PERFRING_MACHINE_MEMORY(512, 4096, 64)];
-static struct perfring_machine ledger, copy;
+static struct perfring_machine processes, copy;
 static bool lives[PIDS];
 
 /* Process N has the pid 100 + N, and a second thread with the tid 200 + N. The first is a JIT. */
@@ -33,19 +33,19 @@ static void change_a_process(void)
 	(void)snprintf(name, sizeof(name), "/no/%d", (int)test_random_below(20));
 	if (!lives[index] || choice == 0) {
 		if (!lives[index] && lives[parent])
-			feed_fork(&ledger, 100 + parent, pid, pid);
+			feed_fork(&processes, 100 + parent, pid, pid);
 		else
-			feed_name(&ledger, pid, pid, name, true);
-		feed_name(&ledger, pid, pid + 100, "second", false);
+			feed_name(&processes, pid, pid, name, true);
+		feed_name(&processes, pid, pid + 100, "second", false);
 		lives[index] = true;
 	} else if (choice == 1) {
-		feed_exit(&ledger, pid, pid + 100);
-		feed_exit(&ledger, pid, pid);
+		feed_exit(&processes, pid, pid + 100);
+		feed_exit(&processes, pid, pid);
 		lives[index] = false;
 	} else if (choice == 2) {
-		feed_name(&ledger, pid, pid + 100, name, false);
+		feed_name(&processes, pid, pid + 100, name, false);
 	} else {
-		feed_map(&ledger, pid,
+		feed_map(&processes, pid,
 			 (struct perfring_map){ .start = start,
 						.end = start + PAGE * (1 + test_random_below(4)),
 						.offset = PAGE * test_random_below(9) },
@@ -55,7 +55,7 @@ static void change_a_process(void)
 
 static void expect_the_same(uint32_t pid, uint32_t tid, uint64_t address)
 {
-	const struct perfring_location ours = feed_sample(&ledger, pid, tid, address);
+	const struct perfring_location ours = feed_sample(&processes, pid, tid, address);
 	const struct perfring_location theirs = feed_sample(&copy, pid, tid, address);
 
 	ck_assert(!strcmp(ours.thread->name, theirs.thread->name));
@@ -70,7 +70,8 @@ static void expect_the_same(uint32_t pid, uint32_t tid, uint64_t address)
 
 START_TEST(a_replay_gives_another_machine_all_that_lives)
 {
-	ck_assert_int_eq(perfring_machine_init(&ledger, NULL, memories[0], sizeof(memories[0])), 0);
+	ck_assert_int_eq(perfring_machine_init(&processes, NULL, memories[0], sizeof(memories[0])),
+			 0);
 	for (int round = 0; round < test_rounds(50); round++) {
 		struct perfring_replay replay = { 0 };
 		struct perfring_record record;
@@ -79,7 +80,7 @@ START_TEST(a_replay_gives_another_machine_all_that_lives)
 			change_a_process();
 		ck_assert_int_eq(
 			perfring_machine_init(&copy, NULL, memories[1], sizeof(memories[1])), 0);
-		while (perfring_replay_next(&replay, &ledger, events, &record)) {
+		while (perfring_replay_next(&replay, &processes, events, &record)) {
 			ck_assert(record.type != PERFRING_RECORD_COMM ||
 				  lives[record.comm->pid - 100]);
 			perfring_machine_update(&copy, &record);

@@ -227,7 +227,7 @@ START_TEST(a_million_short_processes_give_their_room_back)
 }
 END_TEST
 
-/* The dead go first, with maps enough to fill all the memory. */
+/* Exited threads go first, with maps enough to fill all the memory. */
 START_TEST(a_crowd_of_living_processes_is_found_again)
 {
 	const uint32_t count = 70000;

@@ -121,7 +121,7 @@ static void attach_to_crowd(bool self, const char *events, uint32_t hits)
 		usleep(20);
 	live_start(&options);
 	close(crowd->gate[1]);
-	/* Steps at no pause, so that batches end between twins. */
+	/* Steps at no pause, so that batches end between duplicate samples. */
 	while (!crowd->done && perfring_recorder_step(&live) > 0)
 		;
 	if (self)

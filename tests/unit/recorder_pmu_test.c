@@ -35,7 +35,7 @@ static bool is_generic(const struct perfring_attr *attr)
 	return attr->type == PERFRING_TYPE_HARDWARE || attr->type == PERFRING_TYPE_HW_CACHE;
 }
 
-/* Returns an errno, or 0 with the attr of the stand-in. */
+/* Returns an errno, or 0 with the attr of the reopened event. */
 static int simulate(struct perfring_attr *attr, int cpu)
 {
 	static const uint64_t configs[] = { PERFRING_SW_PAGE_FAULTS, PERFRING_SW_TASK_CLOCK,

@@ -291,7 +291,7 @@ START_TEST(edge_triggered_polling_misses_no_wakeup)
 }
 END_TEST
 
-START_TEST(a_ring_has_room_for_its_stack_dumps)
+START_TEST(a_ring_has_room_for_its_stack_copies)
 {
 	struct perfring_recorder_options options = live_fault_options();
 	const struct toucher toucher = toucher_start();
@@ -317,5 +317,5 @@ Suite *test_suite(void)
 		a_foreign_id_and_lost_samples_are_counted_once,
 		one_record_is_delivered_at_the_timeout, one_record_is_delivered_at_a_stop,
 		a_command_that_exits_at_once_has_its_exit, a_target_that_has_ended_wakes_us_no_more,
-		edge_triggered_polling_misses_no_wakeup, a_ring_has_room_for_its_stack_dumps);
+		edge_triggered_polling_misses_no_wakeup, a_ring_has_room_for_its_stack_copies);
 }

@@ -235,7 +235,7 @@ END_TEST
 START_TEST(trimming_changes_nothing_but_the_stack)
 {
 	if (!PERFRING_CONFIG_STACK_DUMPS)
-		test_skip_optional("this build has no stack dumps");
+		test_skip_optional("this build has no stack copies");
 	for (int i = 0; i < 1000; i++) {
 		struct perfring_record record;
 		struct perfring_event event;

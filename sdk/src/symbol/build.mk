@@ -9,7 +9,7 @@ symbol-$(CONFIG_MACHINE) += kallsyms_check.c file_check.c jit.c user_maps.c
 symbol-$(CONFIG_SERIES) += replay.c
 symbol-$(CONFIG_MINI_DEBUG_INFO) += elf/debugdata.c unpack/xz.c
 symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c jumps.c rules.c \
-			     rewrite.c shelf.c tables.c unwinder.c walk.c)
+			     rewrite.c table_cache.c tables.c unwinder.c walk.c)
 ifdef CONFIG_UNWINDER
 lib-$(CONFIG_DECODE_X86_32) += arch/x86_32/x86_32_unwind.c
 lib-$(CONFIG_DECODE_X86_64) += arch/x86_64/x86_64_unwind.c

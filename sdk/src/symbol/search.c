@@ -320,7 +320,7 @@ static bool try_root(struct debug_search *debug, const struct perfring_root *roo
 	if (debug->search->entry->image.path[0] != '/' ||
 	    (!is_given && !debug->id[0] && !debug->has_crc))
 		return false;
-	/* Yocto's layout; those of .gnu_debuglink; an unstripped twin, as in a staging tree. */
+	/* Yocto's layout; those of .gnu_debuglink; an unstripped copy, as in a staging tree. */
 	return try_debug_file(debug, root, "", folder, ".debug/", debug->name) ||
 	       try_debug_file(debug, root, "", folder, "", debug->link) ||
 	       (strcmp(debug->link, debug->name) != 0 &&

@@ -75,7 +75,7 @@ struct perfring_process {
 	struct perfring_process *next;
 	struct perfring_map_node *maps;
 	struct perfring_task *living;
-	uint32_t pid, threads; /* the dead too */
+	uint32_t pid, threads; /* those that have exited too */
 	/* A ring of the processes that forks have made since one exec. */
 	struct perfring_process *next_relative, *previous_relative;
 	struct perfring_jit_owner owners[PERFRING_JIT_OWNERS];
@@ -85,7 +85,8 @@ struct perfring_process {
 struct perfring_task {
 	struct perfring_thread thread;
 	struct perfring_task *next;
-	struct perfring_task *next_peer, **peer_link; /* among its process's living, or the dead */
+	struct perfring_task *next_peer,
+		**peer_link; /* among its process's live threads, or the exited */
 	struct perfring_process *process;
 	bool named, dead;
 };
@@ -108,11 +109,11 @@ struct perfring_machine_state {
 	struct perfring_process **processes;
 	struct perfring_image_entry **images;
 
-	/* Samples may follow an exit, so the dead go only when there are many, or room runs out. */
+	/* Samples may follow an exit, so a thread goes only when many have exited, or for room. */
 	struct perfring_task *oldest_dead, *newest_dead;
 	uint32_t dead_count;
-	size_t grace; /* bytes of nodes that may still be taken from the pool to spare the dead */
-	struct perfring_task stand_in; /* for a thread that there is no room for */
+	size_t grace; /* bytes of nodes that may yet come from the pool to spare exited threads */
+	struct perfring_task untracked; /* for a thread that there is no room for */
 	struct perfring_image_entry *oldest_unused, *newest_unused;
 	uint64_t serials;
 
@@ -144,8 +145,8 @@ void *perfring_take_node(struct perfring_machine_state *state, struct perfring_s
 void perfring_give_node(struct perfring_spares *spares, void *node);
 
 /*
- * These find or make it. With no room they give the stand-in, which has no process. A sample may be
- * a dead thread's; a thread that maps or is named lives.
+ * These find or make it. With no room they give state->untracked, which has no process. A sample
+ * may be a dead thread's; a thread that maps or is named lives.
  */
 struct perfring_task *perfring_sampled_task(struct perfring_machine_state *state, uint32_t pid,
 					    uint32_t tid);

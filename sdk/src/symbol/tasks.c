@@ -107,7 +107,7 @@ static void release_process(struct perfring_machine_state *state, struct perfrin
 	perfring_give_node(&state->spare_processes, process);
 }
 
-/* Takes it out of the table. If it is dead, the queue of the dead still has it. */
+/* Takes it out of the table. If it has exited, the queue of exited threads still has it. */
 static void retire(struct perfring_machine_state *state, struct perfring_task *task)
 {
 	struct perfring_task **link = link_of_task(state, task->thread.tid);
@@ -150,7 +150,7 @@ static void *take(struct perfring_machine_state *state, struct perfring_spares *
 	return NULL;
 }
 
-/* A node never goes back to the pool, so the dead must not draw all of it out. */
+/* A node never goes back to the pool, so exited threads must not draw all of it out. */
 void *perfring_take_node(struct perfring_machine_state *state, struct perfring_spares *spares,
 			 size_t size)
 {
@@ -233,7 +233,7 @@ static struct perfring_task *create(struct perfring_machine_state *state, uint32
 		state->task_count++;
 	} else {
 		release_process(state, process);
-		task = memset(&state->stand_in, 0, sizeof(*task));
+		task = memset(&state->untracked, 0, sizeof(*task));
 	}
 	task->thread.pid = pid;
 	task->thread.tid = tid;

@@ -22,7 +22,7 @@ static const char help[] =
 	"  -o, --output FILE           default: standard output, where perf has its pipe form\n" INPUT_HELP
 	"  -h, --help\n"
 	"\n"
-	"For perf, which gets callchains in place of stack dumps:\n"
+	"For perf, which gets callchains in place of stack copies:\n"
 	"      --symfs DIR             where the target's unwind tables are\n"
 	"      --drop-dumps            also of the stacks that could not be followed to the end\n"
 	"\n"
@@ -154,7 +154,7 @@ static int convert(struct arguments *arguments)
 			conversion.output_path =
 				strcmp(arguments->value, "-") ? arguments->value : NULL;
 		} else if (flag == DROP_DUMPS) {
-			conversion.drops_dumps = true;
+			conversion.drops_copies = true;
 		} else if (PERFRING_CONFIG_UNWINDER && flag == SYMBOL_SYMFS) {
 			symbols_take_flag(&conversion.symbols, arguments, flag);
 		} else {
@@ -173,7 +173,7 @@ static int convert(struct arguments *arguments)
 		die("--to %s needs a build with %s", format->name, format->option);
 	if (format->convert == convert_to_perf && profile_flag[0])
 		usage_error(arguments, "%s is not for --to perf", profile_flag);
-	if (format->convert != convert_to_perf && conversion.drops_dumps)
+	if (format->convert != convert_to_perf && conversion.drops_copies)
 		usage_error(arguments, "--drop-dumps is for --to perf");
 	if (conversion.off_cpu && (format->binary || conversion.event))
 		usage_error(arguments, "--off-cpu is for folded and svg, and takes no --event");

@@ -13,7 +13,7 @@ struct conversion {
 	struct input input;
 	const char *output_path; /* NULL for standard output */
 	bool binary;
-	bool drops_dumps; /* for perf */
+	bool drops_copies; /* for perf */
 
 	/* For the formats that name functions; perf takes only unwind tables from the symbols. */
 	struct symbols symbols;

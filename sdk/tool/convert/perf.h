@@ -20,12 +20,12 @@ struct rewriting {
 	uint32_t cpus_seen;    /* the highest number, plus one */
 	void *deferred_chains; /* for tsearch() */
 
-	/* For stack dumps. The last two are of the record in hand. */
+	/* For stack copies. The last two are of the record in hand. */
 	struct symbols *symbols; /* NULL if nothing is unwound */
-	bool drops_dumps;
-	uint64_t kept_dumps;
+	bool drops_copies;
+	uint64_t kept_copies;
 	struct perfring_sample unwound;
-	bool dump_is_exhausted;
+	bool copy_is_exhausted;
 
 	struct loss *losses;
 	size_t loss_count;
@@ -56,12 +56,12 @@ struct perfring_record rewrite_record(struct rewriting *rewriting,
 /* Turns an MMAP2 that the call above has just given into an MMAP. */
 void shorten_to_mmap(struct rewriting *rewriting, struct perfring_record *record);
 
-/* perf_stacks.c. If the events have dumps, the second pass is in time order. */
+/* perf_stacks.c. If the events have stack copies, the second pass is in time order. */
 void plan_stacks(struct rewriting *rewriting, struct conversion *conversion);
-/* As perfring_reader_next(), and unwinds a sample for replace_dump(). */
+/* As perfring_reader_next(), and unwinds a sample for replace_stack_copy(). */
 int next_record(struct rewriting *rewriting, struct perfring_reader *reader,
 		struct perfring_record *record);
-void replace_dump(struct rewriting *rewriting, struct perfring_sample *sample);
+void replace_stack_copy(struct rewriting *rewriting, struct perfring_sample *sample);
 void say_stacks(const struct rewriting *rewriting, const struct perfring_reader *reader);
 
 #endif

@@ -272,7 +272,7 @@ struct perfring_record rewrite_record(struct rewriting *rewriting,
 	if (record->type == PERFRING_RECORD_SAMPLE) {
 		leave_out(rewriting, record->size - sample.size,
 			  "bytes that lie behind the fields of samples");
-		replace_dump(rewriting, &sample);
+		replace_stack_copy(rewriting, &sample);
 		join_deferred_chain(rewriting, &sample);
 		out = put_sample(out + 1, rewriting, event, &sample);
 	} else {
@@ -282,7 +282,7 @@ struct perfring_record rewrite_record(struct rewriting *rewriting,
 	}
 	copy.data = rewriting->draft;
 	copy.size = 8 * (uint32_t)(out - rewriting->draft);
-	copy.event = NULL; /* its stack dump is trimmed already */
+	copy.event = NULL; /* its stack copy is trimmed already */
 	return copy;
 }
 

@@ -14,7 +14,7 @@
 
 /* A kernel with no high-resolution timers samples on its tick, at least 100 times a second. */
 #define CLOCK_PATIENCE (200 * PERFRING_MS)
-#define CLOCK_SILENCE (100 * PERFRING_MS)
+#define CLOCK_OVERDUE (100 * PERFRING_MS)
 
 #define CHAIN_SAMPLES 6
 #define CHAIN_FRAMES 3
@@ -99,7 +99,7 @@ bool perfring_check_sampling(struct perfring_exam *exam)
 	perfring_trial_end(&trial);
 	if (sampled)
 		perfring_check_pass(check, "cpu-clock delivers samples");
-	else if (trial.time_running < CLOCK_SILENCE)
+	else if (trial.time_running < CLOCK_OVERDUE)
 		perfring_check_skip(check, "this thread got too little CPU time", 0);
 	else
 		perfring_check_fail(check,

@@ -2,23 +2,23 @@
 /* Events by name. Their stage watches for one that never fires. */
 #include "linux/events/pmu.h"
 #include "linux/events/tracepoint.h"
-#include "linux/rings/silence.h"
+#include "linux/rings/never_fired.h"
 #include "recorder/setup.h"
 
 struct event_watch {
 	struct perfring_stage stage;
-	struct perfring_silence silence;
+	struct perfring_firing_check check;
 };
 
 static int next(struct perfring_stage *stage, struct perfring_record *record)
 {
-	struct perfring_silence *silence = &((struct event_watch *)stage)->silence;
+	struct perfring_firing_check *check = &((struct event_watch *)stage)->check;
 	const int result = stage->upstream->next(stage->upstream, record);
 
 	if (result > 0) {
-		silence->forks += record->type == PERFRING_RECORD_FORK;
-		silence->has_loss |= record->type == PERFRING_RECORD_LOST ||
-				     record->type == PERFRING_RECORD_LOST_SAMPLES;
+		check->forks += record->type == PERFRING_RECORD_FORK;
+		check->has_loss |= record->type == PERFRING_RECORD_LOST ||
+				   record->type == PERFRING_RECORD_LOST_SAMPLES;
 	}
 	return result;
 }
@@ -26,9 +26,9 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 /* Only now, since a flight recorder's samples pass no stage. */
 static int judge(struct perfring_stage *stage)
 {
-	const struct perfring_silence *silence = &((struct event_watch *)stage)->silence;
+	const struct perfring_firing_check *check = &((struct event_watch *)stage)->check;
 
-	return silence->sampler->is_disabled ? perfring_judge_silence(silence) : 0;
+	return check->sampler->is_disabled ? perfring_check_events_fired(check) : 0;
 }
 
 static int list_events(struct perfring_setup *setup)
@@ -62,9 +62,9 @@ int perfring_add_events(struct perfring_setup *setup)
 	if (!watch)
 		return -ENOMEM;
 	watch->stage.close = judge;
-	watch->silence = (struct perfring_silence){ .sampler = setup->sampler,
-						    .text = summary->silent,
-						    .size = sizeof(summary->silent) };
+	watch->check = (struct perfring_firing_check){ .sampler = setup->sampler,
+						       .text = summary->silent,
+						       .size = sizeof(summary->silent) };
 	if (setup->options->branches & PERFRING_BRANCH_COUNTERS) {
 		setup->recording.branch_counter_width =
 			perfring_pmu_cpu_cap(PERFRING_PMU_ROOT, "branch_counter_width");

@@ -68,18 +68,18 @@ struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwin
 	const bool has_registers = event->attr.sample_type & PERFRING_SAMPLE_REGS_USER;
 	const bool has_stack = event->attr.sample_type & PERFRING_SAMPLE_STACK_USER;
 	const bool chain_fits = old.chain < old.middle || record->size < PERFRING_RECORD_SIZE_LIMIT;
-	const bool keeps_dump = has_registers && has_stack && sample->stack_room &&
+	const bool keeps_copy = has_registers && has_stack && sample->stack_room &&
 				sample->user_regs.abi && chain_fits && host_can_finish(state->end);
 	const bool keeps_registers = has_registers && sample->user_regs.abi &&
-				     (keeps_dump || sample->fields & PERFRING_SAMPLE_REGS_USER);
+				     (keeps_copy || sample->fields & PERFRING_SAMPLE_REGS_USER);
 	/* A field that is left empty takes a word to say so. */
 	const ptrdiff_t room = (ptrdiff_t)(PERFRING_RECORD_SIZE_LIMIT / 8) -
 			       (old.chain - old.start) - 1 - (old.registers - old.middle) -
 			       (keeps_registers ? old.stack - old.registers : has_registers) -
-			       (keeps_dump ? old.rest - old.stack : has_stack) -
+			       (keeps_copy ? old.rest - old.stack : has_stack) -
 			       (old.end - old.rest);
-	/* Stock perf would add what it unwinds from a dump to the frames that are there. */
-	size_t count = keeps_dump ? state->kernel_words : sample->callchain.count;
+	/* Stock perf would add what it unwinds from a stack copy to the frames that are there. */
+	size_t count = keeps_copy ? state->kernel_words : sample->callchain.count;
 	uint64_t *to;
 
 	if (room < 0)
@@ -90,20 +90,20 @@ struct perfring_record perfring_unwinder_rewrite(struct perfring_unwinder *unwin
 	*to++ = count;
 	if (count)
 		to = put(to, sample->callchain.words, sample->callchain.words + count);
-	if (!keeps_dump && count < sample->callchain.count && count > state->kernel_words + 1)
+	if (!keeps_copy && count < sample->callchain.count && count > state->kernel_words + 1)
 		to[-1] = PERFRING_CONTEXT_USER; /* the mark of a cut stack */
 	to = put(to, old.middle, old.registers);
 	if (keeps_registers)
 		to = put(to, old.registers, old.stack);
 	else if (has_registers)
 		*to++ = PERFRING_ABI_NONE;
-	if (keeps_dump)
+	if (keeps_copy)
 		to = put(to, old.stack, old.rest);
 	else if (has_stack)
 		*to++ = 0;
 	to = put(to, old.rest, old.end);
 	/* It is counted when the copy comes through the machine. */
-	if (keeps_dump)
+	if (keeps_copy)
 		state->end = PERFRING_STACK_END_COUNT;
 
 	((struct perfring_header *)(void *)state->copy)->size = (uint16_t)((to - state->copy) * 8);

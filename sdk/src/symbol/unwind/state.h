@@ -132,10 +132,10 @@ struct perfring_frame_state {
 	uint64_t word_mask;
 	uint64_t stack_start;
 	struct perfring_bytes stack;
-	bool dump_was_short;
+	bool copy_was_short;
 };
 
-/* Returns false for a word that the dump does not have. */
+/* Returns false for a word that the stack copy does not have. */
 static inline bool perfring_stack_word(struct perfring_frame_state *frame, uint64_t address,
 				       uint64_t *word)
 {
@@ -143,7 +143,7 @@ static inline bool perfring_stack_word(struct perfring_frame_state *frame, uint6
 	const unsigned int size = frame->arch->word_size;
 
 	if (offset >= frame->stack.size || frame->stack.size - offset < size) {
-		frame->dump_was_short |= address >= frame->stack_start;
+		frame->copy_was_short |= address >= frame->stack_start;
 		return false;
 	}
 	*word = size == 8 ? perfring_little_endian(frame->stack.data + offset, 8)
@@ -157,7 +157,7 @@ static inline bool perfring_may_read(struct perfring_unwinding *state)
 	return state->may_read;
 }
 
-/* shelf.c */
+/* table_cache.c */
 
 /* Finds or reads them. NULL if there is no room even to note that, or no allowance. */
 struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,

@@ -43,7 +43,7 @@ const char *perfring_stack_end_text(enum perfring_stack_end end)
 		[PERFRING_STACK_NO_TABLES] = "no unwind tables",
 		[PERFRING_STACK_NO_FILE] = "no file for the code",
 		[PERFRING_STACK_NO_ROOM] = "no room for the tables",
-		[PERFRING_STACK_SHORT_DUMP] = "deeper than the stack dump",
+		[PERFRING_STACK_SHORT_DUMP] = "deeper than the stack copy",
 		[PERFRING_STACK_TOO_DEEP] = "too many frames",
 		[PERFRING_STACK_NO_SENSE] = "the tables and the stack disagree",
 		[PERFRING_STACK_JUMPING] = "amid a jump to another frame",
@@ -71,7 +71,7 @@ static bool unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 	const uint32_t kernel = kernel_part_of(sample->callchain);
 	uint32_t count = 0;
 
-	/* Most recordings have no dumps, and need not touch the cache. */
+	/* Most recordings have no stack copies, and need not touch the cache. */
 	if (!state->cache_size) {
 		state->cache_size = state->options.cached_rules;
 		memset(state->cache, 0, state->cache_size * sizeof(*state->cache));
@@ -81,7 +81,7 @@ static bool unwind(struct perfring_unwinder *unwinder, struct perfring_sample *s
 	state->end = PERFRING_STACK_END_COUNT;
 	state->last_image = NULL;
 	state->kernel_words = kernel;
-	/* Registers may outlast a dump that was unwound before. */
+	/* Registers may outlast a stack copy that was unwound before. */
 	if (sample->user_regs.abi && (sample->stack.size || kernel == sample->callchain.count) &&
 	    kernel + 2 + PERFRING_UNWIND_DEPTH <= PERFRING_ARRAY_SIZE(state->chain))
 		count = perfring_walk(state, sample, state->chain + kernel + 1);

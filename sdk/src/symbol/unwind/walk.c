@@ -206,10 +206,10 @@ static enum perfring_stack_end step(struct walk *walk, const struct perfring_rul
 
 	if (rule->kind == PERFRING_RULE_ENDS)
 		return rule->end;
-	frame->dump_was_short = false;
+	frame->copy_was_short = false;
 	if (!(rule->kind == PERFRING_RULE_SIGNAL_CONTEXT ? restore_context(frame)
 							 : apply(walk, rule)))
-		return frame->dump_was_short || *sp - frame->stack_start >= frame->stack.size
+		return frame->copy_was_short || *sp - frame->stack_start >= frame->stack.size
 			       ? PERFRING_STACK_SHORT_DUMP
 			       : PERFRING_STACK_NO_SENSE;
 	*pc &= frame->word_mask;

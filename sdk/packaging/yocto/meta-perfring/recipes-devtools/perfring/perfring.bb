@@ -15,10 +15,10 @@ B = "${WORKDIR}/build"
 
 inherit bash-completion cml1 pkgconfig ptest
 
-PERFRING_DESK_PACKAGECONFIG = "tool zstd lines demangle pprof minidebuginfo zlib"
+PERFRING_HOST_PACKAGECONFIG = "tool zstd lines demangle pprof minidebuginfo zlib"
 PACKAGECONFIG ??= "tool examples io-uring zstd"
-PACKAGECONFIG:class-native ??= "${PERFRING_DESK_PACKAGECONFIG}"
-PACKAGECONFIG:class-nativesdk ??= "${PERFRING_DESK_PACKAGECONFIG}"
+PACKAGECONFIG:class-native ??= "${PERFRING_HOST_PACKAGECONFIG}"
+PACKAGECONFIG:class-nativesdk ??= "${PERFRING_HOST_PACKAGECONFIG}"
 
 # Each word stands for one option, CONFIG_PERFRING_*.
 PACKAGECONFIG[tool] = "TOOL=y,TOOL=n"

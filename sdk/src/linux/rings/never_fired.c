@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "linux/rings/silence.h"
+#include "linux/rings/never_fired.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -23,7 +23,7 @@ static bool always_happens(const struct perfring_event *event)
 }
 
 /* A CPU may be idle throughout, and a task may spend all its time there in one system call. */
-static bool sampled_code_ran(const struct perfring_silence *silence,
+static bool sampled_code_ran(const struct perfring_firing_check *check,
 			     const struct perfring_event *event)
 {
 	const struct perfring_attr *attr = &event->attr;
@@ -33,33 +33,32 @@ static bool sampled_code_ran(const struct perfring_silence *silence,
 	if (!attr->exclude_kernel)
 		return true;
 	/* These ran in user mode somewhere, so a counter that works is above zero somewhere. */
-	return (silence->sampler->target.kind == PERFRING_TARGET_SELF ||
-		silence->sampler->target.kind == PERFRING_TARGET_COMMAND) &&
-	       !perfring_sampler_total(silence->sampler, event, NULL).count;
+	return (check->sampler->target.kind == PERFRING_TARGET_SELF ||
+		check->sampler->target.kind == PERFRING_TARGET_COMMAND) &&
+	       !perfring_sampler_total(check->sampler, event, NULL).count;
 }
 
-static bool should_have_fired(const struct perfring_silence *silence,
+static bool should_have_fired(const struct perfring_firing_check *check,
 			      const struct perfring_event *event, struct perfring_totals total)
 {
 	const struct perfring_attr *attr = &event->attr;
 	/* Each task counts down a period of its own, and may end before that is over. */
-	const uint64_t tasks =
-		silence->sampler->threads.count + (attr->inherit ? silence->forks : 0);
+	const uint64_t tasks = check->sampler->threads.count + (attr->inherit ? check->forks : 0);
 
 	if (total.time_running < RUNNING_MIN_NS)
 		return false;
 	if (!total.count)
-		return always_happens(event) && sampled_code_ran(silence, event);
+		return always_happens(event) && sampled_code_ran(check, event);
 	if (!attr->freq)
 		return total.count / attr->sample_period >= tasks + MISSED_SAMPLES_MIN;
 	return total.count >= COUNT_MIN &&
 	       total.time_running / 1000000 * attr->sample_freq / 1000 >= MISSED_SAMPLES_MIN;
 }
 
-static bool is_silent(const struct perfring_silence *silence, uint32_t index,
-		      const struct perfring_cpu_ring *ring)
+static bool never_fired(const struct perfring_firing_check *check, uint32_t index,
+			const struct perfring_cpu_ring *ring)
 {
-	const struct perfring_event *event = &silence->sampler->list.events[index];
+	const struct perfring_event *event = &check->sampler->list.events[index];
 	struct perfring_totals total;
 
 	/* A member of a :S group has no period: it only counts. */
@@ -67,12 +66,12 @@ static bool is_silent(const struct perfring_silence *silence, uint32_t index,
 	    ring->fired >> index & 1)
 		return false;
 	/* All its samples may be among the drops, if the kernel does not say whose those were. */
-	if (silence->has_loss &&
+	if (check->has_loss &&
 	    (event->attr.read_format & (PERFRING_FORMAT_LOST | PERFRING_FORMAT_GROUP)) !=
 		    PERFRING_FORMAT_LOST)
 		return false;
-	total = perfring_sampler_total(silence->sampler, event, ring);
-	return !total.lost && should_have_fired(silence, event, total);
+	total = perfring_sampler_total(check->sampler, event, ring);
+	return !total.lost && should_have_fired(check, event, total);
 }
 
 /* Its copies on other kinds of core count for it. */
@@ -89,32 +88,32 @@ static bool fired_anywhere(const struct perfring_sampler *sampler, uint32_t inde
 	return false;
 }
 
-__attribute__((format(printf, 2, 3))) static void append(const struct perfring_silence *silence,
+__attribute__((format(printf, 2, 3))) static void append(const struct perfring_firing_check *check,
 							 const char *format, ...)
 {
-	const size_t length = strlen(silence->text), room = silence->size - length;
+	const size_t length = strlen(check->text), room = check->size - length;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if ((size_t)vsnprintf(silence->text + length, room, format, arguments) >= room)
-		memcpy(silence->text + silence->size - 4, "...", 4);
+	if ((size_t)vsnprintf(check->text + length, room, format, arguments) >= room)
+		memcpy(check->text + check->size - 4, "...", 4);
 	va_end(arguments);
 }
 
-/* Adds "NAME on CPUs 0,2-3" to the summary. Returns false if it is silent on none. */
-static bool name_silent_cpus(const struct perfring_silence *silence, uint32_t index)
+/* Adds "NAME on CPUs 0,2-3" to the summary. Returns false if there are no such CPUs. */
+static bool name_cpus(const struct perfring_firing_check *check, uint32_t index)
 {
-	const struct perfring_sampler *sampler = silence->sampler;
+	const struct perfring_sampler *sampler = check->sampler;
 	struct perfring_cpus cpus = { 0 };
 	const char *separator = " ";
 
 	for (uint32_t i = 0; i < sampler->cpu_count; i++)
-		if (is_silent(silence, index, &sampler->rings[i]))
+		if (never_fired(check, index, &sampler->rings[i]))
 			perfring_cpus_add(&cpus, sampler->rings[i].cpu);
 	if (!cpus.count)
 		return false;
 
-	append(silence, "%s%.80s on CPU%s", silence->text[0] ? "; " : "",
+	append(check, "%s%.80s on CPU%s", check->text[0] ? "; " : "",
 	       sampler->list.events[index].name, cpus.count > 1 ? "s" : "");
 	for (uint32_t cpu = 0; cpu < cpus.end; cpu++) {
 		const uint32_t first = cpu;
@@ -123,32 +122,32 @@ static bool name_silent_cpus(const struct perfring_silence *silence, uint32_t in
 			continue;
 		while (cpu + 1 < cpus.end && perfring_cpus_has(&cpus, cpu + 1))
 			cpu++;
-		append(silence, "%s%u", separator, first);
+		append(check, "%s%u", separator, first);
 		if (cpu > first)
-			append(silence, "-%u", cpu);
+			append(check, "-%u", cpu);
 		separator = ",";
 	}
 	*sampler->notes |= PERFRING_NOTE_EVENT_SILENT;
 	return true;
 }
 
-int perfring_judge_silence(const struct perfring_silence *silence)
+int perfring_check_events_fired(const struct perfring_firing_check *check)
 {
-	const struct perfring_sampler *sampler = silence->sampler;
-	const struct perfring_event *mute = NULL;
+	const struct perfring_sampler *sampler = check->sampler;
+	const struct perfring_event *unfired = NULL;
 
 	for (uint32_t i = 0; i < sampler->list.count; i++)
-		if (name_silent_cpus(silence, i) && !mute && !fired_anywhere(sampler, i))
-			mute = &sampler->list.events[i];
-	if (!mute)
+		if (name_cpus(check, i) && !unfired && !fired_anywhere(sampler, i))
+			unfired = &sampler->list.events[i];
+	if (!unfired)
 		return 0;
 	return perfring_fail(
 		sampler->diagnosis, -ENODATA,
 		"%s ran and never fired: the PMU is silent, as %s; check the device "
 		"tree's pmu node (compatible, interrupts, interrupt-affinity), or sample "
 		"cpu-clock",
-		mute->name,
-		perfring_sampler_total(sampler, mute, NULL).count
+		unfired->name,
+		perfring_sampler_total(sampler, unfired, NULL).count
 			? "it counts but its interrupt does not arrive"
 			: "its counter stays at zero, which firmware or an emulator can cause");
 }
