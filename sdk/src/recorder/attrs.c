@@ -6,10 +6,8 @@
 #include "linux/events/tracepoint.h"
 #include "recorder/setup.h"
 
-/* The defaults for samples with stack copies, which are two hundred times as large. */
-#define STACK_COPY_FREQUENCY 199U
+/* The default for samples with stack copies. */
 #define STACK_COPY_RING_SIZE (512UL * 1024)
-#define STACK_COPY_SIZE 8192U
 
 #define SIDEBAND_SIZE_MIN (64UL * 1024)
 
@@ -18,20 +16,15 @@ static uint32_t stack_copy_size_of(const struct perfring_recorder_options *optio
 	if (!perfring_copies_stacks(options))
 		return 0;
 	return options->stack_dump_size ? (uint32_t)perfring_align8(options->stack_dump_size)
-					: STACK_COPY_SIZE;
-}
-
-static bool stores_stack_copies(const struct perfring_recorder_options *options)
-{
-	return perfring_copies_stacks(options) &&
-	       (options->call_graph == PERFRING_CALL_GRAPH_DWARF || options->keep_dumps);
+					: PERFRING_STACK_COPY_SIZE;
 }
 
 /* Readers tell by it which stacks the kernel has cut. */
 static uint16_t max_stack_of(const struct perfring_recorder_options *options)
 {
 	const long limit = perfring_sysctl("perf_event_max_stack", PERFRING_DEFAULT_MAX_STACK);
-	const bool unwinds = perfring_copies_stacks(options) && !stores_stack_copies(options);
+	const bool unwinds =
+		perfring_copies_stacks(options) && !perfring_stores_stack_copies(options);
 
 	return unwinds || limit > UINT16_MAX ? PERFRING_NO_MAX_STACK : (uint16_t)limit;
 }
@@ -46,7 +39,7 @@ static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_
 		attr->sample_period = options->period ? options->period : options->frequency;
 	}
 	if (!attr->sample_period)
-		attr->sample_freq = perfring_copies_stacks(options) ? STACK_COPY_FREQUENCY
+		attr->sample_freq = perfring_copies_stacks(options) ? PERFRING_STACK_COPY_FREQUENCY
 								    : PERFRING_DEFAULT_FREQUENCY;
 	/* With a PERIOD field, a software event ignores a fixed period and samples each time. */
 	attr->sample_type &= ~PERFRING_SAMPLE_PERIOD;
@@ -70,7 +63,7 @@ static void set_sample_fields(struct perfring_attr *attr,
 	}
 	/* Newer kernels ask the same privilege for their frames as for their samples. */
 	attr->exclude_callchain_kernel = PERFRING_CONFIG_EVENTS && attr->exclude_kernel;
-	if (stores_stack_copies(options))
+	if (perfring_stores_stack_copies(options))
 		perfring_ask_for_stacks(attr, stack_copy_size_of(options));
 	/* The registers that are stored are all that were taken. */
 	if (perfring_copies_stacks(options) && attr->sample_regs_user)
@@ -115,8 +108,8 @@ static void plan_sideband(struct perfring_attr *first,
 	first->mmap = true;
 	first->mmap2 = true;
 	/* perf finds a file's unwind tables only through the map of its first page. */
-	first->mmap_data =
-		options->sample_fields & PERFRING_SAMPLE_ADDR || stores_stack_copies(options);
+	first->mmap_data = options->sample_fields & PERFRING_SAMPLE_ADDR ||
+			   perfring_stores_stack_copies(options);
 	first->build_id = true;
 	first->comm = true;
 	first->comm_exec = true;

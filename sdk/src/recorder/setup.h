@@ -11,6 +11,10 @@
 
 #define PERFRING_DEFAULT_FLUSH_MS 500U
 
+/* The defaults for samples with stack copies, which are two hundred times as large. */
+#define PERFRING_STACK_COPY_FREQUENCY 199U
+#define PERFRING_STACK_COPY_SIZE 8192U
+
 struct perfring_setup {
 	const struct perfring_recorder_options *options;
 	struct perfring_arena arena; /* a part that finds too little there returns just -ENOMEM */
@@ -48,6 +52,12 @@ perfring_part perfring_add_tracing_data;
 static inline bool perfring_copies_stacks(const struct perfring_recorder_options *options)
 {
 	return PERFRING_CONFIG_STACK_DUMPS && options->call_graph >= PERFRING_CALL_GRAPH_DWARF;
+}
+
+static inline bool perfring_stores_stack_copies(const struct perfring_recorder_options *options)
+{
+	return perfring_copies_stacks(options) &&
+	       (options->call_graph == PERFRING_CALL_GRAPH_DWARF || options->keep_dumps);
 }
 
 #endif
