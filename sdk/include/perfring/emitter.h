@@ -111,22 +111,28 @@ static inline uint32_t *perfring_low_half(uint64_t *position)
 
 /*
  * Returns a record of `size` bytes, a multiple of 8, in one piece and with its header filled in. It
- * is the caller's until the commit. NULL if it was dropped.
+ * is the caller's until the commit. NULL if it was dropped, as all are by an emitter of zeros.
  */
 static inline void *perfring_emitter_reserve(const struct perfring_emitter *emitter, uint32_t type,
 					     uint32_t size)
 {
-	union perfring_emitter_control *control = emitter->control;
-	uint32_t *const tail = perfring_low_half(&control->ring.data_tail);
-	uint32_t *const reserved = &control->counts.reserved;
+	/* A profiler opens its emitter with this field, after it has set the others. */
+	const uint32_t record_max = PERFRING_ATOMIC_LOAD(&emitter->record_max, __ATOMIC_ACQUIRE);
+	union perfring_emitter_control *control;
 	struct perfring_header *header;
+	uint32_t *tail, *reserved;
 	uint32_t position, used;
 
+	if (!record_max)
+		return NULL;
+	control = emitter->control;
+	tail = perfring_low_half(&control->ring.data_tail);
+	reserved = &control->counts.reserved;
 	for (;;) {
 		position = PERFRING_ATOMIC_LOAD(reserved, __ATOMIC_ACQUIRE);
 		/* Orders our writes after the reader's use of what was there. */
 		used = position - PERFRING_ATOMIC_LOAD(tail, __ATOMIC_ACQUIRE);
-		if (size && (size | position) % 8 == 0 && size <= emitter->record_max &&
+		if (size && (size | position) % 8 == 0 && size <= record_max &&
 		    used < emitter->size && size < emitter->size - used) {
 			if (perfring_compare_swap(reserved, position, position + size))
 				break;
