@@ -18,7 +18,7 @@ BEGIN {
 	assign(public, "symbol", "machine.h unwinder.h")
 	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_stamp.h")
 	assign(public, "linux", "tracepoints.h uring_file.h uring_queue.h")
-	assign(public, "recorder", "recorder.h series.h")
+	assign(public, "recorder", "profiler.h recorder.h series.h")
 	assign(public, "profile", "escape.h event_name.h lines.h off_cpu.h profile.h set.h")
 	assign(public, "profile", "trace_fields.h unsampled.h")
 	assign(public, "export", "export.h")

@@ -10,5 +10,6 @@ examples-$(CONFIG_PROFILE) += flame_graph
 examples-$(CONFIG_COUNTERS) += count_region
 examples-$(CONFIG_EMITTER) += app_records
 examples-$(CONFIG_FLIGHT) += watchdog
+examples-$(and $(CONFIG_PROFILER),$(CONFIG_FLIGHT),$(CONFIG_EMITTER)) += flight_recorder
 examples-$(and $(CONFIG_BPF_RING),$(CONFIG_EMITTER)) += bpf_timeline
 endif

@@ -8,7 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef CLOCK_MONOTONIC
+#if defined(CLOCK_MONOTONIC) && (!defined(_POSIX_C_SOURCE) || _POSIX_C_SOURCE >= 200112L)
+#define PERFRING_HAS_LINUX_STAMP 1
 
 PERFRING_BEGIN_DECLS
 

@@ -80,6 +80,10 @@
 #include <perfring/linux_stamp.h>
 #endif
 
+#if PERFRING_CONFIG_PROFILER
+#include <perfring/profiler.h>
+#endif
+
 #if PERFRING_CONFIG_RECORDER
 #include <perfring/fd_sink.h>
 #include <perfring/recorder.h>

@@ -5,4 +5,4 @@ lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += $(addprefix sdk/src/base/,elf_
 						  fingerprint.c procfs.c)
 lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/base/,clock.c make_record.c)
 lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c
-lib-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT)) += sdk/src/base/thread.c
+lib-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT),$(CONFIG_PROFILER)) += sdk/src/base/thread.c

@@ -9,4 +9,5 @@ recorder-$(CONFIG_UNWINDER) += source/unwind.c
 recorder-y += $(addprefix store/,counter.c file.c folder.c handlers.c single.c storage.c)
 recorder-$(CONFIG_SERIES) += $(addprefix store/,names.c rotation.c series.c)
 recorder-$(CONFIG_FLIGHT) += $(addprefix store/,flight.c history.c past.c)
+recorder-$(CONFIG_PROFILER) += profiler.c profiler_parts.c profiler_plan.c
 lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/recorder/,$(recorder-y))

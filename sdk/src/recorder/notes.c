@@ -41,7 +41,7 @@ const char *perfring_note_text(enum perfring_note note)
 		return "the ring of maps and names was full, so some samples have no names; it grows "
 		       "with the ring of samples";
 	case PERFRING_NOTE_MEMORY_SHORT:
-		return "the rings were shrunk to an eighth of the available memory";
+		return "the rings or the history were shrunk to fit the available memory";
 	case PERFRING_NOTE_SHORT_TASKS:
 		return "the rate was raised while tasks were short; a chosen rate stays fixed";
 	case PERFRING_NOTE_EMITTER_DAMAGED:

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One call for most programs (CONFIG_PERFRING_PROFILER). It makes a recorder and the parts that the
+ * options call for, sizes them for this board, and runs them on a thread of its own.
+ *
+ *	static struct perfring_profiler profiler;
+ *	const struct perfring_profiler_options options = {
+ *		.path = "perf.data", .stacks = true, .window_ms = 5000,
+ *	};
+ *
+ *	perfring_profiler_start(&profiler, &options, NULL, 0);
+ *	...  perfring_profiler_trigger(&profiler) writes the last five seconds to a file ...
+ *	perfring_profiler_finish(&profiler);
+ *
+ * A call that fails returns a negative errno, and says why in profiler.diagnosis.text.
+ */
+#ifndef PERFRING_PROFILER_H
+#define PERFRING_PROFILER_H
+
+#include <perfring/compressor.h>
+#include <perfring/layout.h>
+#include <perfring/linux_stamp.h>
+#include <perfring/recorder.h>
+#include <perfring/series.h>
+#include <perfring/unwinder.h>
+
+PERFRING_BEGIN_DECLS
+
+enum perfring_keep {
+	/* FLIGHT with a window, ROTATION with series.size or series.interval_ms, else one file. */
+	PERFRING_KEEP_AUTO,
+	PERFRING_KEEP_ROTATION, /* every sample; a trigger starts the next file [SERIES] */
+	PERFRING_KEEP_FLIGHT,	/* the recent past, in memory; a trigger writes it [FLIGHT] */
+};
+
+/*
+ * Zero is each field's default. The layouts and the strings of `machine` are in use until the
+ * finish. A name in brackets is the CONFIG_PERFRING_ option that the field needs.
+ */
+struct perfring_profiler_options {
+	const char *path;
+	/* Callers too: by frame pointers, or on 32-bit Arm by unwind tables. */
+	bool stacks;
+	/* Makes it a flight recorder, whose dumps hold this much of the past. [FLIGHT] */
+	uint32_t window_ms;
+	/* Of the dumps or rotated files, from this run or any before, keep only the newest. */
+	uint32_t max_files;
+	/* Of the records that you give to profiler.emitter. The list ends in NULL. [EMITTER] */
+	const struct perfring_layout *const *layouts;
+	/* The most of those that the ring and the window are sized for; by default 10,000. */
+	uint32_t records_per_second;
+	int compression_level; /* zstd's, from 1 to 22; 0 for none [COMPRESSOR] */
+	enum perfring_keep keep;
+	/* Start no thread: you call the step, or the run. */
+	bool on_callers_thread;
+
+	/*
+	 * All else, such as .recorder.frequency or .series.on_file. What is set here is used as it
+	 * is: a size, a call graph, or a part that you have made. Only `path`, `window_ms`,
+	 * `max_files` and `layouts` above take the place of their namesakes.
+	 */
+	struct perfring_recorder_options recorder;
+	struct perfring_series_options series;
+	/* A machine is made for unwinding, and for handlers if it has a symbols_size. */
+	struct perfring_machine_options machine;
+	struct perfring_unwinder_options unwinder;
+};
+
+/* It starts as zeros and must not move, so make it static. It may be started again. */
+struct perfring_profiler {
+	/*
+	 * As of the last start, step or finish; with its own thread, a step updates them only once
+	 * recording has ended. summary.window_ms is at most the window that was asked for.
+	 */
+	struct perfring_summary summary;
+	struct perfring_diagnosis diagnosis;
+
+	/*
+	 * For the layouts' emits, from any thread or signal handler. While nothing records, they
+	 * return false. Make the first start before other threads emit. A ring that the profiler
+	 * has mapped stays for its next start, so emits may overlap a finish or a restart.
+	 */
+	struct perfring_emitter emitter;
+	/* Read its counts of whole and cut stacks after the finish. */
+	struct perfring_unwinder unwinder;
+
+	/* Private. */
+	struct perfring_recorder recorder;
+	struct perfring_profiler_state *state;
+	struct perfring_emitter mapped_ring;
+	uintptr_t caller, runner;
+	int owner, ring_owner;
+};
+
+/*
+ * Private. What the caller's file brings: zstd, so that a program whose options have no compression
+ * links none, and the stamp, whose thread-local the archive may not hold.
+ */
+struct perfring_profiler_calls {
+	size_t (*compressor_memory)(int level);
+	int (*compressor_init)(struct perfring_compressor *compressor, int level, void *memory,
+			       size_t memory_size);
+	void (*stamp)(struct perfring_stamp *stamp);
+};
+
+__attribute__((always_inline)) static inline struct perfring_profiler_calls
+perfring_profiler_calls_for(const struct perfring_profiler_options *options)
+{
+	struct perfring_profiler_calls calls = { NULL, NULL, NULL };
+
+	if (PERFRING_CONFIG_COMPRESSOR && options->compression_level) {
+		calls.compressor_memory = perfring_compressor_memory;
+		calls.compressor_init = perfring_compressor_init;
+	}
+#ifdef PERFRING_HAS_LINUX_STAMP
+	calls.stamp = perfring_linux_stamp;
+#endif
+	return calls;
+}
+
+size_t perfring_profiler_memory_with(const struct perfring_profiler_options *options,
+				     struct perfring_profiler_calls calls)
+	PERFRING_SAME_CONFIG(perfring_profiler_memory_with);
+int perfring_profiler_start_with(struct perfring_profiler *profiler,
+				 const struct perfring_profiler_options *options,
+				 struct perfring_profiler_calls calls, void *memory,
+				 size_t memory_size)
+	PERFRING_SAME_CONFIG(perfring_profiler_start_with);
+
+/*
+ * Bytes of a block for these options on this board. The figure does not depend on how much memory
+ * is free: when little is, the start uses less of the block. The kernel's rings come on top.
+ */
+__attribute__((always_inline)) static inline size_t
+perfring_profiler_memory(const struct perfring_profiler_options *options)
+{
+	return perfring_profiler_memory_with(options, perfring_profiler_calls_for(options));
+}
+
+/* How these options have callers found. */
+enum perfring_call_graph
+perfring_profiler_call_graph(const struct perfring_profiler_options *options);
+
+/*
+ * Starts sampling. With a NULL `memory`, the profiler maps its block, and unmaps it at the finish.
+ * Yours needs no alignment or clearing, and is in use until the finish, and any emit that overlaps
+ * it, have returned. Where memory is short, the summary has PERFRING_NOTE_MEMORY_SHORT and the
+ * window that is left.
+ *
+ * Returns as perfring_recorder_start(); for -ENOMEM, the diagnosis has the size that is needed.
+ * In a forked child, it first lets go of the parent's recording.
+ */
+PERFRING_MUST_CHECK __attribute__((always_inline)) static inline int
+perfring_profiler_start(struct perfring_profiler *profiler,
+			const struct perfring_profiler_options *options, void *memory,
+			size_t memory_size)
+{
+	return perfring_profiler_start_with(profiler, options, perfring_profiler_calls_for(options),
+					    memory, memory_size);
+}
+
+/*
+ * Dumps a flight recorder, whose past is frozen at once, or starts a rotation's next file. It does
+ * not wait for the file. Safe in a signal handler and from any thread, at any time.
+ */
+void perfring_profiler_trigger(struct perfring_profiler *profiler);
+
+/* Ends the recording, as perfring_recorder_stop() does, and is as safe. The finish is still due. */
+void perfring_profiler_stop(struct perfring_profiler *profiler);
+
+/*
+ * Readable when a step is due; with its own thread, that is when recording has ended or failed.
+ * Poll it until the finish; do not read or close it.
+ */
+int perfring_profiler_fd(const struct perfring_profiler *profiler);
+
+/*
+ * On the caller's thread, does a step's work: see perfring_recorder_step(). With its own thread, it
+ * only looks how that is doing, and you need never call it.
+ *
+ * Returns 1 while recording goes on; 0 once it has ended; or the error that ended it. It is -EBUSY,
+ * with no diagnosis, while another call is running, and -ECHILD in a forked child.
+ */
+int perfring_profiler_step(struct perfring_profiler *profiler);
+
+/* Waits, and steps, until recording ends; then finishes. If it is cancelled, the finish is due. */
+PERFRING_MUST_CHECK int perfring_profiler_run(struct perfring_profiler *profiler);
+
+/*
+ * Stops, completes the output and any dump that was triggered, and releases the thread and the
+ * block. Any thread may call it, also while another steps, runs or finishes: it waits for that one.
+ * A cancellation waits for its end. In a forked child it leaves the parent's recording alone.
+ *
+ * Returns 0, or the recording's first error; -EBUSY from one of its own callbacks; and 0 if nothing
+ * was left to finish.
+ */
+int perfring_profiler_finish(struct perfring_profiler *profiler);
+
+PERFRING_END_DECLS
+
+#endif

@@ -1,0 +1,438 @@
+/* SPDX-License-Identifier: MIT */
+/* Sizes a profiler's parts, from its options and the board. */
+#include "recorder/profiler_plan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+
+#include "base/diagnose.h"
+#include "base/procfs.h"
+#include "recorder/setup.h"
+#include "recorder/store/history.h"
+
+#define KIB 1024ULL
+#define MIB (1024 * KIB)
+
+/* The most that each takes, as a part of the available memory. */
+#define HISTORY_SHARE 8U
+#define UNWIND_TABLES_SHARE 16U
+#define SMALL_SHARE 32U /* a process table, the emitter's ring, the write buffer */
+
+/* A process table has room for this many times the tasks that run at the start. */
+#define TASKS_HEADROOM 4U
+#define TASKS_MIN 2048U
+#define OWN_THREADS_MIN 1024U
+#define PROCESS_TABLE_MIN (256 * KIB)
+#define DESCRIPTORS_MAX (1UL << 20)
+#define EVENTS_MAX 64U
+
+#define UNWIND_TABLES_MIN (4 * MIB)
+#define UNWIND_TABLES_MAX (64 * MIB)
+#define CACHED_RULE_SIZE 144U
+
+#define BUFFER_MIN (PERFRING_CONFIG_BUFFER_KIB * KIB)
+#define BUFFER_MAX (32 * MIB)
+#define BURST_RING_MIN (512 * KIB)
+#define BURST_RING_MAX (2 * MIB)
+
+#define RECORDS_A_SECOND 10000U
+#define EMITTER_RING_MS 500U /* it lasts ten ticks, or a dump to slow storage */
+#define EMITTER_RING_MIN (64 * KIB)
+
+/* What the history is sized for. Each record has a tag of 8 bytes there. */
+#define TAG_SIZE 8U
+#define SAMPLE_SIZE (64U + TAG_SIZE)
+#define CALLCHAIN_SIZE (64U * 8)
+#define SWITCH_SIZE (2 * (40U + TAG_SIZE))
+#define SWITCHES_A_SECOND 5000U
+#define SAMPLES_A_SECOND_MAX 100000U
+#define UNSTATED_WINDOW_MS 4000U
+#define NAMES_A_SECOND (512 * KIB) /* some hundred short processes */
+#define NAMES_MIN (2 * MIB)
+#define NAMES_MAX (64 * MIB)
+#define OWN_NAMES_DIVISOR 8U /* threads map no programs */
+
+struct board {
+	uint64_t cpus;
+	uint64_t tasks; /* to make room for: a power of two */
+	uint64_t ram, available;
+};
+
+struct layouts {
+	uint64_t count, fields;
+	uint64_t largest; /* record */
+};
+
+static uint64_t clamp(uint64_t value, uint64_t least, uint64_t most)
+{
+	return MAX(MIN(value, most), least);
+}
+
+static uint64_t power_of_two_from(uint64_t least, uint64_t value)
+{
+	while (least < value)
+		least *= 2;
+	return least;
+}
+
+static bool samples_others(const struct perfring_recorder_options *options)
+{
+	return options->pid_count || options->tid_count || options->system_wide || options->cpus ||
+	       options->cgroup || options->command;
+}
+
+static bool sees_many_processes(const struct perfring_recorder_options *options)
+{
+	return samples_others(options) || options->follow_forks;
+}
+
+static uint64_t fewest_tasks(const struct perfring_recorder_options *options)
+{
+	return sees_many_processes(options) ? TASKS_MIN : OWN_THREADS_MIN;
+}
+
+/* As if all its memory were available. */
+static struct board look_at_board(const struct perfring_recorder_options *options)
+{
+	struct board board = { .cpus = MAX(perfring_cpu_count(), 1) };
+	struct sysinfo system = { 0 };
+	struct stat threads;
+
+	board.ram = sysinfo(&system) ? SIZE_MAX : (uint64_t)system.totalram * system.mem_unit;
+	board.available = board.ram = MIN(board.ram, SIZE_MAX);
+	if (sees_many_processes(options))
+		board.tasks = system.procs;
+	else if (!stat("/proc/self/task", &threads))
+		board.tasks = threads.st_nlink;
+	board.tasks = power_of_two_from(fewest_tasks(options), TASKS_HEADROOM * board.tasks);
+	return board;
+}
+
+/* Commas also part an event's terms, so there may be fewer. A pattern may match any number. */
+static uint64_t most_events(const char *events)
+{
+	uint64_t count = 1;
+
+	if (events && strpbrk(events, "*?["))
+		return EVENTS_MAX;
+	for (; events && *events; events++)
+		count += *events == ',';
+	return MIN(count, EVENTS_MAX);
+}
+
+static struct layouts measure_layouts(const struct perfring_layout *const *list)
+{
+	struct layouts layouts = { 0 };
+
+	for (; list && *list; list++, layouts.count++) {
+		layouts.largest = MAX(layouts.largest, PERFRING_LAYOUT_RECORD_SIZE((*list)->size));
+		for (uint32_t i = 0; i < (*list)->field_count; i++) {
+			const struct perfring_field *field = &(*list)->fields[i];
+
+			layouts.fields += strcmp(field->type, "char") ? MAX(field->count, 1U) : 1;
+		}
+	}
+	return layouts;
+}
+
+static bool unwinds(const struct perfring_recorder_options *options)
+{
+	return options->call_graph == PERFRING_CALL_GRAPH_UNWIND;
+}
+
+static bool samples_switches(const struct perfring_recorder_options *options)
+{
+	return options->switch_events && options->events &&
+	       strstr(options->events, "context-switches");
+}
+
+/* Of one event and CPU. Only a clock's period tells a rate; others get the default's. */
+static uint64_t samples_a_second(const struct perfring_recorder_options *options)
+{
+	const char *term = options->events;
+	uint64_t rate = perfring_copies_stacks(options) ? PERFRING_STACK_COPY_FREQUENCY
+							: PERFRING_DEFAULT_FREQUENCY;
+
+	if (options->frequency)
+		rate = options->frequency;
+	else if (options->period)
+		rate = !term || strstr(term, "-clock") ? 1000000000 / options->period + 1
+						       : PERFRING_DEFAULT_FREQUENCY;
+	while (term && (term = strstr(term, "freq="))) {
+		term += strlen("freq=");
+		rate = MAX(rate, strtoull(term, NULL, 0));
+	}
+	return MIN(rate, SAMPLES_A_SECOND_MAX);
+}
+
+/* Samples stay in the kernel's rings, unless the unwinder or handlers must see them. */
+static uint64_t sample_bytes_a_second(const struct perfring_recorder_options *options)
+{
+	uint64_t size = SAMPLE_SIZE + (options->call_graph ? CALLCHAIN_SIZE : 0);
+	uint64_t rate = samples_a_second(options) * most_events(options->events);
+
+	if (!unwinds(options) && !options->handlers)
+		return 0;
+	if (perfring_stores_stack_copies(options))
+		size += options->stack_dump_size ? options->stack_dump_size
+						 : PERFRING_STACK_COPY_SIZE;
+	if (samples_switches(options))
+		rate += SWITCHES_A_SECOND;
+	return rate * size + (options->switch_events ? SWITCHES_A_SECOND * SWITCH_SIZE : 0);
+}
+
+static void size_history(struct perfring_plan *plan, const struct board *board,
+			 const struct layouts *layouts)
+{
+	struct perfring_profiler_options *options = &plan->options;
+	struct perfring_series_options *series = &options->series;
+	const uint64_t window_ms = series->window_ms ? series->window_ms : UNSTATED_WINDOW_MS;
+	const uint64_t own =
+		layouts->count ? options->records_per_second * (layouts->largest + TAG_SIZE) : 0;
+	const uint64_t bytes_a_ms =
+		MIN(howmany(board->cpus * sample_bytes_a_second(&options->recorder) + own, 1000),
+		    1U << 30);
+	const uint64_t names = clamp(window_ms * NAMES_A_SECOND / 1000, NAMES_MIN, NAMES_MAX) /
+			       (sees_many_processes(&options->recorder) ? 1 : OWN_NAMES_DIVISOR);
+	const uint64_t wanted =
+		series->history_size ? series->history_size : names + bytes_a_ms * window_ms;
+	const uint64_t size =
+		MIN(wanted, MAX(board->available / HISTORY_SHARE, PERFRING_HISTORY_SIZE_MIN));
+
+	series->history_size = (size_t)size;
+	plan->is_memory_short |= size < wanted;
+	if (bytes_a_ms)
+		plan->window_ms =
+			(uint32_t)clamp((size - MIN(names, size / 4)) / bytes_a_ms, 1, UINT32_MAX);
+}
+
+/* The threads of one process share its maps and images. */
+static uint64_t process_table_size(const struct perfring_recorder_options *options,
+				   const struct board *board)
+{
+	const uint64_t tasks = board->tasks;
+	const uint64_t size = sees_many_processes(options)
+				      ? PERFRING_MACHINE_MEMORY(tasks, 32 * tasks, tasks)
+				      : PERFRING_MACHINE_MEMORY(tasks, 4096, 512);
+
+	return clamp(size, PROCESS_TABLE_MIN, board->available / SMALL_SHARE);
+}
+
+static uint64_t unwinder_size(const struct perfring_unwinder_options *options,
+			      const struct board *board)
+{
+	const uint64_t tables = clamp(board->ram / 32, UNWIND_TABLES_MIN, UNWIND_TABLES_MAX);
+
+	return PERFRING_UNWINDER_MEMORY(MIN(tables, board->available / UNWIND_TABLES_SHARE)) +
+	       (uint64_t)options->cached_rules * CACHED_RULE_SIZE;
+}
+
+static void size_emitter(struct perfring_plan *plan, const struct board *board,
+			 const struct layouts *layouts)
+{
+	const struct perfring_profiler_options *options = &plan->options;
+	const uint64_t ms = MAX(EMITTER_RING_MS, 2ULL * options->recorder.flush_interval_ms);
+	const uint64_t records = MIN(options->records_per_second / 100 * (ms / 10), 1U << 30);
+	const uint64_t least = power_of_two_from(EMITTER_RING_MIN, 4 * layouts->largest);
+	uint64_t size =
+		power_of_two_from(least, MIN(records * layouts->largest, PERFRING_RING_SIZE_MAX));
+
+	for (; size > least && size > board->available / SMALL_SHARE; size /= 2)
+		plan->is_memory_short = true;
+	plan->emitter_ring_size = (uint32_t)size;
+	plan->sizes[PERFRING_PIECE_EMITTER] = PERFRING_EMITTER_MEMORY(size, layouts->largest);
+}
+
+/* Each thread that is there at the start takes a descriptor for every CPU. */
+static uint64_t most_threads(const struct perfring_recorder_options *options,
+			     const struct board *board)
+{
+	struct rlimit limit = { .rlim_max = DESCRIPTORS_MAX };
+
+	if (!samples_others(options))
+		return board->tasks / 2;
+	if (!options->pid_count)
+		return options->tid_count + 1ULL;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return MIN(limit.rlim_max, DESCRIPTORS_MAX) / board->cpus + 1;
+}
+
+/* The writer keeps a copy of the formats in its buffer. */
+static uint64_t buffer_size(const struct perfring_recorder_options *options,
+			    const struct board *board, const struct layouts *layouts)
+{
+	const uint64_t each = perfring_stores_stack_copies(options) ? MIB : 64 * KIB;
+
+	return clamp(board->cpus * each, BUFFER_MIN,
+		     MIN(BUFFER_MAX, board->available / SMALL_SHARE)) +
+	       (most_events(options->events) - 1) * 4 * KIB +
+	       (layouts->count ? PERFRING_TRACING_MEMORY(0, layouts->count, layouts->fields) : 0);
+}
+
+static uint64_t size_recorder(struct perfring_recorder_options *options, const struct board *board,
+			      const struct layouts *layouts)
+{
+	const uint64_t events = most_events(options->events);
+	const uint64_t tracepoints = options->events && strchr(options->events, ':') ? events : 0;
+	const uint64_t own_events =
+		layouts->count ? 3 + layouts->count + layouts->largest / KIB : 0;
+	/* Only the kernel's events take room for each thread. */
+	uint64_t size =
+		PERFRING_RECORDER_MEMORY(board->cpus, most_threads(options, board), events) +
+		PERFRING_RECORDER_MEMORY(board->cpus, 0, own_events) -
+		PERFRING_RECORDER_MEMORY(board->cpus, 0, 0);
+
+	if (!options->buffer_size && (options->path || options->fd || options->sink)) {
+		const uint64_t buffer = buffer_size(options, board, layouts);
+
+		options->buffer_size = buffer > BUFFER_MIN ? (size_t)MAX(buffer, 128 * KIB) : 0;
+	}
+	if (tracepoints || layouts->count)
+		size += PERFRING_TRACING_MEMORY(tracepoints, layouts->count, layouts->fields);
+	for (uint32_t i = 0; i < options->filter_count; i++)
+		size += 4 * KIB + (options->filters[i] ? strlen(options->filters[i]) : 0);
+	return size + options->buffer_size;
+}
+
+/*
+ * An event with a period may fill files faster than storage syncs them, or copy stacks faster than
+ * they are unwound, and the rings hold the backlog. Returns the most that this process may surely
+ * lock, or 0 for the default.
+ */
+static size_t burst_ring_size(const struct perfring_profiler_options *options,
+			      const struct board *board)
+{
+	const struct perfring_recorder_options *recorder = &options->recorder;
+	struct rlimit limit = { 0 };
+
+	if (!(options->series.size && recorder->period) &&
+	    !(samples_switches(recorder) && unwinds(recorder)))
+		return 0;
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	for (uint64_t size = BURST_RING_MAX; size >= BURST_RING_MIN; size /= 2)
+		if (size / 2 * 3 * board->cpus <= limit.rlim_cur)
+			return (size_t)size;
+	return 0;
+}
+
+static void size_parts(struct perfring_plan *plan, const struct perfring_profiler_options *given,
+		       const struct board *board)
+{
+	struct perfring_profiler_options *options = &plan->options;
+	struct perfring_recorder_options *recorder = &options->recorder;
+	const struct layouts layouts = measure_layouts(given->recorder.layouts);
+	const uint64_t processes = process_table_size(&given->recorder, board);
+	uint64_t *sizes = plan->sizes;
+
+	*plan = (struct perfring_plan){ .options = *given,
+					.calls = plan->calls,
+					.total = PERFRING_PROFILER_STATE_SIZE };
+	if (!options->records_per_second)
+		options->records_per_second = RECORDS_A_SECOND;
+	if (!recorder->ring_size)
+		recorder->ring_size = burst_ring_size(options, board);
+	if (layouts.count && !recorder->emitter)
+		size_emitter(plan, board, &layouts);
+	if (plan->calls.compressor_memory && !recorder->compressor)
+		sizes[PERFRING_PIECE_COMPRESSOR] = plan->calls.compressor_memory((int)MIN(
+			(unsigned int)options->compression_level, PERFRING_COMPRESSOR_LEVEL_MAX));
+	if (options->keep && !recorder->series) {
+		sizes[PERFRING_PIECE_SERIES] = PERFRING_SERIES_MEMORY(0, 0, 0) + processes;
+		if (options->keep == PERFRING_KEEP_FLIGHT) {
+			size_history(plan, board, &layouts);
+			sizes[PERFRING_PIECE_SERIES] +=
+				options->series.history_size + 512 * board->cpus;
+		}
+	}
+	if (unwinds(recorder) && !recorder->machine && !options->machine.unwinder)
+		sizes[PERFRING_PIECE_UNWINDER] = unwinder_size(&options->unwinder, board);
+	if ((unwinds(recorder) || (recorder->handlers && options->machine.symbols_size)) &&
+	    !recorder->machine)
+		sizes[PERFRING_PIECE_MACHINE] = processes + options->machine.symbols_size;
+	sizes[PERFRING_PIECE_RECORDER] = size_recorder(recorder, board, &layouts);
+	for (size_t i = 0; i < PERFRING_PIECE_COUNT; i++)
+		plan->total += sizes[i];
+}
+
+enum perfring_call_graph
+perfring_profiler_call_graph(const struct perfring_profiler_options *options)
+{
+	if (options->recorder.call_graph || !options->stacks)
+		return options->recorder.call_graph;
+	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
+	return PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
+			       PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM
+		       ? PERFRING_CALL_GRAPH_UNWIND
+		       : PERFRING_CALL_GRAPH_FP;
+}
+
+/* Moves the short forms into the parts' own options. */
+static struct perfring_profiler_options spell_out(const struct perfring_profiler_options *given)
+{
+	struct perfring_profiler_options options = *given;
+
+	options.recorder.call_graph = perfring_profiler_call_graph(given);
+	if (given->path)
+		options.recorder.path = given->path;
+	if (given->layouts)
+		options.recorder.layouts = given->layouts;
+	if (given->window_ms)
+		options.series.window_ms = given->window_ms;
+	if (given->max_files)
+		options.series.max_files = given->max_files;
+	if (!options.keep && options.series.window_ms)
+		options.keep = PERFRING_KEEP_FLIGHT;
+	if (!options.keep && (options.series.size || options.series.interval_ms))
+		options.keep = PERFRING_KEEP_ROTATION;
+	return options;
+}
+
+size_t perfring_profiler_memory_with(const struct perfring_profiler_options *options,
+				     struct perfring_profiler_calls calls)
+{
+	const struct perfring_profiler_options whole = spell_out(options);
+	const struct board board = look_at_board(&whole.recorder);
+	struct perfring_plan plan = { .calls = calls };
+
+	size_parts(&plan, &whole, &board);
+	return (size_t)MIN(plan.total, SIZE_MAX);
+}
+
+int perfring_plan(struct perfring_plan *plan, const struct perfring_profiler_options *options,
+		  size_t block_size, struct perfring_diagnosis *diagnosis)
+{
+	const struct perfring_profiler_options whole = spell_out(options);
+	const uint64_t available = perfring_available_memory();
+	struct board board = look_at_board(&whole.recorder);
+	uint64_t needed;
+
+	size_parts(plan, &whole, &board);
+	needed = plan->total;
+	/* Tasks may have started since the block was sized. They take from the headroom. */
+	if (needed > block_size && board.tasks > fewest_tasks(&whole.recorder)) {
+		board.tasks /= 2;
+		size_parts(plan, &whole, &board);
+	}
+	if (plan->total > block_size)
+		return perfring_fail(diagnosis, -ENOMEM,
+				     "the block has %zu bytes, and these options need %" PRIu64,
+				     block_size, needed);
+	if (available && available < board.available) {
+		board.available = available;
+		size_parts(plan, &whole, &board);
+	}
+	/* Most of the recorder's piece is for threads that do not exist. */
+	needed = plan->total - plan->sizes[PERFRING_PIECE_RECORDER] +
+		 plan->options.recorder.buffer_size;
+	if (needed > board.available)
+		return perfring_fail(diagnosis, -ENOMEM,
+				     "these options need %" PRIu64 " bytes, and only %" PRIu64
+				     " are available",
+				     needed, board.available);
+	return 0;
+}
