@@ -12,7 +12,7 @@
 static const int changed[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD, SIGUSR2 };
 static struct sigaction on_entry[PERFRING_ARRAY_SIZE(changed)];
 
-static struct perfring_recorder *running;
+static struct perfring_profiler *running;
 static void (*before_giving_up)(void);
 static volatile sig_atomic_t received[NSIG];
 
@@ -39,14 +39,14 @@ static void stop(int number)
 	give_up_if_repeated();
 	received[number] = true;
 	if (running)
-		perfring_recorder_stop(running);
+		perfring_profiler_stop(running);
 }
 
 static void trigger(int number)
 {
 	(void)number;
-	if (PERFRING_CONFIG_SERIES && running)
-		perfring_recorder_trigger(running);
+	if (running)
+		perfring_profiler_trigger(running);
 }
 
 static void restore_dispositions(void)
@@ -55,10 +55,10 @@ static void restore_dispositions(void)
 		sigaction(changed[i], &on_entry[i], NULL);
 }
 
-void stop_on_signals(struct perfring_recorder *recorder, void (*last_act)(void))
+void stop_on_signals(struct perfring_profiler *profiler, void (*last_act)(void))
 {
 	before_giving_up = last_act;
-	running = recorder;
+	running = profiler;
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(changed); i++) {
 		/* With no SA_RESTART, a signal also ends the wait for a FIFO's reader. */
 		struct sigaction action = { .sa_handler = stop };

@@ -14,7 +14,7 @@
 #define MEMORY_SHARE 32U
 #define LIVE_TABLES_MIN (4U << 20)
 #define LIVE_TABLES_MAX (64U << 20)
-#define DESK_TABLES (256U << 20)
+#define HOST_TABLES (256U << 20)
 #define CACHED_RULES 4096U
 
 /* Arm's glibc has tables for a fifth of its code. Whether that will do shows only in the stacks. */
@@ -93,16 +93,21 @@ static void on_cut(const struct perfring_image *image, enum perfring_stack_end e
 	}
 }
 
-struct perfring_unwinder *stacks_start(struct stacks *stacks)
+struct perfring_unwinder_options stacks_options(struct stacks *stacks)
 {
-	const struct perfring_unwinder_options options = {
+	return (struct perfring_unwinder_options){
 		.cached_rules = CACHED_RULES,
 		.on_tables = on_tables,
 		.on_cut = on_cut,
 		.context = stacks,
 	};
+}
+
+struct perfring_unwinder *stacks_start(struct stacks *stacks)
+{
+	const struct perfring_unwinder_options options = stacks_options(stacks);
 	struct sysinfo machine = { 0 };
-	size_t size = DESK_TABLES;
+	size_t size = HOST_TABLES;
 	void *memory;
 
 	if (stacks->is_live) {
@@ -124,14 +129,14 @@ static void say_remedies(const struct stacks *stacks)
 	if (counts[PERFRING_STACK_NO_TABLES])
 		say("'report -g' shows in which functions; build those in C or C++ with " UNWIND_TABLE_FLAGS
 		    ", or give debug files with --symfs%s",
-		    stacks->can_keep_dumps ? "; or --keep-dumps leaves those stacks to the desk"
+		    stacks->can_keep_dumps ? "; or --keep-dumps leaves those stacks to the host"
 					   : "");
 	if (counts[PERFRING_STACK_NO_FILE] && !stacks->is_live)
 		say("--symfs gives the target's files");
 	if (counts[PERFRING_STACK_NO_ROOM] && stacks->can_keep_dumps)
-		say("--keep-dumps leaves the stacks whose tables do not fit to the desk");
+		say("--keep-dumps leaves the stacks whose tables do not fit to the host");
 	if (counts[PERFRING_STACK_SHORT_DUMP])
-		say("for deeper stacks, record a larger dump, up to --call-graph %s,65528",
+		say("for deeper stacks, record a larger stack copy, up to --call-graph %s,65528",
 		    stacks->is_live ? "unwind" : "dwarf");
 }
 

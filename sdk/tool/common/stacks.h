@@ -30,6 +30,9 @@ struct stacks {
 /* For perfring_machine_options.unwinder. NULL in a build with none. */
 struct perfring_unwinder *stacks_start(struct stacks *stacks);
 
+/* For an unwinder that a profiler makes. Copy that into `unwinder` before stacks_say(). */
+struct perfring_unwinder_options stacks_options(struct stacks *stacks);
+
 /* Whether it is worth telling the user that this image lacks tables. */
 bool stacks_matter_in(const struct perfring_image *image);
 

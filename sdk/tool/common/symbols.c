@@ -91,19 +91,25 @@ static int64_t modified_ns(const struct input *input)
 	return (int64_t)status.st_mtime * 1000000000 + status.st_mtim.tv_nsec;
 }
 
+const char *build_id_cache(void)
+{
+	static char *cache;
+
+	if (!cache && getenv("HOME") && asprintf(&cache, "%s/.debug", getenv("HOME")) < 0)
+		die("out of memory");
+	return cache;
+}
+
 void symbols_start(struct symbols *symbols, struct input *input)
 {
 	struct perfring_machine_options *options = &symbols->options;
 	size_t size = symbols->fixed_memory ? FIXED_MEMORY_SIZE : MEMORY_SIZE;
 	void *memory = reserve_up_to(&size);
-	static char *cache;
 
-	if (!cache && getenv("HOME") && asprintf(&cache, "%s/.debug", getenv("HOME")) < 0)
-		die("out of memory");
 	symbols->unnamed_end = &symbols->unnamed;
 	options->symbols_size = symbols->no_functions ? 0 : size / 5 * 4;
 	options->symfs = symbols->roots;
-	options->build_id_cache = cache;
+	options->build_id_cache = build_id_cache();
 	options->on_image = note_image;
 	symbols->stacks.is_live = !input;
 	options->unwinder = symbols->no_callers ? NULL : stacks_start(&symbols->stacks);

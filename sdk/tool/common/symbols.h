@@ -61,6 +61,9 @@ struct symbols {
 /* Takes the current flag if it is one of the above. A path that is not there is fatal. */
 bool symbols_take_flag(struct symbols *symbols, const struct arguments *arguments, int flag);
 
+/* perf's folder of files by build id, or NULL. */
+const char *build_id_cache(void);
+
 /* Call it before input_open(), which it sets to time order. `input` is NULL for a live recorder. */
 void symbols_start(struct symbols *symbols, struct input *input);
 

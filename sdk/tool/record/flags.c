@@ -142,8 +142,8 @@ static void add_filter(const struct arguments *arguments, struct record_request 
 	if (!request->events)
 		usage_error(arguments, "--filter comes after the -e that names its tracepoints");
 	request->filters = allocated(realloc(request->filters, (count + 1) * sizeof(char *)));
-	while (request->options.filter_count < count)
-		request->filters[request->options.filter_count++] = NULL;
+	while (request->options.recorder.filter_count < count)
+		request->filters[request->options.recorder.filter_count++] = NULL;
 	for (uint32_t i = request->last_events; i < count; i++) {
 		char *earlier = request->filters[i];
 
@@ -162,26 +162,21 @@ static void sample_switches(struct record_request *request)
 	if (!request->events)
 		add_events(&request->events, "cpu-clock");
 	add_events(&request->events, "context-switches/period=1/");
-	request->options.switch_events = true;
+	request->options.recorder.switch_events = true;
 }
 
 /*
  * A wait lies in the C library, which hides its caller from frame pointers. But whole CPUs switch
  * too often for a stack copy each time, and a flight recorder should cost nothing while it waits.
  */
-static enum perfring_call_graph default_call_graph(const struct record_request *request)
+static bool unwinds_waits(const struct record_request *request)
 {
-	const struct perfring_recorder_options *options = &request->options;
-	const bool follows_waits = request->off_cpu && !request->overwrites &&
-				   !options->system_wide && !options->cgroup &&
-				   (options->command || options->pids || options->tids);
+	const struct perfring_recorder_options *options = &request->options.recorder;
 
-	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
-	if (PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
-	    PERFRING_TARGET_DUMP_REGISTERS != 0 &&
-	    (follows_waits || PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM))
-		return PERFRING_CALL_GRAPH_UNWIND;
-	return PERFRING_CALL_GRAPH_FP;
+	return PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
+	       PERFRING_TARGET_DUMP_REGISTERS != 0 && request->off_cpu &&
+	       request->options.keep != PERFRING_KEEP_FLIGHT && !options->system_wide &&
+	       !options->cgroup && (options->command || options->pids || options->tids);
 }
 
 static void add_ids(const struct arguments *arguments, int **ids, uint32_t *count)
@@ -336,7 +331,7 @@ static const char *output_value(const struct arguments *arguments)
 
 void record_take_flag(const struct arguments *arguments, int flag, struct record_request *request)
 {
-	struct perfring_recorder_options *options = &request->options;
+	struct perfring_recorder_options *options = &request->options.recorder;
 
 	switch (flag) {
 	case 'p':
@@ -360,7 +355,7 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 		options->switch_events = true;
 		break;
 	case OFF_CPU:
-		request->off_cpu = true;
+		request->off_cpu = request->options.stacks = true;
 		break;
 	case RECORD_DURATION:
 		options->duration_ms = milliseconds_value(arguments);
@@ -381,7 +376,7 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 		options->period = number_value(arguments, INT64_MAX);
 		break;
 	case 'g':
-		request->wants_stacks = true;
+		request->options.stacks = true;
 		break;
 	case KEEP_DUMPS:
 		options->keep_dumps = true;
@@ -435,7 +430,7 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 
 bool record_end_flags(const struct arguments *arguments, struct record_request *request)
 {
-	struct perfring_recorder_options *options = &request->options;
+	struct perfring_recorder_options *options = &request->options.recorder;
 
 	if (request->off_cpu)
 		sample_switches(request);
@@ -446,8 +441,9 @@ bool record_end_flags(const struct arguments *arguments, struct record_request *
 
 	if (other_words(arguments)[0])
 		options->command = other_words(arguments);
-	if (!options->call_graph && (request->wants_stacks || request->off_cpu))
-		options->call_graph = default_call_graph(request);
+	if (!options->call_graph && unwinds_waits(request))
+		options->call_graph = PERFRING_CALL_GRAPH_UNWIND;
+	options->call_graph = perfring_profiler_call_graph(&request->options);
 	if (options->frequency && options->period)
 		usage_error(arguments, "give -F or -c, not both");
 	if (options->system_wide && (options->pids || options->tids))
@@ -461,14 +457,14 @@ void record_parse_flags(struct arguments *arguments, struct record_request *requ
 {
 	int flag;
 
-	request->options.path = "perf.data";
+	request->options.recorder.path = "perf.data";
 	while ((flag = next_flag(arguments, short_flags, long_flags)) != -1)
 		if (!PERFRING_CONFIG_UNWINDER || flag != SYMBOL_SYMFS ||
 		    !symbols_take_flag(symbols, arguments, flag))
 			record_take_flag(arguments, flag, request);
 	if (!record_end_flags(arguments, request))
 		usage_error(arguments, "nothing to record: give a command, -p, -t, -C, -G or -a");
-	if (request->options.call_graph != PERFRING_CALL_GRAPH_UNWIND &&
-	    (request->options.keep_dumps || symbols->root_count))
+	if (request->options.recorder.call_graph != PERFRING_CALL_GRAPH_UNWIND &&
+	    (request->options.recorder.keep_dumps || symbols->root_count))
 		usage_error(arguments, "--keep-dumps and --symfs go with --call-graph unwind");
 }

@@ -29,7 +29,7 @@ __extension__ const char record_help[] =
 	"      --call-graph fp|unwind[,BYTES]|dwarf[,BYTES]\n"
 	"                              fp follows frame pointers; unwind needs none, and reads\n"
 	"                              unwind tables and a copy of the stack (default: 8192\n"
-	"                              bytes); dwarf stores that copy, for the desk\n"
+	"                              bytes); dwarf stores that copy, for the host\n"
 	"      --symfs DIR             with unwind: take missing tables from these debug files\n"
 	"      --keep-dumps            with unwind: store the copies that lacked tables\n"
 	"  -b, --branch-any            the last branches taken\n"

@@ -2,18 +2,14 @@
 #ifndef PERFRING_TOOL_RECORD_H
 #define PERFRING_TOOL_RECORD_H
 
-#include <perfring/recorder.h>
-#include <perfring/series.h>
+#include <perfring/profiler.h>
 
 #include "common/symbols.h"
 
 struct record_request {
-	struct perfring_recorder_options options; /* with no path, it asks for standard output */
-	bool quiet, off_cpu, wants_stacks;
-	int compression_level; /* 0 for none */
-	uint32_t last_events;  /* the place of the first event of the last -e */
-	bool rotates, overwrites;
-	struct perfring_series_options series;
+	struct perfring_profiler_options options; /* with no path, it asks for standard output */
+	bool quiet, off_cpu;
+	uint32_t last_events; /* the place of the first event of the last -e */
 
 	/* On the heap; `options` borrows them. */
 	char *events;
@@ -66,11 +62,8 @@ extern const char record_help[];
 /* output.c: returns false for a flag that is not one of those, or -z. */
 bool record_take_output_flag(const struct arguments *arguments, int flag,
 			     struct record_request *request);
-/* Gives the options their compressor and series, or exits. */
-void record_prepare_output(const struct arguments *arguments, struct record_request *request);
-
-/* Only the pages that are touched cost memory. It lasts until the exit. */
-void *record_reserve(size_t size);
+/* Exits if those flags do not go together, or need another build. */
+void record_check_output(const struct arguments *arguments, const struct record_request *request);
 
 /* Fills in a zeroed request, or exits. */
 void record_parse_flags(struct arguments *arguments, struct record_request *request,
@@ -80,14 +73,19 @@ void record_parse_flags(struct arguments *arguments, struct record_request *requ
 void record_take_flag(const struct arguments *arguments, int flag, struct record_request *request);
 bool record_end_flags(const struct arguments *arguments, struct record_request *request);
 
-/* Starts in memory that is sized for this machine, or exits. */
-void record_start(const struct arguments *arguments, struct perfring_recorder *recorder,
-		  struct perfring_recorder_options *options);
+/* Starts on the caller's thread, or exits. */
+void record_start(const struct arguments *arguments, struct perfring_profiler *profiler,
+		  struct perfring_profiler_options *options);
 
 /* After the finish: the command's status, if there was one. */
 int record_exit_status(const struct perfring_recorder_options *options,
 		       const struct perfring_summary *summary);
 
+/* A line for each note. */
+void record_print_notes(const struct perfring_summary *summary);
+/* After the start: says so if a flight recorder cannot hold the window that was asked for. */
+void record_print_window(const struct record_request *request,
+			 const struct perfring_summary *summary);
 void record_print_summary(const struct record_request *request,
 			  const struct perfring_summary *summary);
 void record_print_file(const struct perfring_series_file *file, void *context);

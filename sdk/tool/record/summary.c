@@ -26,8 +26,36 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 		say("%s (now %" PRIu32 " Hz)", text, summary->frequency);
 	else if (note == PERFRING_NOTE_EVENT_SILENT)
 		say("%s: %s", summary->silent, text);
+	else if (note == PERFRING_NOTE_MEMORY_SHORT && summary->window_ms)
+		say("memory was short, so dumps held about %.1f seconds; a lower -F gives more",
+		    summary->window_ms / 1e3);
+	else if (note == PERFRING_NOTE_MEMORY_SHORT)
+		say("memory was short, so perfring used less of it (rings of %s a CPU)",
+		    size_text(summary->ring_size).text);
+	else if (note == PERFRING_NOTE_SHORT_TASKS)
+		say("many tasks ended before their first sample, so the rate was raised for a while; -F keeps it fixed");
+	else if (note == PERFRING_NOTE_NAMES_DROPPED)
+		say("some processes will have no names, as the process table was full");
 	else
 		say("%s", text);
+}
+
+void record_print_notes(const struct perfring_summary *summary)
+{
+	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
+		if (summary->notes & note)
+			print_note((enum perfring_note)note, summary);
+}
+
+void record_print_window(const struct record_request *request,
+			 const struct perfring_summary *summary)
+{
+	if (summary->notes & (PERFRING_NOTE_MEMORY_SHORT | PERFRING_NOTE_RING_SHRUNK) &&
+	    summary->window_ms && summary->window_ms < request->options.window_ms)
+		say("the %s allows a window of about %.1f seconds, not %.10g",
+		    summary->notes & PERFRING_NOTE_RING_SHRUNK ? "locked-memory limit"
+							       : "available memory",
+		    summary->window_ms / 1e3, request->options.window_ms / 1e3);
 }
 
 void record_print_file(const struct perfring_series_file *file, void *context)
@@ -44,7 +72,8 @@ void record_print_file(const struct perfring_series_file *file, void *context)
 void record_print_summary(const struct record_request *request,
 			  const struct perfring_summary *summary)
 {
-	const struct perfring_recorder_options *options = &request->options;
+	const struct perfring_recorder_options *options = &request->options.recorder;
+	const enum perfring_keep keep = request->options.keep;
 	const char *slower = summary->frequency ? "a lower -F" : "a higher -c";
 	char throttling[48] = "";
 
@@ -53,19 +82,17 @@ void record_print_summary(const struct record_request *request,
 			 summary->throttles, plural(summary->throttles));
 	say("%" PRIu64 " sample%s, %" PRIu64 " lost%s; wrote %s %s%s", summary->samples,
 	    plural(summary->samples), summary->lost, throttling, size_text(summary->bytes).text,
-	    options->series ? "in all" : "to ",
-	    options->series ? ""
+	    keep ? "in all" : "to ",
+	    keep	    ? ""
 	    : options->path ? options->path
 			    : "standard output");
 
-	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
-		if (summary->notes & note)
-			print_note((enum perfring_note)note, summary);
+	record_print_notes(summary);
 	if (access("/sys/devices/system/cpu", F_OK))
 		say("only the CPUs that perfring may run on were sampled, as /sys is not mounted: "
 		    "mount -t sysfs sysfs /sys");
 	/* Newer kernels also count the samples that a clock was too late to take. */
-	if (summary->lost && request->overwrites)
+	if (summary->lost && keep == PERFRING_KEEP_FLIGHT)
 		say("lost records came while a dump was written, or found the ring of names full");
 	else if (summary->lost && request->off_cpu &&
 		 options->call_graph == PERFRING_CALL_GRAPH_UNWIND)

@@ -190,7 +190,7 @@ static bool sleep_until(uint64_t time, bool target_can_end)
 
 static void count(const struct stat_request *request)
 {
-	const struct perfring_recorder_options *shared = &request->shared.options;
+	const struct perfring_recorder_options *shared = &request->shared.options.recorder;
 	const uint64_t end = shared->duration_ms ? shared->duration_ms * MILLISECOND : NEVER;
 	const uint64_t interval = request->interval;
 	uint64_t elapsed = 0;
@@ -222,7 +222,7 @@ static void count(const struct stat_request *request)
 static int run(struct arguments *arguments)
 {
 	static struct stat_request request;
-	const struct perfring_recorder_options *shared = &request.shared.options;
+	const struct perfring_recorder_options *shared = &request.shared.options.recorder;
 
 	parse_flags(arguments, &request);
 	stop_on_signals(NULL, NULL);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* `top` over the recorder. */
+/* `top` over a profiler. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@
 #define FLUSH_INTERVAL_MS 200U
 
 /* A signal may come at any time until the exit. */
-static struct perfring_recorder recorder;
+static struct perfring_profiler profiler;
 
 static int on_record(const struct perfring_record *record, const struct perfring_sample *sample,
 		     void *table)
@@ -42,19 +42,19 @@ static void keep_command_apart(void)
 /* A failed write exits, and must not leave the command running. */
 static void finish_at_exit(void)
 {
-	perfring_recorder_finish(&recorder);
+	perfring_profiler_finish(&profiler);
 }
 
 static void take_summary(struct top *top)
 {
-	top->lost = recorder.summary.lost;
-	top->throttles = recorder.summary.throttles;
+	top->lost = profiler.summary.lost;
+	top->throttles = profiler.summary.throttles;
 }
 
 int top_sample(struct top *top, const struct arguments *arguments)
 {
 	static const struct perfring_handlers handlers = { .other = on_record };
-	struct perfring_recorder_options *options = &top->request.options;
+	struct perfring_recorder_options *options = &top->request.options.recorder;
 	int error;
 
 	if (!record_end_flags(arguments, &top->request))
@@ -67,15 +67,15 @@ int top_sample(struct top *top, const struct arguments *arguments)
 	options->flush_interval_ms = MIN(top->delay_ms / 4 + 1, FLUSH_INTERVAL_MS);
 	if (pthread_atfork(NULL, NULL, keep_command_apart) || atexit(finish_at_exit))
 		die("out of memory");
-	stop_on_signals(&recorder, screen_restore);
-	record_start(arguments, &recorder, options);
+	stop_on_signals(&profiler, screen_restore);
+	record_start(arguments, &profiler, &top->request.options);
 
 	top_begin(top);
-	while (!top->quit && perfring_recorder_step(&recorder) > 0) {
+	while (!top->quit && perfring_profiler_step(&profiler) > 0) {
 		take_summary(top);
-		top_serve(top, perfring_recorder_fd(&recorder), true);
+		top_serve(top, perfring_profiler_fd(&profiler), true);
 	}
-	error = perfring_recorder_finish(&recorder);
+	error = perfring_profiler_finish(&profiler);
 	take_summary(top);
 	if (!top->quit)
 		top_show_whole(top);
@@ -83,12 +83,10 @@ int top_sample(struct top *top, const struct arguments *arguments)
 
 	symbols_say_unnamed(&top->symbols);
 	stacks_say(&top->symbols.stacks, true);
-	for (uint32_t note = 1; note < PERFRING_NOTES_END; note <<= 1)
-		if (recorder.summary.notes & note)
-			say("%s", perfring_note_text((enum perfring_note)note));
+	record_print_notes(&profiler.summary);
 	if (error)
-		die("%s", recorder.diagnosis.text);
-	return record_exit_status(options, &recorder.summary);
+		die("%s", profiler.diagnosis.text);
+	return record_exit_status(options, &profiler.summary);
 }
 
 #endif
