@@ -109,6 +109,20 @@ a_crash_loop_pushes_out_no_good_file() {
 	assert_series 12 13
 }
 
+# No limit was asked for, but they would add up to the cap.
+empty_files_do_not_pile_up_on_a_tmpfs() {
+	local folder
+
+	[[ $(stat -fc %T /dev/shm) == tmpfs && -w /dev/shm ]] || skip_optional "/dev/shm is no tmpfs"
+	need_perf_events
+	folder=$(mktemp -d -p /dev/shm)
+	for _ in 1 2 3; do
+		"$PERFRING" record -e dummy:u "${rotating[@]}" -o "$folder/out.data" true || true
+	done
+	mv "$folder" left
+	assert_equal "$(compgen -G 'left/out.data.*' | wc -l)" 1 "the number of files"
+}
+
 thousands_of_old_files_go_only_to_a_limit() {
 	local old
 
@@ -197,6 +211,7 @@ run_case the_limit_spans_runs --overwrite 13 14
 run_case a_clock_that_went_back_keeps_the_order
 run_case a_crash_loop_pushes_out_no_good_file
 run_case a_crash_loop_pushes_out_no_good_file -z
+run_case empty_files_do_not_pile_up_on_a_tmpfs
 run_case thousands_of_old_files_go_only_to_a_limit
 run_case other_files_stay
 run_case a_failed_start_costs_no_file

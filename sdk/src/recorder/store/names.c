@@ -153,7 +153,7 @@ int perfring_dated_files_add(struct perfring_dated_files *files, const char *fro
 	while (!fstatat(files->folder->fd, name->text, &status, AT_SYMLINK_NOFOLLOW));
 	if (perfring_rename(files->folder, from, name->text))
 		return -1;
-	if (files->max_count && files->newest_is_empty)
+	if (files->is_bounded && files->newest_is_empty)
 		unlinkat(files->folder->fd, name_of(files, files->next_stamp - 1).text, 0);
 	files->next_stamp = stamp;
 	files->newest_is_empty = is_empty;

@@ -16,6 +16,7 @@ struct perfring_dated_files {
 	uint32_t max_count;  /* or 0 */
 	uint64_t next_stamp; /* the least that sorts behind all */
 	bool newest_is_empty;
+	bool is_bounded; /* by a count or by bytes, so that an empty file must make way */
 };
 
 /* Looks at what earlier runs have left. Returns its bytes. */

@@ -60,8 +60,10 @@ static int check_folder(void *context)
 }
 
 /* What a crash has left is part of the series, and may tell why it came. */
-static int open_folder(struct perfring_series_state *series, const char *path)
+static int open_folder(struct perfring_series_state *series,
+		       const struct perfring_recorder_options *options)
 {
+	const char *path = options->path;
 	struct perfring_file_store *file = series->file;
 	struct perfring_diagnosis *diagnosis = &file->status->diagnosis;
 	const struct perfring_folder *folder = &file->folder;
@@ -86,8 +88,12 @@ static int open_folder(struct perfring_series_state *series, const char *path)
 	if (error)
 		return error;
 
-	series->dated =
-		(struct perfring_dated_files){ folder, series->options.max_files, 0, false };
+	perfring_storage_init(&file->storage, options, folder->fd);
+	series->dated = (struct perfring_dated_files){
+		.folder = folder,
+		.max_count = series->options.max_files,
+		.is_bounded = series->options.max_files || file->storage.memory_cap,
+	};
 	perfring_dated_files_find(&series->dated);
 	if (perfring_dated_files_adopt(&series->dated, folder->name) ||
 	    perfring_dated_files_adopt(&series->dated, name_of(series, true).text))
@@ -149,10 +155,9 @@ int perfring_series_add(struct perfring_series_state *series, struct perfring_se
 	series->file = file = &store->file;
 	file->store.commit = commit;
 	file->store.close = close_store;
-	error = open_folder(series, setup->options->path);
+	error = open_folder(series, setup->options);
 	if (error)
 		return error;
-	perfring_storage_init(&file->storage, setup->options, file->folder.fd);
 	if (file->storage.memory_cap)
 		file->storage.memory_cap +=
 			perfring_dated_files_find(&series->dated) / PERFRING_TMPFS_SHARE;
