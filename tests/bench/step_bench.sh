@@ -3,7 +3,8 @@
 # The longest step in each mode, in the stepping thread's CPU time. The bound is 1000 microseconds.
 . tests/bench/bench.sh
 
-readonly modes=(plain copies unwind rotation flight compress copies+compress emitter)
+readonly modes=(plain copies unwind rotation flight compress emitter late+unwind
+	late+copies+compress late+emitter+rotation)
 
 for _ in $(runs 5); do
 	for mode in "${modes[@]}"; do

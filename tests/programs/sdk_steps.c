@@ -30,6 +30,7 @@
 
 #define FDS_MAX 128U
 #define FILES 3U
+#define LATE_NS 250000000
 #define EMITTER_RING_SIZE (256UL * 1024)
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
@@ -39,6 +40,7 @@ PERFRING_LAYOUT(steps, frame, 1, FRAME_FIELDS)
 static struct perfring_recorder recorder;
 static struct perfring_recorder_options options = { .write_method = PERFRING_WRITE_URING };
 static struct perfring_emitter emitter;
+static bool is_late; /* it lets the rings fill up between steps */
 static atomic_uint files;
 static atomic_long longest_ns, steps;
 static atomic_int last_result = 1;
@@ -128,6 +130,8 @@ static void *keep_stepping(void *unused)
 	do {
 		long ns;
 
+		if (is_late)
+			ppoll(NULL, 0, &(struct timespec){ .tv_nsec = LATE_NS }, NULL);
 		ppoll(&due, 1, NULL, NULL);
 		ns = cpu_ns();
 		result = perfring_recorder_step(&recorder);
@@ -201,6 +205,7 @@ static int use_emitter(void)
 /* A mode may have several of these words. With none, it is a plain recording. */
 static void choose(const char *mode)
 {
+	is_late = strstr(mode, "late");
 	options.system_wide = strstr(mode, "system");
 	if (strstr(mode, "copies"))
 		options.call_graph = PERFRING_CALL_GRAPH_DWARF;
