@@ -34,12 +34,13 @@ without_tables() {
 }
 
 # assert_stacks FILE REGEX: nearly all of the file's lines in heavy() and light() match.
+# There may be few, so some that fall in an odd place must not decide it.
 assert_stacks() {
 	local all
 
 	all=$(count_lines "$1" '^(heavy|light) ')
 	assert_between "$all" 20 100000 "the number of samples in heavy and light"
-	assert_between "$(count_lines "$1" "^(heavy|light) $2")" $((all * 98 / 100)) "$all" \
+	assert_between "$(count_lines "$1" "^(heavy|light) $2")" $((all * 98 / 100 - 2)) "$all" \
 		"the number of stacks like '$2'"
 	assert_lacks "$1" ' main .* main |^heavy .*heavy'
 }
