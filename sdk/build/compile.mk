@@ -5,6 +5,9 @@ tool-y :=
 examples-y :=
 libs-y :=
 tool-libs-y :=
+# Sources, or patterns, that are compiled for size in every build; and the exceptions among them.
+cold :=
+hot :=
 include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk
 
 # What the target needs of every compile, and of every link.
@@ -23,7 +26,9 @@ export PWD := $(CURDIR)
 warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wformat=2 \
 	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
-cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-Os -fno-asynchronous-unwind-tables,-O2) -g \
+smallest := $(shell $(CC) -Oz -E - </dev/null >/dev/null 2>&1 && echo -Oz || echo -Os)
+optimize := $(if $(CONFIG_OPTIMIZE_FOR_SIZE),$(smallest),-O2)
+cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-fno-asynchronous-unwind-tables) -g \
 	  $(target-cflags) -fno-strict-aliasing -ffunction-sections \
 	  -fdata-sections $(call quote,-ffile-prefix-map=$(CURDIR)=.) \
 	  $(call quote,-ffile-prefix-map=$(O)/=build/) $(warnings) $(CFLAGS)
@@ -39,14 +44,14 @@ tool := $(if $(CONFIG_TOOL),$(O)/perfring)
 examples := $(addprefix $(O)/examples/,$(examples-y))
 
 link = $(call say,LD,$@) mkdir -p $(@D) && \
-	$(CC) $(cflags) $(ldflags) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(ldlibs)
+	$(CC) $(optimize) $(cflags) $(ldflags) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(ldlibs)
 
 .PHONY: all
 all: $(archive) $(tool) $(examples)
 
 # These files hold the command lines and change with them, so that a new CC or CFLAGS rebuilds and
 # a new LDFLAGS relinks. A tree that has moved has new flags, and so gets a new link to arch/.
-compile-command := $(call quote,$(CC) $(AR) $(cppflags) $(cflags))
+compile-command := $(call quote,$(CC) $(AR) $(cppflags) $(optimize) $(cflags))
 link-command := $(call quote,$(CC) $(cflags) $(ldflags) $(ldlibs))
 
 $(O)/obj/toolchain: FORCE | $(O)/obj/linker
@@ -66,8 +71,11 @@ $(O)/obj/linker: FORCE
 $(O)/obj/sdk/src/%.o $(O)/obj/arch/%.o: private cppflags += -Isdk/src
 $(O)/obj/sdk/tool/%.o: private cppflags += -Isdk/tool
 
+$(call objects-of,$(filter-out $(hot),$(filter $(cold),$(lib-y)))): private optimize := $(smallest)
+
 $(O)/obj/%.o: %.c $(O)/obj/toolchain $(O)/include/perfring/config.h
-	$(call say,CC,$<) mkdir -p $(@D) && $(CC) $(cppflags) $(cflags) -MMD -MP -c -o $@ $<
+	$(call say,CC,$<) mkdir -p $(@D) && \
+		$(CC) $(cppflags) $(optimize) $(cflags) -MMD -MP -c -o $@ $<
 
 $(archive): $(call objects-of,$(lib-y)) $(O)/obj/toolchain $(O)/config.mk \
 	    $(wildcard sdk/src/*/build.mk)

@@ -6,3 +6,5 @@ lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += $(addprefix sdk/src/base/,elf_
 lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/base/,clock.c make_record.c)
 lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c
 lib-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT),$(CONFIG_PROFILER)) += sdk/src/base/thread.c
+
+cold += $(addprefix sdk/src/base/,diagnose.c elf_header.c fingerprint.c procfs.c thread.c)

@@ -13,3 +13,5 @@ read-$(and $(CONFIG_READER),$(CONFIG_ZSTD)) += perf/inflate.c
 lib-y += $(addprefix sdk/src/file/read/,$(read-y))
 lib-$(CONFIG_READER) += sdk/src/file/order.c
 libs-$(CONFIG_ZSTD) += -lzstd
+
+cold += $(addprefix sdk/src/file/,commit.c metadata.c preamble.c slots.c)

@@ -20,3 +20,6 @@ linux-$(and $(CONFIG_DOCTOR),$(CONFIG_IO_URING)) += doctor/uring.c
 lib-y += $(addprefix sdk/src/linux/,$(linux-y))
 libs-$(CONFIG_IO_URING) += -luring
 libs-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT)) += -lpthread
+
+cold += $(addprefix sdk/src/linux/,doctor/% events/% sink/% targets/%)
+cold += $(addprefix sdk/src/linux/rings/,attach.c hotplug.c open.c refusal.c silence.c)
