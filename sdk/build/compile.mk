@@ -5,7 +5,8 @@ tool-y :=
 examples-y :=
 libs-y :=
 tool-libs-y :=
-# Sources, or patterns, that are compiled for size in every build; and the exceptions among them.
+# Patterns of sources. Cold ones are compiled for size in every build, unless they are hot too: on
+# the way of each record of a recorder. Those are compiled for speed, but with no padding.
 cold :=
 hot :=
 include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk
@@ -26,7 +27,11 @@ export PWD := $(CURDIR)
 warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wformat=2 \
 	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
-smallest := $(shell $(CC) -Oz -E - </dev/null >/dev/null 2>&1 && echo -Oz || echo -Os)
+if-accepted = $(shell $(CC) -Werror $1 -E - </dev/null >/dev/null 2>&1 && echo $1)
+# Without gcc's two optimizations, its code is smaller still.
+smallest := $(or $(call if-accepted,-Oz),-Os) \
+	    $(call if-accepted,-fno-caller-saves -fno-move-loop-invariants)
+unpadded := $(call if-accepted,$(addprefix -fno-align-,functions jumps labels loops))
 optimize := $(if $(CONFIG_OPTIMIZE_FOR_SIZE),$(smallest),-O2)
 cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-fno-asynchronous-unwind-tables) -g \
 	  $(target-cflags) -fno-strict-aliasing -ffunction-sections \
@@ -51,7 +56,7 @@ all: $(archive) $(tool) $(examples)
 
 # These files hold the command lines and change with them, so that a new CC or CFLAGS rebuilds and
 # a new LDFLAGS relinks. A tree that has moved has new flags, and so gets a new link to arch/.
-compile-command := $(call quote,$(CC) $(AR) $(cppflags) $(optimize) $(cflags))
+compile-command := $(call quote,$(CC) $(AR) $(cppflags) $(optimize) $(cflags) $(cold) $(hot))
 link-command := $(call quote,$(CC) $(cflags) $(ldflags) $(ldlibs))
 
 $(O)/obj/toolchain: FORCE | $(O)/obj/linker
@@ -72,6 +77,7 @@ $(O)/obj/sdk/src/%.o $(O)/obj/arch/%.o: private cppflags += -Isdk/src
 $(O)/obj/sdk/tool/%.o: private cppflags += -Isdk/tool
 
 $(call objects-of,$(filter-out $(hot),$(filter $(cold),$(lib-y)))): private optimize := $(smallest)
+$(call objects-of,$(filter $(hot),$(lib-y))): private optimize += $(unpadded)
 
 $(O)/obj/%.o: %.c $(O)/obj/toolchain $(O)/include/perfring/config.h
 	$(call say,CC,$<) mkdir -p $(@D) && \

@@ -11,6 +11,8 @@
 
 PERFRING_BEGIN_DECLS
 
+struct perfring_writer;
+
 #define PERFRING_COMPRESSOR_LEVEL_MAX 22
 
 /* Bytes that are enough for levels 1 and 2. */
@@ -21,6 +23,9 @@ struct perfring_compressor {
 	/* Both add to the frame, and return the bytes that they have put; 0 if they fail. */
 	size_t (*pack)(struct perfring_compressor *compressor, uint8_t *out, size_t room);
 	size_t (*end_frame)(struct perfring_compressor *compressor, uint8_t *out);
+	/* The writer's code for chunks, which only a program that has a compressor links. */
+	int (*pack_chunk)(struct perfring_writer *writer, bool wait);
+	int (*end_chunk)(struct perfring_writer *writer);
 	uint32_t frame_size;	/* bytes of the record that holds the open frame; 0 if none is */
 	uint32_t frame_content; /* bytes of records in that frame */
 	uint16_t frame_misc;	/* of that record */

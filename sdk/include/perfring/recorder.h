@@ -247,6 +247,7 @@ perfring_recorder_start(struct perfring_recorder *recorder,
 	const bool has_tasks = options->pid_count || options->tid_count;
 	struct perfring_parts parts;
 
+	parts.cpu_list = PERFRING_PART(ATTACH, cpu_list, options->cpus);
 	parts.events = PERFRING_PART(EVENTS, events,
 				     options->events || options->branches || options->filter_count);
 	parts.command = PERFRING_PART(COMMAND, command, options->command);
@@ -262,6 +263,12 @@ perfring_recorder_start(struct perfring_recorder *recorder,
 					 (options->handlers || parts.unwinder)
 				 ? perfring_add_handlers
 				 : NULL;
+	parts.metadata = PERFRING_PART(METADATA, metadata,
+				       parts.events || parts.emitter || options->series ||
+					       options->clock || options->sample_fields);
+	parts.clock = PERFRING_PART(EVENTS, clock, options->clock);
+	parts.stack_copies = PERFRING_PART(STACK_DUMPS, stack_copies,
+					   options->call_graph >= PERFRING_CALL_GRAPH_DWARF);
 	return perfring_recorder_start_parts(recorder, options, &parts, memory, memory_size);
 }
 

@@ -17,6 +17,8 @@ PERFRING_BEGIN_DECLS
 /* One part being filled, and one being written. More keeps more writes in flight. */
 #define PERFRING_WRITER_BUFFER_MIN (2UL * PERFRING_RECORD_MAX)
 
+struct perfring_encoder;
+
 /* All private. It must not move between open and close. */
 struct perfring_writer {
 	struct perfring_sink *sink;
@@ -31,16 +33,13 @@ struct perfring_writer {
 	uint32_t oldest, in_flight; /* the slot behind those in flight is being filled */
 	uint32_t filled;	    /* bytes in that slot */
 	uint8_t *slot;
-	struct perfring_write writes[PERFRING_SINK_DEPTH];
 	uint64_t offset; /* of that slot in the file */
 	uint64_t stored; /* the file is right up to here */
 
-	struct perfring_section attrs;
-	uint64_t attr_size, data_offset;
+	uint64_t data_offset;
 	uint32_t feature_mask, table_size;
-	struct perfring_section table[32]; /* of the features in the mask */
-	uint8_t *payloads;		   /* a copy of theirs, behind the slots */
-	uint32_t payload_size;		   /* 0 if there is no room for it */
+	uint8_t *payloads;     /* a copy of theirs, behind the slots */
+	uint32_t payload_size; /* 0 if there is no room for it */
 	/* Starts of records: a late one with table_size stored bytes behind it, and the next. */
 	uint64_t table_place, next_table_place;
 	uint32_t earlier_in_flight; /* of the slots in flight, those of a file that has ended */
@@ -50,10 +49,22 @@ struct perfring_writer {
 	bool durable, name_is_synced, commit_failed;
 	bool commits_earlier_file;
 	uint32_t steps_begun, steps_ended;
-	struct perfring_write steps[PERFRING_CHECKPOINT_DEPTH];
-	uint64_t header[13];
 	uint64_t committing, committed; /* bytes that the header will need, and needs now */
 	uint64_t synced;		/* the same, once that header is on storage */
+
+	/* Set only for recordings that need them, so that other programs do not link them. */
+	uint32_t (*trim)(uint8_t *copy, const struct perfring_record *record);
+	bool (*put_other_feature)(struct perfring_encoder *out, uint32_t feature);
+	void (*put_first_records)(struct perfring_encoder *out);
+
+	/* The large fields are last, where they do not lengthen the code that reaches the others.
+	 */
+	struct perfring_section attrs;
+	uint64_t attr_size;
+	struct perfring_write steps[PERFRING_CHECKPOINT_DEPTH];
+	uint64_t header[13];
+	struct perfring_write writes[PERFRING_SINK_DEPTH];
+	struct perfring_section table[32]; /* of the features in the mask */
 };
 
 /*

@@ -7,4 +7,5 @@ lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/base/,clock.c make_record.c)
 lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c
 lib-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT),$(CONFIG_PROFILER)) += sdk/src/base/thread.c
 
-cold += $(addprefix sdk/src/base/,diagnose.c elf_header.c fingerprint.c procfs.c thread.c)
+cold += $(addprefix sdk/src/base/,diagnose.c elf_header.c fingerprint.c make_record.c procfs.c \
+	thread.c)

@@ -2,7 +2,6 @@
 #include "base/procfs.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +32,7 @@ void perfring_close(int fd)
 
 int perfring_open_path(const char *format, ...)
 {
-	char path[PATH_MAX];
+	char path[1024]; /* far more than any of /proc and /sys */
 	va_list arguments;
 	int length;
 

@@ -15,3 +15,4 @@ lib-$(CONFIG_READER) += sdk/src/file/order.c
 libs-$(CONFIG_ZSTD) += -lzstd
 
 cold += $(addprefix sdk/src/file/,commit.c metadata.c preamble.c slots.c)
+hot += sdk/src/file/writer.c

@@ -51,8 +51,8 @@ static inline int perfring_unstage(struct perfring_writer *writer, bool wait)
 
 	if (!PERFRING_CONFIG_COMPRESSOR || !writer->compressor)
 		return 0;
-	error = perfring_staged(writer) ? perfring_chunk_pack(writer, wait) : 0;
-	return error ? error : perfring_chunk_end(writer);
+	error = perfring_staged(writer) ? writer->compressor->pack_chunk(writer, wait) : 0;
+	return error ? error : writer->compressor->end_chunk(writer);
 }
 
 #endif

@@ -15,7 +15,7 @@
 #include <string.h>
 
 #include "file/chunks.h"
-#include "file/metadata.h"
+#include "file/encoder.h"
 #include "file/preamble.h"
 
 #define MARKER_SIZE ((uint32_t)sizeof(struct perfring_header))
@@ -214,10 +214,10 @@ void perfring_writer_begin(struct perfring_writer *writer,
 	perfring_slots_submit(writer);
 	writer->committing = writer->committed = writer->offset;
 
-	if (PERFRING_CONFIG_METADATA) {
-		struct encoder out = { .writer = writer, .recording = recording };
+	if (PERFRING_CONFIG_METADATA && writer->put_first_records) {
+		struct perfring_encoder out = { .writer = writer, .recording = recording };
 
-		perfring_put_first_records(&out);
+		writer->put_first_records(&out);
 	}
 }
 

@@ -26,6 +26,10 @@ static inline uint32_t perfring_end_size(const struct perfring_writer *writer)
 void perfring_writer_init(struct perfring_writer *writer, struct perfring_sink *sink, void *buffer,
 			  size_t buffer_size);
 
+/* Before the start: also write what needs CONFIG_PERFRING_METADATA; and trim stack copies. */
+void perfring_writer_use_metadata(struct perfring_writer *writer);
+void perfring_writer_use_trimming(struct perfring_writer *writer);
+
 /* The rest of perfring_writer_open(). */
 int perfring_writer_start(struct perfring_writer *writer,
 			  const struct perfring_recording *recording);

@@ -7,6 +7,7 @@
 #include <zstd.h>
 
 #include "base/arena.h"
+#include "file/chunks.h"
 
 /* zstd sizes its window and tables for this much. Stacks seldom repeat from further back. */
 #define HISTORY_SIZE (128U * 1024)
@@ -73,6 +74,8 @@ int perfring_compressor_init(struct perfring_compressor *compressor, int level, 
 	*compressor = (struct perfring_compressor){
 		.pack = pack,
 		.end_frame = end_frame,
+		.pack_chunk = perfring_chunk_pack,
+		.end_chunk = perfring_chunk_end,
 		.level = level ? level : 1,
 		.stage = perfring_arena_take(&arena, 1, PERFRING_RECORD_MAX),
 	};

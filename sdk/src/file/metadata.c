@@ -6,18 +6,19 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "file/commit.h"
 
 #define BODY_MAX (PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_header))
 #define CLOCK_DATA_VERSION 1U
 
-static struct perfring_bytes given(const struct encoder *out, uint32_t feature)
+static struct perfring_bytes given(const struct perfring_encoder *out, uint32_t feature)
 {
 	const struct perfring_bytes *features = out->recording->features;
 
 	return features ? features[feature] : (struct perfring_bytes){ NULL, 0 };
 }
 
-static bool put_given(struct encoder *out, uint32_t feature)
+static bool put_given(struct perfring_encoder *out, uint32_t feature)
 {
 	const struct perfring_bytes payload = given(out, feature);
 
@@ -25,13 +26,8 @@ static bool put_given(struct encoder *out, uint32_t feature)
 	return payload.data;
 }
 
-static void put_u64(struct encoder *out, uint64_t value)
-{
-	put(out, &value, sizeof(value));
-}
-
 /* A record must not straddle two slots. */
-static void start_record(struct encoder *out, uint32_t type, size_t body_size)
+static void start_record(struct perfring_encoder *out, uint32_t type, size_t body_size)
 {
 	body_size = perfring_align8(body_size);
 	perfring_slots_make_room(out->writer,
@@ -39,14 +35,14 @@ static void start_record(struct encoder *out, uint32_t type, size_t body_size)
 	put_header(out, type, body_size);
 }
 
-static void put_padded(struct encoder *out, const void *data, size_t size)
+static void put_padded(struct perfring_encoder *out, const void *data, size_t size)
 {
 	put(out, data, size);
 	put(out, NULL, -size % 8);
 }
 
 /* The feature and a pipe's records have one layout. perf has no room for a longer path. */
-static bool put_image_ids(struct encoder *out)
+static bool put_image_ids(struct perfring_encoder *out)
 {
 	for (uint32_t i = 0; i < out->recording->image_id_count; i++) {
 		const struct perfring_image_id *image = &out->recording->image_ids[i];
@@ -72,7 +68,7 @@ static bool has_cap(struct perfring_bytes caps, const char *name)
 	return caps.data && memmem(caps.data, caps.size, name, strlen(name) + 1);
 }
 
-static void put_cap(struct encoder *out, const char *name, uint32_t value)
+static void put_cap(struct perfring_encoder *out, const char *name, uint32_t value)
 {
 	char text[12];
 
@@ -82,7 +78,7 @@ static void put_cap(struct encoder *out, const char *name, uint32_t value)
 }
 
 /* Adds the geometry of the branch counters to caps that lack it. */
-static bool put_cpu_caps(struct encoder *out)
+static bool put_cpu_caps(struct perfring_encoder *out)
 {
 	static const char width[] = "branch_counter_width";
 	const struct perfring_recording *recording = out->recording;
@@ -103,12 +99,46 @@ static bool put_cpu_caps(struct encoder *out)
 	return true;
 }
 
-static const struct perfring_aux_info *aux_info(const struct encoder *out)
+static const struct perfring_aux_info *aux_info(const struct perfring_encoder *out)
 {
 	return PERFRING_CONFIG_AUX_RING ? out->recording->aux_info : NULL;
 }
 
-bool perfring_put_other_feature(struct encoder *out, uint32_t feature)
+/* A reader that is told of no group has to guess whose counts a branch has. */
+static bool leads_group(const struct perfring_event *event)
+{
+	return event->group_size > !event->group_counts_branches;
+}
+
+static bool put_groups(struct perfring_encoder *out)
+{
+	const struct perfring_recording *recording = out->recording;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < recording->event_count; i++)
+		count += leads_group(&recording->events[i]);
+	if (!count)
+		return false;
+	put_u32(out, count);
+	for (uint32_t i = 0; i < recording->event_count; i++) {
+		if (leads_group(&recording->events[i])) {
+			put_string(out, "{anon_group}");
+			put_u32(out, i);
+			put_u32(out, recording->events[i].group_size);
+		}
+	}
+	return true;
+}
+
+static bool has_branch_stacks(const struct perfring_recording *recording)
+{
+	for (uint32_t i = 0; i < recording->event_count; i++)
+		if (recording->events[i].attr.sample_type & PERFRING_SAMPLE_BRANCH_STACK)
+			return true;
+	return false;
+}
+
+bool perfring_put_other_feature(struct perfring_encoder *out, uint32_t feature)
 {
 	const struct perfring_recording *recording = out->recording;
 
@@ -128,6 +158,10 @@ bool perfring_put_other_feature(struct encoder *out, uint32_t feature)
 		return recording->memory_kib || put_given(out, feature);
 	case PERFRING_FEATURE_CPU_TOPOLOGY:
 		return recording->cpus_available && put_given(out, feature);
+	case PERFRING_FEATURE_BRANCH_STACK:
+		return has_branch_stacks(recording);
+	case PERFRING_FEATURE_GROUP_DESC:
+		return put_groups(out);
 	case PERFRING_FEATURE_AUXTRACE:
 		/* With an empty index, perf takes each trace as it comes. A pipe must have none. */
 		if (out->pipe || !(given(out, feature).data || aux_info(out)))
@@ -170,7 +204,7 @@ bool perfring_put_other_feature(struct encoder *out, uint32_t feature)
 	}
 }
 
-static void put_tracing_data(struct encoder *out)
+static void put_tracing_data(struct perfring_encoder *out)
 {
 	const struct perfring_bytes payload = given(out, PERFRING_FEATURE_TRACING_DATA);
 
@@ -188,7 +222,7 @@ static size_t cpu_list_size(uint32_t count)
 	return count && count <= 16384 ? sizeof(struct perfring_cpu_list) + 2UL * count : 0;
 }
 
-static void put_cpu_list(struct encoder *out, const uint16_t *cpus, uint32_t count)
+static void put_cpu_list(struct perfring_encoder *out, const uint16_t *cpus, uint32_t count)
 {
 	const struct perfring_cpu_list list = { PERFRING_CPU_MAP_LIST, (uint16_t)count };
 
@@ -198,16 +232,16 @@ static void put_cpu_list(struct encoder *out, const uint16_t *cpus, uint32_t cou
 }
 
 /* To perf, id 0 is the first event. */
-static void start_update(struct encoder *out, const struct perfring_event *event, uint64_t kind,
-			 size_t size)
+static void start_update(struct perfring_encoder *out, const struct perfring_event *event,
+			 uint64_t kind, size_t size)
 {
 	start_record(out, PERFRING_RECORD_EVENT_UPDATE, 2 * sizeof(uint64_t) + size);
 	put_u64(out, kind);
 	put_u64(out, event->id_count ? event->ids[0] : 0);
 }
 
-static void put_text_update(struct encoder *out, const struct perfring_event *event, uint64_t kind,
-			    const char *text)
+static void put_text_update(struct perfring_encoder *out, const struct perfring_event *event,
+			    uint64_t kind, const char *text)
 {
 	const size_t length = strnlen(text, BODY_MAX - 2 * sizeof(uint64_t) - 1);
 
@@ -216,7 +250,7 @@ static void put_text_update(struct encoder *out, const struct perfring_event *ev
 	put(out, NULL, 8 - length % 8);
 }
 
-static void put_updates(struct encoder *out, const struct perfring_event *event)
+static void put_updates(struct perfring_encoder *out, const struct perfring_event *event)
 {
 	/* In a pipe, perf makes up a name at the attr, and no feature changes that. */
 	if (out->pipe && event->name)
@@ -238,15 +272,15 @@ static size_t most_entries(size_t entry_size)
 	return (BODY_MAX - sizeof(uint64_t)) / entry_size;
 }
 
-static void put_array_record(struct encoder *out, uint32_t type, const void *entries, size_t count,
-			     size_t entry_size)
+static void put_array_record(struct perfring_encoder *out, uint32_t type, const void *entries,
+			     size_t count, size_t entry_size)
 {
 	start_record(out, type, sizeof(uint64_t) + count * entry_size);
 	put_u64(out, count);
 	put(out, entries, count * entry_size);
 }
 
-static void put_maps(struct encoder *out)
+static void put_maps(struct perfring_encoder *out)
 {
 	const struct perfring_recording *recording = out->recording;
 	const size_t most_ids = most_entries(sizeof(*recording->id_index));
@@ -268,7 +302,7 @@ static void put_maps(struct encoder *out)
 	}
 }
 
-static void put_aux_info(struct encoder *out)
+static void put_aux_info(struct perfring_encoder *out)
 {
 	const struct perfring_aux_info *info = aux_info(out);
 
@@ -280,7 +314,7 @@ static void put_aux_info(struct encoder *out)
 	put(out, info->words, info->word_count * sizeof(uint64_t));
 }
 
-void perfring_put_first_records(struct encoder *out)
+static void put_first_records(struct perfring_encoder *out)
 {
 	if (out->pipe) {
 		put_tracing_data(out);
@@ -294,4 +328,22 @@ void perfring_put_first_records(struct encoder *out)
 	/* A feature may have been left unpadded, and records are stored aligned. */
 	if (out->writer->filled % 8)
 		perfring_slots_submit(out->writer);
+}
+
+void perfring_put_name_record(struct perfring_encoder *out)
+{
+	const struct perfring_event *event = out->recording->events;
+	const size_t length = strlen(event->name), padding = 8 - length % 8;
+	const uint64_t update[] = { PERFRING_UPDATE_NAME, event->ids[0] };
+
+	put_header(out, PERFRING_RECORD_EVENT_UPDATE, sizeof(update) + length + padding);
+	put(out, update, sizeof(update));
+	put(out, event->name, length);
+	put(out, NULL, padding);
+}
+
+void perfring_writer_use_metadata(struct perfring_writer *writer)
+{
+	writer->put_other_feature = perfring_put_other_feature;
+	writer->put_first_records = put_first_records;
 }

@@ -6,9 +6,9 @@
 #include "file/encoder.h"
 
 /* Returns false, with nothing put, for a feature that is not there or is not to be written. */
-bool perfring_put_other_feature(struct encoder *out, uint32_t feature);
+bool perfring_put_other_feature(struct perfring_encoder *out, uint32_t feature);
 
-/* Puts what perf takes only from records. */
-void perfring_put_first_records(struct encoder *out);
+/* All that a pipe needs of this, if it has one open event with just a short name. */
+void perfring_put_name_record(struct perfring_encoder *out);
 
 #endif

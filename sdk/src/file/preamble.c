@@ -9,7 +9,7 @@
 /* Older perfs take a pipe's attr to be as large as their own, and none of those is larger. */
 #define PIPE_ATTR_SIZE_MIN offsetof(struct perfring_attr, config3)
 
-void perfring_encode(struct encoder *out, const void *data, size_t size)
+void perfring_encode(struct perfring_encoder *out, const void *data, size_t size)
 {
 	if (out->writer)
 		perfring_slots_append(out->writer, data, size);
@@ -23,7 +23,7 @@ void perfring_encode(struct encoder *out, const void *data, size_t size)
 	out->size += size;
 }
 
-static void put_attr(struct encoder *out, const struct perfring_event *event)
+static void put_attr(struct perfring_encoder *out, const struct perfring_event *event)
 {
 	struct perfring_attr attr = perfring_stored_attr(&event->attr);
 
@@ -43,7 +43,7 @@ static uint32_t attr_size(const struct perfring_recording *recording, bool pipe)
 	return size;
 }
 
-static void put_command_line(struct encoder *out, const char *const *words)
+static void put_command_line(struct perfring_encoder *out, const char *const *words)
 {
 	uint32_t count = 0;
 
@@ -54,7 +54,7 @@ static void put_command_line(struct encoder *out, const char *const *words)
 		put_string(out, *words++);
 }
 
-static void put_event_names(struct encoder *out)
+static void put_event_names(struct perfring_encoder *out)
 {
 	put_u32(out, out->recording->event_count);
 	put_u32(out, out->attr_size);
@@ -72,41 +72,7 @@ static void put_event_names(struct encoder *out)
 	}
 }
 
-/* A reader that is told of no group has to guess whose counts a branch has. */
-static bool leads_group(const struct perfring_event *event)
-{
-	return event->group_size > !event->group_counts_branches;
-}
-
-static bool put_groups(struct encoder *out)
-{
-	const struct perfring_recording *recording = out->recording;
-	uint32_t count = 0;
-
-	for (uint32_t i = 0; i < recording->event_count; i++)
-		count += leads_group(&recording->events[i]);
-	if (!count)
-		return false;
-	put_u32(out, count);
-	for (uint32_t i = 0; i < recording->event_count; i++) {
-		if (leads_group(&recording->events[i])) {
-			put_string(out, "{anon_group}");
-			put_u32(out, i);
-			put_u32(out, recording->events[i].group_size);
-		}
-	}
-	return true;
-}
-
-static bool has_branch_stacks(const struct perfring_recording *recording)
-{
-	for (uint32_t i = 0; i < recording->event_count; i++)
-		if (recording->events[i].attr.sample_type & PERFRING_SAMPLE_BRANCH_STACK)
-			return true;
-	return false;
-}
-
-static bool put_compression(struct encoder *out)
+static bool put_compression(struct perfring_encoder *out)
 {
 	const struct perfring_compressor *compressor = out->recording->compressor;
 
@@ -121,7 +87,7 @@ static bool put_compression(struct encoder *out)
 }
 
 /* Returns false, with nothing put, for a feature that the recording does not have. */
-static bool put_feature(struct encoder *out, uint32_t feature)
+static bool put_feature(struct perfring_encoder *out, uint32_t feature)
 {
 	const struct perfring_recording *recording = out->recording;
 
@@ -148,24 +114,22 @@ static bool put_feature(struct encoder *out, uint32_t feature)
 	case PERFRING_FEATURE_EVENT_DESC:
 		put_event_names(out);
 		return true;
-	case PERFRING_FEATURE_BRANCH_STACK:
-		return PERFRING_CONFIG_METADATA && has_branch_stacks(recording);
-	case PERFRING_FEATURE_GROUP_DESC:
-		return PERFRING_CONFIG_METADATA && put_groups(out);
 	case PERFRING_FEATURE_COMPRESSED:
 		return put_compression(out);
 	default:
-		return PERFRING_CONFIG_METADATA && perfring_put_other_feature(out, feature);
+		return PERFRING_CONFIG_METADATA && out->put_other_feature &&
+		       out->put_other_feature(out, feature);
 	}
 }
 
 uint64_t perfring_file_preamble(struct perfring_writer *writer,
 				const struct perfring_recording *recording, bool only_measure)
 {
-	struct encoder out = { .writer = only_measure ? NULL : writer,
-			       .recording = recording,
-			       .attr_size = attr_size(recording, false),
-			       .size = sizeof(struct perfring_file_header) };
+	struct perfring_encoder out = { .writer = only_measure ? NULL : writer,
+					.recording = recording,
+					.attr_size = attr_size(recording, false),
+					.size = sizeof(struct perfring_file_header),
+					.put_other_feature = writer->put_other_feature };
 	struct perfring_section ids = { .offset = out.size };
 	uint64_t payload_size;
 
@@ -207,9 +171,9 @@ uint64_t perfring_file_preamble(struct perfring_writer *writer,
 }
 
 /* Returns false for a feature that the recording does not have, or that outgrows a record. */
-static bool fits_record(const struct encoder *out, uint32_t feature, size_t *size)
+static bool fits_record(const struct perfring_encoder *out, uint32_t feature, size_t *size)
 {
-	struct encoder measure = *out;
+	struct perfring_encoder measure = *out;
 
 	measure.writer = NULL;
 	measure.size = 0;
@@ -219,7 +183,7 @@ static bool fits_record(const struct encoder *out, uint32_t feature, size_t *siz
 	return measure.size <= FEATURE_RECORD_ROOM;
 }
 
-static void put_feature_record(struct encoder *out, uint32_t feature)
+static void put_feature_record(struct perfring_encoder *out, uint32_t feature)
 {
 	const uint64_t number = feature;
 	size_t size, padding;
@@ -241,7 +205,11 @@ int perfring_pipe_preamble(struct perfring_writer *writer,
 		.magic = PERFRING_FILE_MAGIC,
 		.size = PERFRING_PIPE_HEADER_SIZE,
 	};
-	struct encoder out = { writer, recording, attr_size(recording, true), true, 0, NULL };
+	struct perfring_encoder out = { .writer = writer,
+					.recording = recording,
+					.attr_size = attr_size(recording, true),
+					.pipe = true,
+					.put_other_feature = writer->put_other_feature };
 	const size_t ids_max =
 		(PERFRING_RECORD_SIZE_LIMIT - sizeof(struct perfring_header) - out.attr_size) / 8;
 
@@ -262,15 +230,17 @@ int perfring_pipe_preamble(struct perfring_writer *writer,
 	/* No record marks the features' end: each version of perf wants another number in it. */
 	for (uint32_t feature = 0; feature < PERFRING_ARRAY_SIZE(writer->table); feature++)
 		put_feature_record(&out, feature);
-	if (PERFRING_CONFIG_METADATA)
-		perfring_put_first_records(&out);
+	if (PERFRING_CONFIG_METADATA && writer->put_first_records)
+		writer->put_first_records(&out);
+	else if (PERFRING_CONFIG_METADATA)
+		perfring_put_name_record(&out);
 	return 0;
 }
 
 #if PERFRING_CONFIG_METADATA
 size_t perfring_writer_memory(const struct perfring_recording *recording)
 {
-	struct perfring_writer plan;
+	struct perfring_writer plan = { .put_other_feature = perfring_put_other_feature };
 	const size_t size = 2 * (size_t)perfring_file_preamble(&plan, recording, true);
 
 	return size > PERFRING_WRITER_BUFFER_MIN ? size : PERFRING_WRITER_BUFFER_MIN;
@@ -279,8 +249,10 @@ size_t perfring_writer_memory(const struct perfring_recording *recording)
 bool perfring_writer_keeps_feature(const struct perfring_recording *recording, uint32_t feature,
 				   bool seekable)
 {
-	struct encoder measure = { NULL,      recording, attr_size(recording, !seekable),
-				   !seekable, 0,	 NULL };
+	struct perfring_encoder measure = { .recording = recording,
+					    .attr_size = attr_size(recording, !seekable),
+					    .pipe = !seekable,
+					    .put_other_feature = perfring_put_other_feature };
 	size_t size;
 
 	/* A pipe has other records for these. */

@@ -55,6 +55,9 @@ int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *s
 	if ((uintptr_t)memory % 8 || !recording->event_count)
 		return -EINVAL;
 	perfring_writer_init(writer, sink, memory, memory_size);
+	if (PERFRING_CONFIG_METADATA)
+		perfring_writer_use_metadata(writer);
+	perfring_writer_use_trimming(writer);
 	if (PERFRING_CONFIG_AUX_RING && recording->aux_info) {
 		if (recording->aux_info->word_count > PERFRING_AUX_INFO_WORDS_MAX)
 			return -E2BIG;
@@ -88,16 +91,30 @@ static bool has_stack_dump(const struct perfring_record *record, struct perfring
 	       !perfring_sample_decode(record, sample) && sample->stack_room;
 }
 
-/* Returns the copy's size. */
-static uint32_t copy_record(uint8_t *copy, const struct perfring_record *record)
+/* Returns the copy's size, or 0 for a record with nothing to trim. */
+static uint32_t trim(uint8_t *copy, const struct perfring_record *record)
 {
 	struct perfring_sample sample;
-	uint32_t size = record->size;
 
-	if (PERFRING_CONFIG_STACK_DUMPS && has_stack_dump(record, &sample))
-		size = copy_trimmed(copy, record, &sample);
-	else
+	return has_stack_dump(record, &sample) ? copy_trimmed(copy, record, &sample) : 0;
+}
+
+void perfring_writer_use_trimming(struct perfring_writer *writer)
+{
+	writer->trim = PERFRING_CONFIG_STACK_DUMPS ? trim : NULL;
+}
+
+/* Returns the copy's size. */
+static uint32_t copy_record(const struct perfring_writer *writer, uint8_t *copy,
+			    const struct perfring_record *record)
+{
+	uint32_t size =
+		PERFRING_CONFIG_STACK_DUMPS && writer->trim ? writer->trim(copy, record) : 0;
+
+	if (!size) {
+		size = record->size;
 		memcpy(copy, record->data, size);
+	}
 	*(struct perfring_header *)(void *)copy =
 		(struct perfring_header){ record->type, record->misc, (uint16_t)size };
 	return size;
@@ -108,12 +125,12 @@ static int stage(struct perfring_writer *writer, const struct perfring_record *r
 	struct perfring_compressor *compressor = writer->compressor;
 	const int error =
 		compressor->staged + record->size > PERFRING_CHUNK_SIZE && compressor->staged
-			? perfring_chunk_pack(writer, wait)
+			? compressor->pack_chunk(writer, wait)
 			: writer->error;
 
 	if (error)
 		return error;
-	compressor->staged += copy_record(compressor->stage + compressor->staged, record);
+	compressor->staged += copy_record(writer, compressor->stage + compressor->staged, record);
 	if (perfring_tells_of_tasks(record->type))
 		compressor->frame_misc = PERFRING_CHUNK_IS_FRAME;
 	return 0;
@@ -138,7 +155,7 @@ static int add(struct perfring_writer *writer, const struct perfring_record *rec
 		if (error)
 			return error;
 	}
-	writer->filled += copy_record(writer->slot + writer->filled, record);
+	writer->filled += copy_record(writer, writer->slot + writer->filled, record);
 	return 0;
 }
 

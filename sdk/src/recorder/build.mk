@@ -12,7 +12,6 @@ recorder-$(CONFIG_FLIGHT) += $(addprefix store/,flight.c history.c past.c)
 recorder-$(CONFIG_PROFILER) += profiler.c profiler_parts.c profiler_plan.c
 lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/recorder/,$(recorder-y))
 
-# Only the way of each record is compiled for speed.
 cold += sdk/src/recorder/%
 hot += $(addprefix sdk/src/recorder/,loop.c source/% store/counter.c store/file.c store/flight.c \
        store/handlers.c store/history.c store/past.c store/rotation.c)

@@ -15,7 +15,6 @@
 #define PERFRING_JUST_WAKES (-1)
 
 struct perfring_loop {
-	struct perfring_status status;
 	struct perfring_stage source; /* holds the record that the store has not taken yet */
 	struct perfring_store *store, *observer;
 	bool calls_handlers; /* the observer does */
@@ -23,6 +22,7 @@ struct perfring_loop {
 
 	bool has_ended; /* the last round is stored */
 	uint32_t turn;	/* atomic */
+	struct perfring_status status;
 };
 
 /* Takes the turn, or returns false. The poll set then turns readable once it can be had. */
@@ -38,10 +38,10 @@ void perfring_loop_offer(struct perfring_loop *loop);
 /* As a step, but it does the chores itself. */
 void perfring_loop_work(struct perfring_loop *loop);
 /* As that, but it waits for the sink too. Returns 0 or the error. */
-int perfring_loop_complete(struct perfring_loop *loop);
+__attribute__((cold)) int perfring_loop_complete(struct perfring_loop *loop);
 
 /* Stores the last round, and ends the store. */
-void perfring_loop_finish(struct perfring_loop *loop);
+__attribute__((cold)) void perfring_loop_finish(struct perfring_loop *loop);
 
 /* Safe in a signal handler. A thread cannot be cancelled in it. */
 void perfring_loop_wake(const struct perfring_loop *loop);

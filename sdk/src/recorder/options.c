@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Whether the caller's options make sense, and this build can follow them. */
 #include <fcntl.h>
-#include <perfring/emitter.h>
-#include <perfring/machine.h>
 #include <perfring/writer.h>
 
 #include "base/diagnose.h"
+#include "file/commit.h"
 #include "recorder/setup.h"
 
 #define STACK_COPY_SIZE_MAX 65528U
@@ -44,21 +43,6 @@ static const char *missing_option(const struct perfring_recorder_options *option
 	return NULL;
 }
 
-static const char *clock_contradiction(const struct perfring_recorder_options *options)
-{
-	switch (options->clock) {
-	case PERFRING_CLOCK_DEFAULT:
-	case PERFRING_CLOCK_MONOTONIC:
-		return NULL;
-	case PERFRING_CLOCK_REALTIME:
-	case PERFRING_CLOCK_MONOTONIC_RAW:
-	case PERFRING_CLOCK_BOOTTIME:
-	case PERFRING_CLOCK_TAI:
-		return options->emitter ? "an emitter's records are on the monotonic clock" : NULL;
-	}
-	return "the clock is none of enum perfring_clock";
-}
-
 static const char *contradiction(const struct perfring_recorder_options *options)
 {
 	const int outputs = !!options->path + !!options->fd + !!options->sink;
@@ -79,21 +63,9 @@ static const char *contradiction(const struct perfring_recorder_options *options
 	if (PERFRING_CONFIG_EMITTER &&
 	    !options->emitter != !(options->layouts && *options->layouts))
 		return "give an emitter and its layouts, or neither";
-	if (PERFRING_CONFIG_EMITTER && options->emitter && !options->emitter->control)
-		return "the emitter has no ring: call perfring_emitter_init() first";
 	if (options->frequency && options->period)
 		return "give a frequency or a period, not both";
-	if (PERFRING_CONFIG_COMMAND && options->command && !options->command[0])
-		return "the command is empty";
-	if (PERFRING_CONFIG_ATTACH && (options->pid_count || options->tid_count) &&
-	    (options->system_wide || options->cgroup))
-		return "give the whole system or a cgroup, or some processes, not both";
-	if (PERFRING_CONFIG_UNWINDER && options->call_graph == PERFRING_CALL_GRAPH_UNWIND &&
-	    (!options->machine || !options->machine->unwinder))
-		return "unwinding needs a machine that has an unwinder";
-	if (perfring_copies_stacks(options) && options->stack_dump_size > STACK_COPY_SIZE_MAX)
-		return "a stack copy holds at most 65528 bytes";
-	return PERFRING_CONFIG_EVENTS ? clock_contradiction(options) : NULL;
+	return NULL;
 }
 
 int perfring_check_options(struct perfring_setup *setup)
@@ -105,11 +77,49 @@ int perfring_check_options(struct perfring_setup *setup)
 	if (cause)
 		return perfring_fail_configured_out(diagnosis, cause);
 	cause = contradiction(options);
-	if (cause)
-		return perfring_reject(diagnosis, "%s", cause);
-	if (perfring_copies_stacks(options) && !PERFRING_TARGET_DUMP_REGISTERS &&
-	    !options->user_registers)
+	return cause ? perfring_reject(diagnosis, "%s", cause) : 0;
+}
+
+/* The parts that add no stage. */
+
+int perfring_add_stack_copies(struct perfring_setup *setup)
+{
+	struct perfring_diagnosis *diagnosis = &setup->status->diagnosis;
+
+	if (setup->options->stack_dump_size > STACK_COPY_SIZE_MAX)
+		return perfring_reject(diagnosis, "a stack copy holds at most 65528 bytes");
+	if (!PERFRING_TARGET_DUMP_REGISTERS && !setup->options->user_registers)
 		return perfring_fail(diagnosis, -EOPNOTSUPP,
 				     "stack copies need a register table, and this CPU has none");
+	setup->use_trimming = perfring_writer_use_trimming;
+	return 0;
+}
+
+int perfring_add_metadata(struct perfring_setup *setup)
+{
+	if (PERFRING_CONFIG_METADATA)
+		setup->use_metadata = perfring_writer_use_metadata;
+	return 0;
+}
+
+int perfring_add_clock(struct perfring_setup *setup)
+{
+	struct perfring_diagnosis *diagnosis = &setup->status->diagnosis;
+
+	switch (setup->options->clock) {
+	case PERFRING_CLOCK_MONOTONIC:
+		break;
+	case PERFRING_CLOCK_REALTIME:
+	case PERFRING_CLOCK_MONOTONIC_RAW:
+	case PERFRING_CLOCK_BOOTTIME:
+	case PERFRING_CLOCK_TAI:
+		if (setup->options->emitter)
+			return perfring_reject(diagnosis,
+					       "an emitter's records are on the monotonic clock");
+		break;
+	default:
+		return perfring_reject(diagnosis, "the clock is none of enum perfring_clock");
+	}
+	perfring_note_clock(&setup->recording);
 	return 0;
 }

@@ -194,7 +194,7 @@ static bool targets_ended(struct perfring_recorder_state *state)
 {
 	/* A command's events hang up before it can be reaped, and when it runs a setuid program. */
 	return (PERFRING_CONFIG_COMMAND && state->command.is_used &&
-		perfring_command_ended(&state->command)) ||
+		state->command.ended(&state->command)) ||
 	       (perfring_targets_tasks(&state->sampler.target) && !polled(state));
 }
 

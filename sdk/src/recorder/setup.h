@@ -3,7 +3,7 @@
 #ifndef PERFRING_RECORDER_SETUP_H
 #define PERFRING_RECORDER_SETUP_H
 
-#include <perfring/recording.h>
+#include <perfring/writer.h>
 
 #include "linux/rings/sampler.h"
 #include "linux/targets/command.h"
@@ -29,6 +29,9 @@ struct perfring_setup {
 
 	struct perfring_recording recording; /* its events are the sampler's, and then any others */
 	uint32_t tick_ms;		     /* the longest time between two ticks, or 0 */
+	/* For the store's writer, if a part needs them: see "file/commit.h". */
+	void (*use_metadata)(struct perfring_writer *writer);
+	void (*use_trimming)(struct perfring_writer *writer);
 };
 
 /* Appends a stage, whose state of `size` bytes starts with it and as zeros. NULL with no room. */
@@ -42,9 +45,9 @@ void perfring_tick_every(struct perfring_setup *setup, uint32_t interval_ms);
 void perfring_note_clock(struct perfring_recording *recording);
 
 /* The parts that every recorder has, beside those of <perfring/internal/parts.h>. */
-perfring_part perfring_check_options, perfring_plan_attrs, perfring_add_kernel_rings,
-	perfring_add_cpu_time, perfring_add_snapshot, perfring_add_build_ids,
-	perfring_add_single_file, perfring_add_counter;
+__attribute__((cold)) perfring_part perfring_check_options, perfring_plan_attrs,
+	perfring_add_kernel_rings, perfring_add_cpu_time, perfring_add_snapshot,
+	perfring_add_build_ids, perfring_add_single_file, perfring_add_counter;
 
 /* For events and layouts: gives the recording its tracing data, if it needs any. */
 perfring_part perfring_add_tracing_data;

@@ -20,8 +20,6 @@ typedef int perfring_chore(void *context);
 
 /* What the loop, the stages and the store tell each other. Only one thread at a time runs them. */
 struct perfring_status {
-	struct perfring_summary summary;
-	struct perfring_diagnosis diagnosis;
 	int error; /* the first */
 
 	perfring_chore *chore;
@@ -40,6 +38,9 @@ struct perfring_status {
 	bool has_started;  /* nothing can fail the start any more */
 	bool is_ending;	   /* sampling has stopped, and the next round is the last */
 	bool is_over;	   /* the store takes no more */
+
+	struct perfring_summary summary;
+	struct perfring_diagnosis diagnosis;
 };
 
 /*

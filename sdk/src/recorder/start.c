@@ -22,7 +22,7 @@
 
 static struct perfring_recorder_state *state_of(const struct perfring_setup *setup)
 {
-	return (struct perfring_recorder_state *)setup->status;
+	return (void *)((char *)setup->command - offsetof(struct perfring_recorder_state, command));
 }
 
 /* The program itself, with one event, unless other parts say otherwise. */
@@ -43,8 +43,7 @@ static int plan_sampler(struct perfring_setup *setup)
 	sampler->keeps_spare_fds = !setup->options->raise_fd_limit;
 	if (sampler->keeps_spare_fds && !perfring_can_spare_fds(OWN_FDS))
 		return perfring_explain_fd_limit(sampler->diagnosis);
-	return perfring_sampler_plan_cpus(sampler, setup->options->cpus, &setup->cpus,
-					  &setup->arena);
+	return perfring_sampler_plan_cpus(sampler, &setup->cpus, &setup->arena);
 }
 
 /* This comes before the events are open, so that the sink's thread does not inherit them. */
@@ -130,8 +129,6 @@ static int begin(struct perfring_setup *setup)
 	recording->cpus_online = setup->sampler->cpus_online;
 	recording->command_line = setup->options->command_line;
 	recording->compressor = setup->options->compressor;
-	if (PERFRING_CONFIG_EVENTS && setup->options->clock)
-		perfring_note_clock(recording);
 
 	loop->observer = setup->observer;
 	loop->calls_handlers = PERFRING_CONFIG_LIVE_HANDLERS && setup->options->handlers;
@@ -171,7 +168,7 @@ static int release_target(struct perfring_setup *setup)
 	int error;
 
 	if (PERFRING_CONFIG_COMMAND && command->is_used) {
-		error = perfring_command_exec(command);
+		error = command->exec(command);
 		if (error)
 			return perfring_fail_errno(&setup->status->diagnosis, error,
 						   "cannot run %s", setup->options->command[0]);
@@ -189,8 +186,11 @@ static int set_up(struct perfring_setup *setup, const struct perfring_parts *par
 	/* Each stage pulls from those before it. */
 	perfring_part *const steps[] = {
 		perfring_check_options,
+		parts->stack_copies,
+		parts->metadata,
 		plan_sampler,
 		perfring_add_kernel_rings,
+		parts->cpu_list,
 		parts->events,
 		parts->command,
 		parts->tasks,
@@ -198,9 +198,10 @@ static int set_up(struct perfring_setup *setup, const struct perfring_parts *par
 		PERFRING_CONFIG_SHORT_TASKS ? perfring_add_cpu_time : NULL,
 		parts->emitter,
 		perfring_plan_attrs,
+		parts->clock,
 		perfring_add_snapshot,
 		parts->writers,
-		perfring_add_build_ids,
+		PERFRING_CONFIG_IDENTIFY_FILES ? perfring_add_build_ids : NULL,
 		parts->unwinder,
 		parts->handlers,
 		add_store,
@@ -272,7 +273,7 @@ void perfring_state_close(struct perfring_recorder_state *state, bool is_forked)
 	perfring_sampler_close(&state->sampler, !is_forked);
 
 	if (PERFRING_CONFIG_COMMAND && state->command.is_used) {
-		summary->command_stopped = !is_forked && perfring_command_end(&state->command);
+		summary->command_stopped = !is_forked && state->command.end(&state->command);
 		summary->command_status = state->command.status;
 		perfring_command_close(&state->command);
 	}

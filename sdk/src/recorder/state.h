@@ -8,15 +8,15 @@
 #include "recorder/loop.h"
 
 struct perfring_recorder_state {
-	struct perfring_loop loop;
-	struct perfring_sampler sampler;
-	struct perfring_command command;
 	int owner; /* the process that started it */
 	int timer_fd;
 	uint32_t tick_ms;
 	uint32_t elapsed_ms; /* that the loop has not been told of */
 	uint32_t ticks_left; /* until the duration is over; 0 if there is none */
 	bool busy;	     /* in a call, whose handlers must not make another */
+	struct perfring_command command;
+	struct perfring_loop loop;
+	struct perfring_sampler sampler;
 };
 
 /* start.c: puts the parts together and starts sampling. After a failure too, close it. */

@@ -221,25 +221,14 @@ static void fit_rings_to_memory(struct perfring_sampler *sampler)
 
 int perfring_sampler_attach(struct perfring_sampler *sampler)
 {
-	int result = perfring_targets_tasks(&sampler->target)
-			     ? perfring_target_check(&sampler->target, sampler->diagnosis)
-			     : 0;
+	int result;
 
 	fit_rings_to_memory(sampler);
-	while (!result && (result = open_target(sampler)) == START_OVER) {
+	while ((result = open_target(sampler)) == START_OVER)
 		perfring_sampler_close(sampler, true);
-		result = 0;
-	}
 	if (result)
 		return result;
 	if (!sampler->list.events->id_count)
 		return perfring_fail(sampler->diagnosis, -ESRCH, "the target has ended");
-	perfring_for_each_event(event, sampler) if (
-		PERFRING_CONFIG_EVENTS &&
-		(!event->id_count ||
-		 perfring_descriptors_of(sampler, event)->ring >=
-			 sampler->cpu_count)) return perfring_fail(sampler->diagnosis, -ENODEV,
-								   "none of the chosen CPUs has the event %s",
-								   event->name);
 	return 0;
 }

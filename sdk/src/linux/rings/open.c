@@ -19,63 +19,58 @@
 
 #define THREADS_MAX (1U << 17)
 
-static int choose_cpus(struct perfring_cpus *chosen, const char *list,
-		       const struct perfring_cpus *present, const struct perfring_cpus *online,
-		       struct perfring_diagnosis *diagnosis)
+/* An offline CPU gets its place too: memory cannot be had later. */
+int perfring_sampler_plan_cpus(struct perfring_sampler *sampler, struct perfring_cpus *present,
+			       struct perfring_arena *arena)
 {
-	bool any_online = false;
+	struct perfring_cpus online;
+	struct perfring_cpu_ring *ring;
 
-	if (!perfring_cpus_parse(chosen, list))
-		return perfring_reject(diagnosis, "'%s' is no list of CPUs, such as 0,2-3", list);
-	for (uint32_t cpu = 0; cpu < chosen->end; cpu++) {
-		if (!perfring_cpus_has(chosen, cpu))
+	perfring_cpus_present(present);
+	perfring_cpus_online(&online);
+	if (!present->count)
+		return perfring_fail(sampler->diagnosis, -ENODEV,
+				     "cannot list the CPUs: mount /sys");
+	ring = sampler->rings = perfring_arena_zeros(arena, present->count, 2 * sizeof(*ring));
+	if (!ring)
+		return -ENOMEM;
+	sampler->cpu_count = present->count;
+	sampler->ring_count = 2 * present->count;
+	sampler->cpus_available = present->end;
+	sampler->cpus_online = online.count;
+	for (uint32_t cpu = 0; cpu < present->end; cpu++) {
+		struct perfring_cpu_ring *sideband = ring + present->count;
+
+		if (!perfring_cpus_has(present, cpu))
 			continue;
-		/* With all of them offline, nothing would show that the events can be opened. */
-		any_online |= perfring_cpus_has(online, cpu);
-		if (!perfring_cpus_has(present, cpu) || (cpu == chosen->end - 1 && !any_online))
-			return perfring_fail(diagnosis, -ENODEV, "CPU %u is not online", cpu);
+		ring->cpu = sideband->cpu = (uint16_t)cpu;
+		ring->offline = sideband->offline = !perfring_cpus_has(&online, cpu);
+		ring->is_used = sideband->is_used = sideband->is_sideband = true;
+		ring++;
 	}
 	return 0;
 }
 
-/* An offline CPU gets its place too: memory cannot be had later. */
-int perfring_sampler_plan_cpus(struct perfring_sampler *sampler, const char *list,
-			       struct perfring_cpus *chosen, struct perfring_arena *arena)
+int perfring_sampler_choose_cpus(struct perfring_sampler *sampler, const char *list,
+				 struct perfring_cpus *cpus)
 {
-	struct perfring_cpus present, online;
-	struct perfring_cpu_ring *ring;
+	const struct perfring_cpus present = *cpus;
+	bool any_online = false;
 
-	perfring_cpus_present(&present);
-	perfring_cpus_online(&online);
-	if (!present.count)
-		return perfring_fail(sampler->diagnosis, -ENODEV,
-				     "cannot list the CPUs: mount /sys");
-	if (PERFRING_CONFIG_EVENTS || PERFRING_CONFIG_ATTACH)
-		*chosen = present;
-	if (PERFRING_CONFIG_ATTACH && list) {
-		const int error = choose_cpus(chosen, list, &present, &online, sampler->diagnosis);
-
-		if (error)
-			return error;
+	if (!perfring_cpus_parse(cpus, list))
+		return perfring_reject(sampler->diagnosis, "'%s' is no list of CPUs, such as 0,2-3",
+				       list);
+	for (struct perfring_cpu_ring *ring = sampler->rings;
+	     ring < sampler->rings + sampler->cpu_count; ring++) {
+		ring->is_used = perfring_cpus_has(cpus, ring->cpu);
+		any_online |= ring->is_used && !ring->offline;
 	}
-	ring = sampler->rings = perfring_arena_zeros(arena, present.count, 2 * sizeof(*ring));
-	if (!ring)
-		return -ENOMEM;
-	sampler->cpu_count = present.count;
-	sampler->ring_count = 2 * present.count;
-	sampler->cpus_available = present.end;
-	sampler->cpus_online = online.count;
-	for (uint32_t cpu = 0; cpu < present.end; cpu++) {
-		struct perfring_cpu_ring *sideband = ring + present.count;
-
-		if (!perfring_cpus_has(&present, cpu))
-			continue;
-		ring->cpu = sideband->cpu = (uint16_t)cpu;
-		ring->offline = sideband->offline = !perfring_cpus_has(&online, cpu);
-		ring->is_used = !PERFRING_CONFIG_ATTACH || perfring_cpus_has(chosen, cpu);
-		sideband->is_sideband = sideband->is_used = true;
-		ring++;
-	}
+	/* With all of them offline, nothing would show that the events can be opened. */
+	for (uint32_t cpu = 0; cpu < cpus->end; cpu++)
+		if (perfring_cpus_has(cpus, cpu) &&
+		    (!perfring_cpus_has(&present, cpu) || (cpu == cpus->end - 1 && !any_online)))
+			return perfring_fail(sampler->diagnosis, -ENODEV, "CPU %u is not online",
+					     cpu);
 	return 0;
 }
 

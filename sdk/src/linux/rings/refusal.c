@@ -35,11 +35,24 @@ static const char *missing_ability(const struct perfring_attr *attr, int error)
 	return NULL;
 }
 
+int perfring_explain_named_event(const struct perfring_sampler *sampler, int thread, int error)
+{
+	const struct perfring_event *event = sampler->refused;
+	struct perfring_diagnosis *diagnosis = sampler->diagnosis;
+	const char *cause = missing_ability(&event->attr, error);
+
+	if ((PERFRING_CONFIG_TRACEPOINTS &&
+	     perfring_tracepoint_explain(&sampler->list, event, error, diagnosis)) ||
+	    perfring_explain_denial(diagnosis, event, thread, error))
+		return error;
+	return cause ? perfring_fail(diagnosis, error, "cannot sample %s: %s", event->name, cause)
+		     : 0;
+}
+
 int perfring_explain_refusal(const struct perfring_sampler *sampler, int thread, int error)
 {
 	const struct perfring_event *event = sampler->refused;
 	struct perfring_diagnosis *diagnosis = sampler->diagnosis;
-	const char *cause;
 
 	if (error == -EMFILE)
 		return perfring_explain_fd_limit(diagnosis);
@@ -52,17 +65,16 @@ int perfring_explain_refusal(const struct perfring_sampler *sampler, int thread,
 	if (PERFRING_CONFIG_ATTACH && sampler->cgroup_fd >= 0 && error == -EBADF)
 		return perfring_fail(diagnosis, error,
 				     "that folder is no cgroup of the perf_event controller");
-	if (PERFRING_CONFIG_TRACEPOINTS &&
-	    perfring_tracepoint_explain(&sampler->list, event, error, diagnosis))
-		return error == PERFRING_BAD_FILTER ? -EINVAL : error;
 	if (!PERFRING_CONFIG_ATTACH || (thread > 0 && !perfring_targets_tasks(&sampler->target)))
 		thread = 0;
+	if (PERFRING_CONFIG_EVENTS && sampler->explain && sampler->explain(sampler, thread, error))
+		return error == PERFRING_BAD_FILTER ? -EINVAL : error;
+	if (!PERFRING_CONFIG_EXPLAIN_REFUSALS)
+		return perfring_fail_errno(
+			diagnosis, error, "perf_event_open refuses %s%s", event->name,
+			error == -EACCES ? " (see kernel.perf_event_paranoid)" : "");
 	if (perfring_explain_denial(diagnosis, event, thread, error))
 		return error;
-
-	cause = PERFRING_CONFIG_EVENTS ? missing_ability(&event->attr, error) : NULL;
-	if (cause)
-		return perfring_fail(diagnosis, error, "cannot sample %s: %s", event->name, cause);
 	return perfring_fail_errno(diagnosis, error, "the kernel refuses to sample %s like this",
 				   event->name);
 }

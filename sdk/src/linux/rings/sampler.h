@@ -69,6 +69,8 @@ struct perfring_sampler {
 	bool (*restore_ids)(void *context, const struct perfring_cpu_ring *ring,
 			    struct perfring_record *record);
 	void *context;
+	/* Gives the diagnosis for an event that was chosen by name, or returns 0. May be NULL. */
+	int (*explain)(const struct perfring_sampler *sampler, int thread, int error);
 
 	void *scratch, *sideband_scratch; /* for a record that wraps */
 	struct perfring_threads threads;
@@ -179,9 +181,12 @@ static inline uint64_t perfring_identifier_of(const struct perfring_record *reco
 
 /* open.c. A call that fails returns a negative errno; but for -ENOMEM, with the diagnosis. */
 
-/* Gives each CPU that is present its rings' places, and returns in `chosen` those to sample. */
-int perfring_sampler_plan_cpus(struct perfring_sampler *sampler, const char *list,
-			       struct perfring_cpus *chosen, struct perfring_arena *arena);
+/* Gives each CPU that is present its rings' places, and returns those CPUs. */
+int perfring_sampler_plan_cpus(struct perfring_sampler *sampler, struct perfring_cpus *present,
+			       struct perfring_arena *arena);
+/* After that: samples only those of `cpus` that a list such as "0,2-3" names, and returns them. */
+int perfring_sampler_choose_cpus(struct perfring_sampler *sampler, const char *list,
+				 struct perfring_cpus *cpus);
 
 /* Takes the rest of the arena, which bounds the number of threads. */
 int perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfring_arena *arena);

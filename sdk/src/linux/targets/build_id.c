@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "linux/targets/build_id.h"
 
+#include <link.h>
 #include <linux/perf_event.h>
 #include <perfring/map_anchor.h>
 #include <string.h>
@@ -55,6 +56,31 @@ void perfring_build_id_from_notes(struct perfring_record_mmap2 *map, int fd)
 	char notes[NOTES_SIZE_MAX];
 
 	take_from_notes(map, notes, perfring_read_all(fd, notes, sizeof(notes)));
+}
+
+static int take_if_loaded_there(struct dl_phdr_info *object, size_t info_size, void *context)
+{
+	const ElfW(Phdr) *const end = object->dlpi_phdr + object->dlpi_phnum;
+	struct perfring_record_mmap2 *map = context;
+	bool is_there = false;
+
+	(void)info_size;
+	for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < end; segment++)
+		is_there |= segment->p_type == PT_LOAD &&
+			    segment->p_offset - map->pgoff < map->len &&
+			    object->dlpi_addr + segment->p_vaddr - segment->p_offset ==
+				    map->addr - map->pgoff;
+	for (const ElfW(Phdr) *segment = object->dlpi_phdr; is_there && segment < end; segment++)
+		if (segment->p_type == PT_NOTE &&
+		    take_from_notes(map, (const char *)(object->dlpi_addr + segment->p_vaddr),
+				    (ssize_t)segment->p_filesz))
+			break;
+	return is_there;
+}
+
+void perfring_build_id_from_memory(struct perfring_record_mmap2 *map)
+{
+	dl_iterate_phdr(take_if_loaded_there, map);
 }
 
 static bool take_from_elf(struct perfring_record_mmap2 *map, const struct perfring_elf_header *elf)

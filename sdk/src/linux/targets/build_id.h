@@ -31,4 +31,7 @@ struct perfring_record perfring_identify_map(struct perfring_map_identifier *ide
 /* Gives `map` the id in a sysfs file of ELF notes, if there is one. Takes over `fd`. */
 void perfring_build_id_from_notes(struct perfring_record_mmap2 *map, int fd);
 
+/* Gives a map of this process the id of the object that the loader has there, if it has one. */
+void perfring_build_id_from_memory(struct perfring_record_mmap2 *map);
+
 #endif

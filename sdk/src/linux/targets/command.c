@@ -38,7 +38,13 @@ int perfring_command_fork(struct perfring_command *command, char *const *argv)
 	sigset_t all, mask;
 	int ends[2], pid, error;
 
-	*command = (struct perfring_command){ 0, -1, -1, -1, true };
+	*command = (struct perfring_command){ .socket = -1,
+					      .exit_fd = -1,
+					      .status = -1,
+					      .is_used = true,
+					      .exec = perfring_command_exec,
+					      .ended = perfring_command_ended,
+					      .end = perfring_command_end };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -errno;
 	sigfillset(&all);

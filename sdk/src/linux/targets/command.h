@@ -11,6 +11,11 @@ struct perfring_command {
 	int exit_fd;  /* readable once it has ended; -1 before Linux 5.3 */
 	int status;   /* as from waitpid(), or -1 */
 	bool is_used; /* unless it is, the rest means nothing */
+
+	/* The fork sets these, so that only a program that runs a command links them. */
+	int (*exec)(struct perfring_command *command);
+	bool (*ended)(struct perfring_command *command);
+	bool (*end)(struct perfring_command *command);
 };
 
 /* These return 0 or a negative errno. */

@@ -3,6 +3,7 @@
 
 #include <perfring/note.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "linux/targets/build_id.h"
 
@@ -137,6 +138,8 @@ static bool next_map(struct perfring_proc *proc)
 		proc->has_maps = true;
 		if (!(map->prot & PROT_EXEC))
 			map->header.misc |= PERFRING_MISC_MMAP_DATA;
+		else if (!PERFRING_CONFIG_IDENTIFY_FILES && pid == getpid())
+			perfring_build_id_from_memory(map);
 		if (path && (map->prot & PROT_EXEC || proc->event->attr.mmap_data))
 			return make(proc, sizeof(*map), *path ? path : "//anon");
 	}
@@ -189,9 +192,10 @@ static bool next_of_tasks(struct perfring_proc *proc)
 
 bool perfring_proc_next(struct perfring_proc *proc, struct perfring_record *record)
 {
-	bool has_next = proc->kernel_records_left && repeat_kernel_map(proc);
+	bool has_next =
+		PERFRING_CONFIG_KERNEL_MAPS && proc->kernel_records_left && repeat_kernel_map(proc);
 
-	if (!has_next && proc->topics & PERFRING_PROC_KERNEL) {
+	if (PERFRING_CONFIG_KERNEL_MAPS && !has_next && proc->topics & PERFRING_PROC_KERNEL) {
 		has_next = next_module_or_kernel(proc);
 		if (!has_next)
 			proc->topics &= ~(unsigned int)PERFRING_PROC_KERNEL;

@@ -24,10 +24,10 @@ struct perfring_proc {
 	unsigned int topics, due; /* of all threads; left of this one */
 	unsigned int kernel_records_left;
 	struct perfring_kernel_map kernel;
-	struct perfring_thread_walk walk;
 	int thread;
 	bool has_maps; /* a thread of this process has shown them */
 	struct perfring_scan lines;
+	struct perfring_thread_walk walk;
 	uint64_t line[(PATH_MAX + 128) / 8];
 	uint64_t record[PERFRING_MAP_RECORD_MAX / 8];
 };

@@ -79,7 +79,7 @@ static bool ends_file(const struct cpu_time *cpu)
 	       (PERFRING_CONFIG_SERIES && cpu->status->is_triggered);
 }
 
-static int read_count(void *context)
+__attribute__((cold)) static int read_count(void *context)
 {
 	struct cpu_time *cpu = context;
 
@@ -97,7 +97,7 @@ static int read_count(void *context)
 }
 
 /* Its task is no real one. The words are those of a lone event's read_format. */
-static struct perfring_record make_reading(struct cpu_time *cpu)
+__attribute__((cold)) static struct perfring_record make_reading(struct cpu_time *cpu)
 {
 	const uint64_t format = cpu->event->attr.read_format;
 	struct perfring_record_read *read = (void *)cpu->made;
@@ -126,7 +126,6 @@ static void correct_period(struct cpu_time *cpu, struct perfring_record *record)
 	const uint64_t before = PERFRING_SAMPLE_IDENTIFIER | (PERFRING_SAMPLE_READ - 1) |
 				PERFRING_SAMPLE_ID | PERFRING_SAMPLE_CPU |
 				PERFRING_SAMPLE_STREAM_ID;
-	const int place = 1 + __builtin_popcountll(cpu->event->attr.sample_type & before);
 	const struct perfring_origin *origin = perfring_origin_of(record);
 	const uint64_t period = origin->time > cpu->change_time ? cpu->period : cpu->period_before;
 	perfring_word *copy;
@@ -135,7 +134,7 @@ static void correct_period(struct cpu_time *cpu, struct perfring_record *record)
 	    perfring_threads_find(&cpu->sampler->threads, (int)origin->tid) < 0)
 		return;
 	copy = memmove(cpu->sampler->scratch, record->data, record->size);
-	copy[place] = period;
+	copy[1 + __builtin_popcountll(cpu->event->attr.sample_type & before)] = period;
 	record->data = copy;
 }
 
@@ -195,7 +194,7 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 }
 
 /* Only now is it known where the events lie, and what rate the kernel allows. */
-static int start(struct perfring_stage *stage, struct perfring_setup *setup)
+__attribute__((cold)) static int start(struct perfring_stage *stage, struct perfring_setup *setup)
 {
 	struct cpu_time *cpu = (struct cpu_time *)stage;
 

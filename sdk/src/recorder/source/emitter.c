@@ -241,6 +241,10 @@ int perfring_add_emitter(struct perfring_setup *setup)
 {
 	struct own_records *own = perfring_add_stage(setup, sizeof(*own), next);
 
+	if (!setup->options->emitter->control)
+		return perfring_reject(
+			&setup->status->diagnosis,
+			"the emitter has no ring: call perfring_emitter_init() first");
 	if (!own)
 		return -ENOMEM;
 	own->stage.start = start;

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Events by name. Their stage watches for one that never fires. */
+#include "base/diagnose.h"
 #include "linux/events/pmu.h"
 #include "linux/events/tracepoint.h"
 #include "linux/rings/never_fired.h"
+#include "linux/rings/refusal.h"
 #include "recorder/setup.h"
 
 struct event_watch {
@@ -21,6 +23,23 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 				   record->type == PERFRING_RECORD_LOST_SAMPLES;
 	}
 	return result;
+}
+
+static int start(struct perfring_stage *stage, struct perfring_setup *setup)
+{
+	const struct perfring_sampler *sampler = setup->sampler;
+
+	(void)stage;
+	for (uint32_t i = 0; i < sampler->list.count; i++) {
+		const struct perfring_event *event = &sampler->list.events[i];
+
+		if (!event->id_count ||
+		    perfring_descriptors_of(sampler, event)->ring >= sampler->cpu_count)
+			return perfring_fail(sampler->diagnosis, -ENODEV,
+					     "none of the chosen CPUs has the event %s",
+					     event->name);
+	}
+	return 0;
 }
 
 /* Only now, since a flight recorder's samples pass no stage. */
@@ -61,10 +80,12 @@ int perfring_add_events(struct perfring_setup *setup)
 
 	if (!watch)
 		return -ENOMEM;
+	watch->stage.start = start;
 	watch->stage.close = judge;
 	watch->check = (struct perfring_firing_check){ .sampler = setup->sampler,
 						       .text = summary->silent,
 						       .size = sizeof(summary->silent) };
+	setup->sampler->explain = perfring_explain_named_event;
 	if (setup->options->branches & PERFRING_BRANCH_COUNTERS) {
 		setup->recording.branch_counter_width =
 			perfring_pmu_cpu_cap(PERFRING_PMU_ROOT, "branch_counter_width");

@@ -189,7 +189,7 @@ static int lend(struct kernel_rings *rings, struct ring_reader *reader,
 }
 
 /* At the end, no record follows the last drops. What backward rings drop lies outside any dump. */
-static void count_last_drops(struct kernel_rings *rings)
+__attribute__((cold)) static void count_last_drops(struct kernel_rings *rings)
 {
 	const uint64_t lost =
 		perfring_overwrites(rings->sampler) ? 0 : perfring_sampler_lost(rings->sampler);

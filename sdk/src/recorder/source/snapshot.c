@@ -40,7 +40,7 @@ static bool is_foreign_or_too_new(struct perfring_proc_stage *proc,
 }
 
 /* Samples in backward rings do not come by here, and by a dump their processes may have ended. */
-static void describe_all(struct snapshot *self)
+__attribute__((cold)) static void describe_all(struct snapshot *self)
 {
 	static const struct perfring_target everything = { .kind = PERFRING_TARGET_CPUS };
 	struct perfring_proc_stage *proc = &self->proc;
@@ -95,12 +95,13 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 	return perfring_pass(stage, record);
 }
 
-static int start(struct perfring_stage *stage, struct perfring_setup *setup)
+__attribute__((cold)) static int start(struct perfring_stage *stage, struct perfring_setup *setup)
 {
 	struct snapshot *self = (struct snapshot *)stage;
 	unsigned int topics = PERFRING_PROC_NAMES | PERFRING_PROC_MAPS;
 
-	perfring_for_each_event(event, setup->sampler) if (!event->attr.exclude_kernel) topics |=
+	perfring_for_each_event(event, setup->sampler) if (PERFRING_CONFIG_KERNEL_MAPS &&
+							   !event->attr.exclude_kernel) topics |=
 		PERFRING_PROC_KERNEL;
 	perfring_describe_target(&self->proc, &setup->sampler->target, topics, 0);
 	self->is_starting = true;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The parts that choose another target than the program itself. */
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/diagnose.h"
@@ -13,8 +14,11 @@
 /* It is forked early, so that it has neither our descriptors nor our raised limit. */
 int perfring_add_command(struct perfring_setup *setup)
 {
-	const int error = perfring_command_fork(setup->command, setup->options->command);
+	int error;
 
+	if (!setup->options->command[0])
+		return perfring_reject(&setup->status->diagnosis, "the command is empty");
+	error = perfring_command_fork(setup->command, setup->options->command);
 	setup->sampler->target =
 		(struct perfring_target){ PERFRING_TARGET_COMMAND, &setup->command->pid, 1, 1 };
 	return error ? perfring_fail_errno(&setup->status->diagnosis, error, "cannot fork") : 0;
@@ -22,13 +26,38 @@ int perfring_add_command(struct perfring_setup *setup)
 #endif
 
 #if PERFRING_CONFIG_ATTACH
+int perfring_add_cpu_list(struct perfring_setup *setup)
+{
+	return perfring_sampler_choose_cpus(setup->sampler, setup->options->cpus, &setup->cpus);
+}
+
 int perfring_add_tasks(struct perfring_setup *setup)
 {
 	const struct perfring_recorder_options *options = setup->options;
+	struct perfring_diagnosis *diagnosis = &setup->status->diagnosis;
+	struct perfring_target *target = &setup->sampler->target;
+	int error;
 
-	return perfring_target_tasks(&setup->sampler->target, options->pids, options->pid_count,
-				     options->tids, options->tid_count, &setup->arena,
-				     &setup->status->diagnosis);
+	if (options->system_wide || options->cgroup)
+		return perfring_reject(
+			diagnosis,
+			"give the whole system or a cgroup, or some processes, not both");
+	error = perfring_target_tasks(target, options->pids, options->pid_count, options->tids,
+				      options->tid_count, &setup->arena, diagnosis);
+	return error ? error : perfring_target_check(target, diagnosis);
+}
+
+static int open_below(const char *root, const char *name)
+{
+	const int folder = open(root, O_PATH | O_CLOEXEC);
+	int fd = folder;
+
+	name += strspn(name, "/");
+	if (folder >= 0)
+		fd = openat(folder, *name ? name : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	fd = fd < 0 ? -errno : fd;
+	perfring_close(folder);
+	return fd;
 }
 
 /* A name is looked for in the perf_event hierarchy of cgroup v1, and then in that of v2. */
@@ -36,15 +65,14 @@ static int open_cgroup(struct perfring_sampler *sampler, const char *name)
 {
 	static const char root[] = "/sys/fs/cgroup";
 	const bool is_folder = !strncmp(name, root, strlen(root));
-	int fd = is_folder ? perfring_open_path("%s/", name)
-			   : perfring_open_path("%s/perf_event/%s/", root, name);
+	int fd = open_below(is_folder ? "/" : "/sys/fs/cgroup/perf_event", name);
 
 	if (fd < 0 && !is_folder)
-		fd = perfring_open_path("%s/%s/", root, name);
+		fd = open_below(root, name);
 	if (fd < 0 && !is_folder)
-		fd = perfring_open_path("%s/unified/%s/", root, name);
+		fd = open_below("/sys/fs/cgroup/unified", name);
 	if (fd < 0 && name[0] == '/')
-		fd = perfring_open_path("%s/", name);
+		fd = open_below("/", name);
 	sampler->cgroup_fd = fd;
 	return fd < 0 ? perfring_fail_errno(sampler->diagnosis, fd, "no cgroup %s in %s", name,
 					    root)

@@ -133,6 +133,9 @@ int perfring_add_unwinder(struct perfring_setup *setup)
 {
 	struct unwinding *self = perfring_add_stage(setup, sizeof(*self), next);
 
+	if (!setup->options->machine || !setup->options->machine->unwinder)
+		return perfring_reject(&setup->status->diagnosis,
+				       "unwinding needs a machine that has an unwinder");
 	if (!self)
 		return -ENOMEM;
 	self->status = setup->status;

@@ -35,6 +35,10 @@ void *perfring_add_file_store(struct perfring_setup *setup, size_t size)
 	file->checkpoint_ms = options->checkpoint_interval_ms ? options->checkpoint_interval_ms
 							      : DEFAULT_CHECKPOINT_MS;
 	perfring_writer_init(&file->writer, NULL, buffer, buffer_size);
+	if (PERFRING_CONFIG_METADATA && setup->use_metadata)
+		setup->use_metadata(&file->writer);
+	if (PERFRING_CONFIG_STACK_DUMPS && setup->use_trimming)
+		setup->use_trimming(&file->writer);
 	setup->recording.max_size = options->max_size;
 	setup->recording.without_checkpoints = file->checkpoint_ms == PERFRING_NO_CHECKPOINTS;
 	return file;
@@ -123,7 +127,7 @@ static int check_name(struct perfring_file_store *file)
 			     "the recording is lost: its file was removed");
 }
 
-static int measure(void *context)
+__attribute__((cold)) static int measure(void *context)
 {
 	struct perfring_file_store *file = context;
 
@@ -167,7 +171,7 @@ int perfring_file_store_begin(struct perfring_file_store *file,
 }
 
 /* What is staged will shrink, and other programs may have freed room. */
-static int look_for_room(struct perfring_file_store *file, uint32_t size)
+__attribute__((cold)) static int look_for_room(struct perfring_file_store *file, uint32_t size)
 {
 	const int error = perfring_unstage(&file->writer, false);
 
@@ -196,7 +200,7 @@ static int add(struct perfring_file_store *file, const struct perfring_record *r
 }
 
 /* Returns -EBUSY if there cannot be one now. */
-static int checkpoint(struct perfring_file_store *file)
+__attribute__((cold)) static int checkpoint(struct perfring_file_store *file)
 {
 	const int error = fits(file, perfring_checkpoint_size(&file->writer))
 				  ? perfring_writer_checkpoint(&file->writer)
