@@ -204,7 +204,8 @@ uint32_t perfring_cpu_count(void);
  */
 #define PERFRING_RECORDER_MEMORY(cpus, threads, events)                             \
 	((size_t)PERFRING_CONFIG_BUFFER_KIB * 1024 + PERFRING_RECORDER_STATE_SIZE + \
-	 (size_t)(cpus)*320 + ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*66) + \
+	 (size_t)(cpus)*PERFRING_CPU_STATE_SIZE +                                   \
+	 ((size_t)(events) + 1) * (1024 + (size_t)(cpus)*66) +                      \
 	 (size_t)(threads) * (8 + ((size_t)(events) + 1) * (size_t)(cpus)*16))
 
 /*

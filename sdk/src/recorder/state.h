@@ -18,6 +18,7 @@ struct perfring_recorder_state {
 	struct perfring_loop loop;
 	struct perfring_sampler sampler;
 };
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_recorder_state) <= PERFRING_LOOP_SIZE);
 
 /* start.c: puts the parts together and starts sampling. After a failure too, close it. */
 int perfring_state_open(struct perfring_recorder *recorder,

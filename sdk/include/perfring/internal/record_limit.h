@@ -15,10 +15,24 @@
 		 ? PERFRING_RECORD_MAX                                                       \
 		 : 8448U)
 
-/* Bytes for a record that wraps, and for the state of all stages that this build has. */
-#define PERFRING_RECORDER_STATE_SIZE                                                    \
-	((size_t)PERFRING_RECORDER_RECORD_MAX +                                         \
-	 (size_t)1024 * (19 + 5 * (PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND) + \
-			 15 * PERFRING_CONFIG_EMITTER + 14 * PERFRING_CONFIG_MACHINE))
+/* The most bytes of state that each kind of part has. Each part asserts that it fits. */
+#define PERFRING_LOOP_SIZE 1536U
+#define PERFRING_STORE_SIZE 2560U
+#define PERFRING_STAGE_SIZE 512U
+#define PERFRING_MAP_STAGE_SIZE 5120U /* one that holds a map's record */
+#define PERFRING_PROC_STAGE_SIZE \
+	(PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND ? 14336U : 10240U)
+#define PERFRING_CPU_STATE_SIZE 320U /* for each CPU */
+
+/*
+ * Bytes for a record that wraps, and for all parts of this build at once. There are seven small
+ * stages. A flight recorder holds a second record that wraps.
+ */
+#define PERFRING_RECORDER_STATE_SIZE                                                       \
+	((size_t)PERFRING_RECORDER_RECORD_MAX + PERFRING_LOOP_SIZE + PERFRING_STORE_SIZE + \
+	 (size_t)7 * PERFRING_STAGE_SIZE +                                                 \
+	 (size_t)(1 + PERFRING_CONFIG_EMITTER) * PERFRING_PROC_STAGE_SIZE +                \
+	 (size_t)(PERFRING_CONFIG_IDENTIFY_FILES + PERFRING_CONFIG_FLIGHT) *               \
+		 PERFRING_MAP_STAGE_SIZE)
 
 #endif

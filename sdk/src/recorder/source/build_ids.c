@@ -9,6 +9,7 @@ struct build_ids {
 	struct perfring_map_identifier identifier;
 	uint64_t map[PERFRING_MAP_RECORD_MAX / 8];
 };
+PERFRING_STATIC_ASSERT(sizeof(struct build_ids) <= PERFRING_MAP_STAGE_SIZE);
 
 static int identify(void *context)
 {

@@ -40,6 +40,7 @@ struct cpu_time {
 	uint64_t exits, count_before; /* since the period was last chosen */
 	uint64_t made[PERFRING_SMALL_RECORD_WORDS];
 };
+PERFRING_STATIC_ASSERT(sizeof(struct cpu_time) <= PERFRING_STAGE_SIZE);
 
 static uint64_t period_for(const struct cpu_time *cpu, uint64_t task_time)
 {

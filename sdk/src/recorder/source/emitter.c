@@ -33,6 +33,7 @@ struct own_records {
 	bool has_awaited_writers;
 	uint64_t made[PERFRING_SMALL_RECORD_WORDS];
 };
+PERFRING_STATIC_ASSERT(sizeof(struct own_records) <= PERFRING_STAGE_SIZE);
 
 static void look(struct own_records *own)
 {

@@ -11,6 +11,7 @@ struct event_watch {
 	struct perfring_stage stage;
 	struct perfring_firing_check check;
 };
+PERFRING_STATIC_ASSERT(sizeof(struct event_watch) <= PERFRING_STAGE_SIZE);
 
 static int next(struct perfring_stage *stage, struct perfring_record *record)
 {

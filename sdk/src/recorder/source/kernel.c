@@ -41,6 +41,9 @@ struct kernel_rings {
 	uint64_t untold_lost;
 	uint64_t made[PERFRING_SMALL_RECORD_WORDS];
 };
+PERFRING_STATIC_ASSERT(sizeof(struct kernel_rings) <= PERFRING_STAGE_SIZE);
+PERFRING_STATIC_ASSERT(2 * (sizeof(struct perfring_cpu_ring) + sizeof(struct ring_reader)) <=
+		       PERFRING_CPU_STATE_SIZE);
 
 static void note_next_time(struct ring_reader *reader)
 {

@@ -19,6 +19,7 @@ struct snapshot {
 	bool drains_at_start;
 	bool has_followed; /* the record that is held */
 };
+PERFRING_STATIC_ASSERT(sizeof(struct snapshot) <= PERFRING_PROC_STAGE_SIZE);
 
 /* /proc tells of the present. What a record in the rings will change was different before. */
 static bool is_too_new(struct perfring_proc_stage *proc, const struct perfring_record *record)

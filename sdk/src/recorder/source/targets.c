@@ -86,6 +86,7 @@ struct cpu_watch {
 	struct perfring_hotplug hotplug;
 	bool has_looked;
 };
+PERFRING_STATIC_ASSERT(sizeof(struct cpu_watch) <= PERFRING_STAGE_SIZE);
 
 static int look_for_cpus(void *context)
 {

@@ -22,6 +22,7 @@ struct unwinding {
 	uint32_t command_pid;
 	uint64_t new_code; /* that it has mapped, and whose tables are not read yet; or 0 */
 };
+PERFRING_STATIC_ASSERT(sizeof(struct unwinding) <= PERFRING_STAGE_SIZE);
 
 static bool maps_code(const struct perfring_record *record)
 {

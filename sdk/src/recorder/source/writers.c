@@ -8,6 +8,7 @@ struct writers {
 	struct perfring_proc_stage proc;
 	struct perfring_known_tasks named;
 };
+PERFRING_STATIC_ASSERT(sizeof(struct writers) <= PERFRING_PROC_STAGE_SIZE);
 
 static void name_writer(struct writers *self, const struct perfring_origin *writer)
 {

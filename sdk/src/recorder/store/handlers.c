@@ -13,6 +13,7 @@ struct observer {
 	struct perfring_machine *machine;
 	bool round_has_records;
 };
+PERFRING_STATIC_ASSERT(sizeof(struct observer) <= PERFRING_STAGE_SIZE);
 
 static int begin(struct perfring_store *store, struct perfring_setup *setup)
 {

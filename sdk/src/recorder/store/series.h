@@ -53,6 +53,7 @@ struct perfring_series_store {
 	struct perfring_file_store file;
 	struct perfring_series_state *series;
 };
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_series_store) <= PERFRING_STORE_SIZE);
 
 static inline struct perfring_series_state *perfring_series_of(struct perfring_store *store)
 {

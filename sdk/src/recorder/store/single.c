@@ -20,6 +20,7 @@ struct single_file {
 		RESTORE_EARLIER,
 	} undo;
 };
+PERFRING_STATIC_ASSERT(sizeof(struct single_file) <= PERFRING_STORE_SIZE);
 
 static int begin(struct perfring_store *store, struct perfring_setup *setup)
 {
