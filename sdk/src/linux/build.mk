@@ -22,5 +22,5 @@ libs-$(CONFIG_IO_URING) += -luring
 libs-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT)) += -lpthread
 
 cold += $(addprefix sdk/src/linux/,doctor/% events/% sink/% targets/%)
-cold += $(addprefix sdk/src/linux/rings/,attach.c hotplug.c open.c refusal.c sampler.c silence.c)
+cold += $(addprefix sdk/src/linux/rings/,attach.c hotplug.c never_fired.c open.c refusal.c sampler.c)
 hot += sdk/src/linux/rings/filter.c

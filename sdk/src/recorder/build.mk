@@ -13,5 +13,7 @@ recorder-$(CONFIG_PROFILER) += profiler.c profiler_parts.c profiler_plan.c
 lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/recorder/,$(recorder-y))
 
 cold += sdk/src/recorder/%
-hot += $(addprefix sdk/src/recorder/,loop.c source/% store/counter.c store/file.c store/flight.c \
-       store/handlers.c store/history.c store/past.c store/rotation.c)
+hot += $(addprefix sdk/src/recorder/source/,build_ids.c cpu_time.c emitter.c events.c kernel.c \
+       snapshot.c targets.c unwind.c writers.c) sdk/src/recorder/loop.c
+hot += $(addprefix sdk/src/recorder/store/,counter.c file.c flight.c handlers.c history.c past.c \
+       rotation.c)

@@ -314,8 +314,7 @@ static int open_on_cpu(struct perfring_sampler *sampler, uint32_t place,
 	return 0;
 }
 
-/* A CPU's own events cannot open while it is offline, but the file needs their ids now. */
-static void reserve_ids(struct perfring_sampler *sampler)
+void perfring_sampler_reserve_ids(struct perfring_sampler *sampler)
 {
 	uint64_t id = UNREACHED_ID;
 
@@ -361,8 +360,6 @@ int perfring_sampler_open_thread(struct perfring_sampler *sampler, uint32_t plac
 		if (error)
 			return error;
 	}
-	if (whole_cpus)
-		reserve_ids(sampler);
 	return 0;
 }
 

@@ -199,6 +199,9 @@ int perfring_sampler_open(struct perfring_sampler *sampler, struct perfring_even
 			  int thread, struct perfring_cpu_ring *ring, int leader_fd, int *fd);
 int perfring_sampler_open_thread(struct perfring_sampler *sampler, uint32_t place);
 
+/* After the attach to CPUs: those that are offline cannot open events, but the file needs ids. */
+void perfring_sampler_reserve_ids(struct perfring_sampler *sampler);
+
 /* Adds a descriptor of the ring to the poll set. */
 int perfring_sampler_poll(struct perfring_sampler *sampler, const struct perfring_cpu_ring *ring,
 			  int fd);

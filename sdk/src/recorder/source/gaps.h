@@ -21,7 +21,7 @@ struct perfring_gaps {
  * Takes each record in turn, with the number of edges before it. Returns the pid of a sample whose
  * process must be unmapped first, and trusts that from then on; or 0.
  */
-__attribute__((cold)) uint32_t perfring_gaps_follow(struct perfring_gaps *gaps, uint32_t edges,
-						    const struct perfring_record *record);
+uint32_t perfring_gaps_follow(struct perfring_gaps *gaps, uint32_t edges,
+			      const struct perfring_record *record);
 
 #endif

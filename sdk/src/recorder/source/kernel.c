@@ -87,7 +87,7 @@ static bool reads_give_all_drops(const struct perfring_sampler *sampler)
 	return true;
 }
 
-static void begin_round(struct kernel_rings *rings)
+__attribute__((cold)) static void begin_round(struct kernel_rings *rings)
 {
 	struct perfring_status *status = rings->status;
 	struct perfring_sampler *sampler = rings->sampler;
@@ -192,7 +192,7 @@ static int lend(struct kernel_rings *rings, struct ring_reader *reader,
 }
 
 /* At the end, no record follows the last drops. What backward rings drop lies outside any dump. */
-__attribute__((cold)) static void count_last_drops(struct kernel_rings *rings)
+static void count_last_drops(struct kernel_rings *rings)
 {
 	const uint64_t lost =
 		perfring_overwrites(rings->sampler) ? 0 : perfring_sampler_lost(rings->sampler);
@@ -202,7 +202,7 @@ __attribute__((cold)) static void count_last_drops(struct kernel_rings *rings)
 	rings->told_lost = lost;
 }
 
-static struct perfring_record end_round(struct kernel_rings *rings)
+__attribute__((cold)) static struct perfring_record end_round(struct kernel_rings *rings)
 {
 	struct perfring_status *status = rings->status;
 	const struct perfring_event *event = rings->sampler->list.events;

@@ -41,7 +41,7 @@ static bool is_foreign_or_too_new(struct perfring_proc_stage *proc,
 }
 
 /* Samples in backward rings do not come by here, and by a dump their processes may have ended. */
-__attribute__((cold)) static void describe_all(struct snapshot *self)
+static void describe_all(struct snapshot *self)
 {
 	static const struct perfring_target everything = { .kind = PERFRING_TARGET_CPUS };
 	struct perfring_proc_stage *proc = &self->proc;
@@ -53,7 +53,8 @@ __attribute__((cold)) static void describe_all(struct snapshot *self)
 	perfring_describe_target(proc, &everything, ANEW, ++proc->status->time);
 }
 
-static void follow(struct snapshot *self, const struct perfring_record *record)
+__attribute__((cold)) static void follow(struct snapshot *self,
+					 const struct perfring_record *record)
 {
 	const uint32_t edges = self->proc.status->gap_edges;
 	const uint32_t pid = perfring_gaps_follow(&self->gaps, edges, record);

@@ -114,6 +114,7 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 
 static int start(struct perfring_stage *stage, struct perfring_setup *setup)
 {
+	perfring_sampler_reserve_ids(setup->sampler);
 	perfring_hotplug_watch(&((struct cpu_watch *)stage)->hotplug);
 	if (setup->tick_ms > CPU_TICK_MS && !setup->options->flush_interval_ms)
 		setup->tick_ms = CPU_TICK_MS;
