@@ -43,6 +43,14 @@ the_example_dumps_a_late_frame() {
 	for_each_perf shows_the_late_frame
 }
 
+a_program_links_only_the_parts_that_it_asks_for() {
+	need_tool cc nm
+	cc -O2 -c -I"$TOP/sdk/include" -I"$BUILD/include" "$TOP/examples/flight_recorder.c"
+	nm -u flight_recorder.o >named
+	assert_contains named perfring_flight_init
+	assert_lacks named 'perfring_(compressor|rotation|add_events|add_command)'
+}
+
 the_command_says_what_window_fits() {
 	need_perf_events
 	expect_status 0 "$PERFRING" record --call-graph unwind -F 20000 --window 4000000 -o out.data -- true
@@ -54,4 +62,5 @@ run_case a_dump_has_its_whole_window own fp
 run_case a_dump_has_its_whole_window own unwind
 run_case a_dump_has_its_whole_window caller unwind
 run_case the_example_dumps_a_late_frame
+run_case a_program_links_only_the_parts_that_it_asks_for
 run_case the_command_says_what_window_fits

@@ -92,29 +92,79 @@ struct perfring_profiler {
 	int owner, ring_owner;
 };
 
+/* How these options have callers found. */
+__attribute__((always_inline)) static inline enum perfring_call_graph
+perfring_profiler_call_graph(const struct perfring_profiler_options *options)
+{
+	if (options->recorder.call_graph || !options->stacks)
+		return options->recorder.call_graph;
+	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
+	return PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
+			       PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM
+		       ? PERFRING_CALL_GRAPH_UNWIND
+		       : PERFRING_CALL_GRAPH_FP;
+}
+
+/* Private, down to perfring_profiler_memory(). */
+
+__attribute__((always_inline)) static inline enum perfring_keep
+perfring_profiler_keep(const struct perfring_profiler_options *options)
+{
+	if (options->keep)
+		return options->keep;
+	if (options->window_ms || options->series.window_ms)
+		return PERFRING_KEEP_FLIGHT;
+	return options->series.size || options->series.interval_ms ? PERFRING_KEEP_ROTATION
+								   : PERFRING_KEEP_AUTO;
+}
+
 /*
- * Private. What the caller's file brings: zstd, so that a program whose options have no compression
- * links none, and the stamp, whose thread-local the archive may not hold.
+ * The caller's file names the parts, so that a program links only those that its options ask for.
+ * The others are NULL. It also holds the stamp's thread-local, which the archive may not.
  */
 struct perfring_profiler_calls {
-	size_t (*compressor_memory)(int level);
-	int (*compressor_init)(struct perfring_compressor *compressor, int level, void *memory,
-			       size_t memory_size);
+	__typeof__(perfring_compressor_memory) *compressor_memory;
+	__typeof__(perfring_compressor_init) *compressor_init;
+	__typeof__(perfring_flight_init) *series_init;
+	__typeof__(perfring_unwinder_init) *unwinder_init;
+	__typeof__(perfring_machine_init) *machine_init;
 	void (*stamp)(struct perfring_stamp *stamp);
+	struct perfring_parts parts;
 };
 
 __attribute__((always_inline)) static inline struct perfring_profiler_calls
 perfring_profiler_calls_for(const struct perfring_profiler_options *options)
 {
-	struct perfring_profiler_calls calls = { NULL, NULL, NULL };
+	const enum perfring_keep keep = perfring_profiler_keep(options);
+	const bool unwinds = perfring_profiler_call_graph(options) == PERFRING_CALL_GRAPH_UNWIND;
+	struct perfring_recorder_options recorder = options->recorder;
+	struct perfring_profiler_calls calls;
+	struct perfring_emitter emitter; /* these stand for the parts that will be made */
+	struct perfring_series series;
 
+	__builtin_memset(&calls, 0, sizeof(calls));
 	if (PERFRING_CONFIG_COMPRESSOR && options->compression_level) {
 		calls.compressor_memory = perfring_compressor_memory;
 		calls.compressor_init = perfring_compressor_init;
 	}
+	if (PERFRING_CONFIG_FLIGHT && keep == PERFRING_KEEP_FLIGHT)
+		calls.series_init = perfring_flight_init;
+	if (PERFRING_CONFIG_SERIES && keep == PERFRING_KEEP_ROTATION)
+		calls.series_init = perfring_rotation_init;
+	if (keep)
+		recorder.series = &series;
+	if (PERFRING_CONFIG_UNWINDER && unwinds)
+		calls.unwinder_init = perfring_unwinder_init;
+	if (PERFRING_CONFIG_MACHINE && (unwinds || options->machine.symbols_size))
+		calls.machine_init = perfring_machine_init;
+	if (options->layouts || recorder.layouts) {
+		recorder.emitter = &emitter;
 #ifdef PERFRING_HAS_LINUX_STAMP
-	calls.stamp = perfring_linux_stamp;
+		calls.stamp = perfring_linux_stamp;
 #endif
+	}
+	recorder.call_graph = perfring_profiler_call_graph(options);
+	calls.parts = perfring_recorder_parts(&recorder);
 	return calls;
 }
 
@@ -137,10 +187,6 @@ perfring_profiler_memory(const struct perfring_profiler_options *options)
 	return perfring_profiler_memory_with(options, perfring_profiler_calls_for(options));
 }
 
-/* How these options have callers found. */
-enum perfring_call_graph
-perfring_profiler_call_graph(const struct perfring_profiler_options *options);
-
 /*
  * Starts sampling. With a NULL `memory`, the profiler maps its block, and unmaps it at the finish.
  * Yours needs no alignment or clearing, and is in use until the finish, and any emit that overlaps
@@ -149,6 +195,9 @@ perfring_profiler_call_graph(const struct perfring_profiler_options *options);
  *
  * Returns as perfring_recorder_start(); for -ENOMEM, the diagnosis has the size that is needed.
  * In a forked child, it first lets go of the parent's recording.
+ *
+ * Where the compiler can see the options, such as in a const struct, the program links only the
+ * parts that they need.
  */
 PERFRING_MUST_CHECK __attribute__((always_inline)) static inline int
 perfring_profiler_start(struct perfring_profiler *profiler,

@@ -229,21 +229,8 @@ int perfring_recorder_start_parts(struct perfring_recorder *recorder,
 				  size_t memory_size)
 	PERFRING_SAME_CONFIG(perfring_recorder_start_parts);
 
-/*
- * Opens the events and the output, and starts sampling. `memory` needs no alignment or clearing,
- * and is the recorder's until the finish. This call may wait for the output.
- *
- * Returns 0 or a negative errno: -ENOMEM if `memory` is too small, -EOPNOTSUPP if an option is
- * configured out, -EBUSY, with no diagnosis, if it is recording already. After any other failure
- * nothing is left to finish, and no earlier file is lost.
- *
- * Where the compiler can see the options, such as in a const struct, the program links only the
- * code that they need.
- */
-PERFRING_MUST_CHECK __attribute__((always_inline)) static inline int
-perfring_recorder_start(struct perfring_recorder *recorder,
-			const struct perfring_recorder_options *options, void *memory,
-			size_t memory_size)
+__attribute__((always_inline)) static inline struct perfring_parts
+perfring_recorder_parts(const struct perfring_recorder_options *options)
 {
 	const bool has_tasks = options->pid_count || options->tid_count;
 	struct perfring_parts parts;
@@ -270,6 +257,27 @@ perfring_recorder_start(struct perfring_recorder *recorder,
 	parts.clock = PERFRING_PART(EVENTS, clock, options->clock);
 	parts.stack_copies = PERFRING_PART(STACK_DUMPS, stack_copies,
 					   options->call_graph >= PERFRING_CALL_GRAPH_DWARF);
+	return parts;
+}
+
+/*
+ * Opens the events and the output, and starts sampling. `memory` needs no alignment or clearing,
+ * and is the recorder's until the finish. This call may wait for the output.
+ *
+ * Returns 0 or a negative errno: -ENOMEM if `memory` is too small, -EOPNOTSUPP if an option is
+ * configured out, -EBUSY, with no diagnosis, if it is recording already. After any other failure
+ * nothing is left to finish, and no earlier file is lost.
+ *
+ * Where the compiler can see the options, such as in a const struct, the program links only the
+ * code that they need.
+ */
+PERFRING_MUST_CHECK __attribute__((always_inline)) static inline int
+perfring_recorder_start(struct perfring_recorder *recorder,
+			const struct perfring_recorder_options *options, void *memory,
+			size_t memory_size)
+{
+	const struct perfring_parts parts = perfring_recorder_parts(options);
+
 	return perfring_recorder_start_parts(recorder, options, &parts, memory, memory_size);
 }
 

@@ -173,7 +173,8 @@ static int start_recorder(struct perfring_profiler *profiler, struct perfring_pl
 		return error;
 	if (state->has_thread)
 		options->unsampled_thread = state->thread_id;
-	error = perfring_recorder_start(&profiler->recorder, options, arena.next, arena.left);
+	error = perfring_recorder_start_parts(&profiler->recorder, options, &plan->calls.parts,
+					      arena.next, arena.left);
 	publish(profiler);
 	if (!error && state->parts.emitter.control)
 		open_emitter(&profiler->emitter, &state->parts.emitter);

@@ -31,6 +31,8 @@ static const char *contradiction(const struct perfring_profiler_options *options
 		return "`keep` is none of enum perfring_keep";
 	if ((unsigned int)options->compression_level > PERFRING_COMPRESSOR_LEVEL_MAX)
 		return "compression levels go from 1 to 22";
+	if (options->recorder.layouts && !*options->recorder.layouts)
+		return "the list of layouts is empty";
 	if (series->max_files && !options->keep)
 		return "max_files needs a window or rotation";
 	if (series->window_ms && !is_flight)
@@ -87,37 +89,28 @@ static int make_part(struct perfring_profiler *profiler, struct perfring_hidden_
 		     struct perfring_plan *plan, enum perfring_piece piece, void *memory)
 {
 	struct perfring_profiler_options *options = &plan->options;
+	const struct perfring_profiler_calls *calls = &plan->calls;
 	const size_t size = (size_t)plan->sizes[piece];
 
-	/* The recorder names the option that a part which is left out would need. */
-	if (PERFRING_CONFIG_EMITTER && piece == PERFRING_PIECE_EMITTER) {
+	switch (piece) {
+	case PERFRING_PIECE_EMITTER:
 		options->recorder.emitter = &parts->emitter;
 		return perfring_emitter_init(&parts->emitter, plan->emitter_ring_size, memory,
 					     size);
-	}
-	if (PERFRING_CONFIG_COMPRESSOR && piece == PERFRING_PIECE_COMPRESSOR) {
+	case PERFRING_PIECE_COMPRESSOR:
 		options->recorder.compressor = &parts->compressor;
-		return plan->calls.compressor_init(&parts->compressor, options->compression_level,
-						   memory, size);
-	}
-	if (PERFRING_CONFIG_SERIES && piece == PERFRING_PIECE_SERIES) {
+		return calls->compressor_init(&parts->compressor, options->compression_level,
+					      memory, size);
+	case PERFRING_PIECE_SERIES:
 		options->recorder.series = &parts->series;
-		return PERFRING_CONFIG_FLIGHT && options->keep == PERFRING_KEEP_FLIGHT
-			       ? perfring_flight_init(&parts->series, &options->series, memory,
-						      size)
-			       : perfring_rotation_init(&parts->series, &options->series, memory,
-							size);
-	}
-	if (PERFRING_CONFIG_UNWINDER && piece == PERFRING_PIECE_UNWINDER) {
+		return calls->series_init(&parts->series, &options->series, memory, size);
+	case PERFRING_PIECE_UNWINDER:
 		options->machine.unwinder = &profiler->unwinder;
-		return perfring_unwinder_init(&profiler->unwinder, &options->unwinder, memory,
-					      size);
-	}
-	if (PERFRING_CONFIG_MACHINE && piece == PERFRING_PIECE_MACHINE) {
+		return calls->unwinder_init(&profiler->unwinder, &options->unwinder, memory, size);
+	default:
 		options->recorder.machine = &parts->machine;
-		return perfring_machine_init(&parts->machine, &options->machine, memory, size);
+		return calls->machine_init(&parts->machine, &options->machine, memory, size);
 	}
-	return 0;
 }
 
 int perfring_make_parts(struct perfring_profiler *profiler, struct perfring_hidden_parts *parts,

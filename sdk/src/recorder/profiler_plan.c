@@ -341,7 +341,7 @@ static void size_parts(struct perfring_plan *plan, const struct perfring_profile
 	if (plan->calls.compressor_memory && !recorder->compressor)
 		sizes[PERFRING_PIECE_COMPRESSOR] = plan->calls.compressor_memory((int)MIN(
 			(unsigned int)options->compression_level, PERFRING_COMPRESSOR_LEVEL_MAX));
-	if (options->keep && !recorder->series) {
+	if (plan->calls.series_init && !recorder->series) {
 		sizes[PERFRING_PIECE_SERIES] = PERFRING_SERIES_MEMORY(0, 0, 0) + processes;
 		if (options->keep == PERFRING_KEEP_FLIGHT) {
 			size_history(plan, board, &layouts);
@@ -349,26 +349,13 @@ static void size_parts(struct perfring_plan *plan, const struct perfring_profile
 				options->series.history_size + 512 * board->cpus;
 		}
 	}
-	if (unwinds(recorder) && !recorder->machine && !options->machine.unwinder)
+	if (plan->calls.unwinder_init && !recorder->machine && !options->machine.unwinder)
 		sizes[PERFRING_PIECE_UNWINDER] = unwinder_size(&options->unwinder, board);
-	if ((unwinds(recorder) || (recorder->handlers && options->machine.symbols_size)) &&
-	    !recorder->machine)
+	if (plan->calls.machine_init && !recorder->machine)
 		sizes[PERFRING_PIECE_MACHINE] = processes + options->machine.symbols_size;
 	sizes[PERFRING_PIECE_RECORDER] = size_recorder(recorder, board, &layouts);
 	for (size_t i = 0; i < PERFRING_PIECE_COUNT; i++)
 		plan->total += sizes[i];
-}
-
-enum perfring_call_graph
-perfring_profiler_call_graph(const struct perfring_profiler_options *options)
-{
-	if (options->recorder.call_graph || !options->stacks)
-		return options->recorder.call_graph;
-	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
-	return PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
-			       PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM
-		       ? PERFRING_CALL_GRAPH_UNWIND
-		       : PERFRING_CALL_GRAPH_FP;
 }
 
 /* Moves the short forms into the parts' own options. */
@@ -376,6 +363,7 @@ static struct perfring_profiler_options spell_out(const struct perfring_profiler
 {
 	struct perfring_profiler_options options = *given;
 
+	options.keep = perfring_profiler_keep(given);
 	options.recorder.call_graph = perfring_profiler_call_graph(given);
 	if (given->path)
 		options.recorder.path = given->path;
@@ -385,10 +373,6 @@ static struct perfring_profiler_options spell_out(const struct perfring_profiler
 		options.series.window_ms = given->window_ms;
 	if (given->max_files)
 		options.series.max_files = given->max_files;
-	if (!options.keep && options.series.window_ms)
-		options.keep = PERFRING_KEEP_FLIGHT;
-	if (!options.keep && (options.series.size || options.series.interval_ms))
-		options.keep = PERFRING_KEEP_ROTATION;
 	return options;
 }
 
