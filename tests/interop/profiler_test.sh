@@ -55,7 +55,7 @@ the_command_says_what_window_fits() {
 	need_perf_events
 	expect_status 0 "$PERFRING" record --call-graph unwind -F 20000 --window 4000000 -o out.data -- true
 	assert_contains stderr 'allows a window of about [0-9.]+ seconds, not 4000000$'
-	assert_contains stderr 'memory was short, so dumps held about [0-9.]+ seconds'
+	assert_contains stderr 'memory was short, so a dump could hold about [0-9.]+ seconds'
 }
 
 run_case a_dump_has_its_whole_window own fp

@@ -27,7 +27,7 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 	else if (note == PERFRING_NOTE_EVENT_SILENT)
 		say("%s: %s", summary->silent, text);
 	else if (note == PERFRING_NOTE_MEMORY_SHORT && summary->window_ms)
-		say("memory was short, so dumps held about %.1f seconds; a lower -F gives more",
+		say("memory was short, so a dump could hold about %.1f seconds; a lower -F gives more",
 		    summary->window_ms / 1e3);
 	else if (note == PERFRING_NOTE_MEMORY_SHORT)
 		say("memory was short, so perfring used less of it (rings of %s a CPU)",
