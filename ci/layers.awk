@@ -15,9 +15,10 @@ BEGIN {
 
 	# Any other public header is of the core.
 	assign(public, "file", "compressor.h order.h reader.h sink.h source.h writer.h")
+	assign(public, "file", "sync_outcome.h")
 	assign(public, "symbol", "machine.h unwinder.h")
 	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_stamp.h")
-	assign(public, "linux", "tracepoints.h uring_file.h uring_queue.h")
+	assign(public, "linux", "tracepoints.h uring_file.h uring_queue.h uring_slots.h")
 	assign(public, "recorder", "profiler.h recorder.h series.h")
 	assign(public, "profile", "escape.h event_name.h lines.h off_cpu.h profile.h set.h")
 	assign(public, "profile", "trace_fields.h unsampled.h")
@@ -40,12 +41,12 @@ function complain(what) {
 	failed = 1
 }
 
-function layer_of_file(path,    part) {
-	split(path, part, "/")
+function layer_of_file(path,    part, last) {
+	last = split(path, part, "/")
 	if (path ~ /^sdk\/src\//)
 		return part[3]
 	if (path ~ /^sdk\/include\//)
-		return (part[4] in public) ? public[part[4]] : "core"
+		return (part[last] in public) ? public[part[last]] : "core"
 	if (path ~ /^arch\//)
 		return path ~ /unwind/ ? "symbol" : "core"
 	return "program"
@@ -66,7 +67,9 @@ function check_private(name,    part) {
 }
 
 function check_use(name, used) {
-	if (rank[used] > rank[layer])
+	if (name ~ /^perfring\/internal\// && FILENAME ~ /^(sdk\/tool|examples)\//)
+		complain(name " is not a public header")
+	else if (rank[used] > rank[layer])
 		complain("the " layer " layer may not use " name ", which needs the " used " layer")
 }
 

@@ -9,7 +9,7 @@ verbs-$(CONFIG_MACHINE) += script top
 verbs-$(CONFIG_PROFILE) += report
 verbs-$(CONFIG_COUNTERS) += stat list
 
-common-y := arguments.c messages.c
+common-y := arguments.c clock.c messages.c
 common-$(CONFIG_RECORDER) += signals.c
 common-$(CONFIG_READER) += input.c text.c
 common-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c

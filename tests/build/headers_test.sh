@@ -23,10 +23,10 @@ each_header_compiles_alone_and_beside_the_kernels() {
 
 	need_tool "$1"
 	configure
-	for header in "$TOP"/sdk/include/perfring/*.h; do
-		name=${header##*/}
-		write_source "first-$name.c" "perfring/$name" "perfring/$name" linux/perf_event.h
-		write_source "last-$name.c" linux/perf_event.h "perfring/$name"
+	for header in "$TOP"/sdk/include/perfring/{,internal/}*.h; do
+		name=${header#"$TOP/sdk/include/"}
+		write_source "first-${name//\//-}.c" "$name" "$name" linux/perf_event.h
+		write_source "last-${name//\//-}.c" linux/perf_event.h "$name"
 	done
 	"$@" "${flags[@]}" -fsyntax-only ./*.c
 }

@@ -196,12 +196,12 @@ the_host_finishes_kept_dumps() {
 	we_find_callers perf.data --symfs debug
 
 	expect_status 0 "$PERFRING" convert --to perf -o same.data
-	assert_contains stderr 'samples that keep their dumps: [1-9]'
+	assert_contains stderr 'samples that keep their stack copies: [1-9]'
 	"$PERFRING" convert --to perf -i same.data --symfs debug -o plain.data
 	for_each_perf perf_finds_callers plain.data
 
 	expect_status 0 "$PERFRING" convert --to perf --drop-dumps -o dropped.data
-	assert_contains stderr 'left out: dumps that may hold more callers'
+	assert_contains stderr 'left out: stack copies that may hold more callers'
 	perf evlist -v -i dropped.data >events
 	assert_lacks events 'STACK_USER|REGS_USER'
 }

@@ -80,8 +80,9 @@ START_TEST(an_excluded_kernel_is_not_unsampled)
 {
 	event.attr.exclude_kernel = true;
 	reading(0);
-	tasks(10, 1);
-	reading(5000);
+	tasks(40, 1);
+	reading(200);
+	/* 40 ms are explained, and the samples are a quarter of the other 160. */
 	ck_assert_uint_eq(take(), 10 * MS);
 }
 END_TEST

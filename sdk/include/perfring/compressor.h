@@ -18,8 +18,9 @@ struct perfring_writer;
 /* Bytes that are enough for levels 1 and 2. */
 #define PERFRING_COMPRESSOR_MEMORY ((size_t)1280 * 1024)
 
-/* All private. The writer calls through it, so that a program with no compressor links no zstd. */
+/* The writer calls through it, so that a program with no compressor links no zstd. */
 struct perfring_compressor {
+	/* Private. */
 	/* Both add to the frame, and return the bytes that they have put; 0 if they fail. */
 	size_t (*pack)(struct perfring_compressor *compressor, uint8_t *out, size_t room);
 	size_t (*end_frame)(struct perfring_compressor *compressor, uint8_t *out);

@@ -19,7 +19,7 @@
 #ifndef PERFRING_EMITTER_H
 #define PERFRING_EMITTER_H
 
-#include <perfring/atomic.h>
+#include <perfring/internal/atomic.h>
 #include <perfring/ring.h>
 
 PERFRING_BEGIN_DECLS

@@ -12,17 +12,13 @@
 
 PERFRING_BEGIN_DECLS
 
-/* Private. What cannot be synced, such as /dev/null or an unreadable folder, has not failed. */
-static inline int perfring_sync_outcome(enum perfring_write_kind kind, int error)
-{
-	return error == -EINVAL || (error == -EBADF && kind == PERFRING_SYNC_NAME) ? 0 : error;
-}
-
 /* Writes with write(), and so waits for storage. It needs no closing. */
 struct perfring_plain_sink {
 	struct perfring_sink sink;
 	int fd, directory_fd;
-	bool failed; /* private */
+
+	/* Private. */
+	bool failed;
 };
 
 void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool seekable)
@@ -39,8 +35,10 @@ void perfring_plain_sink_init(struct perfring_plain_sink *plain, int fd, bool se
 struct perfring_uring_sink {
 	struct perfring_sink sink;
 	int fd, directory_fd;
-	int thread_id;	    /* the kernel's */
-	uint64_t state[24]; /* private */
+	int thread_id; /* the kernel's */
+
+	/* Private. */
+	uint64_t state[24];
 };
 
 /* Returns 0, or the negative errno with which the kernel refused. It needs Linux 5.6. */

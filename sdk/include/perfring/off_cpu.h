@@ -54,7 +54,8 @@ struct perfring_off_cpu {
 	uint64_t stacks;    /* absences that have one */
 	uint64_t cut_short; /* absences whose end may be lost: only their certain part counts */
 
-	struct perfring_off_cpu_state *state; /* private */
+	/* Private. */
+	struct perfring_off_cpu_state *state;
 };
 
 /* These two take every record, with its decoded sample or trailer. */

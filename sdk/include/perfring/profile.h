@@ -80,7 +80,8 @@ struct perfring_profile {
 	uint32_t entry_count, stack_count, frame_count, image_count;
 	struct perfring_profile_counts counts;
 
-	struct perfring_profile_state *state; /* private */
+	/* Private. */
+	struct perfring_profile_state *state;
 };
 
 /*

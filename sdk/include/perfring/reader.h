@@ -104,7 +104,8 @@ struct perfring_reader {
 	struct perfring_diagnosis warnings[PERFRING_WARNINGS_MAX];
 	uint32_t warning_count;
 
-	struct perfring_reading *reading; /* private */
+	/* Private. */
+	struct perfring_reading *reading;
 };
 
 /*

@@ -11,8 +11,8 @@
 
 PERFRING_BEGIN_DECLS
 
-/* Private. */
 struct perfring_index {
+	/* Private. */
 	void *items;
 	uint32_t count, capacity;
 	struct perfring_index_slot *slots; /* twice the capacity */
@@ -23,7 +23,8 @@ struct perfring_set {
 	void **items; /* as they were added; the list moves as it grows, but no item does */
 	uint32_t count;
 
-	struct perfring_index index; /* private */
+	/* Private. */
+	struct perfring_index index;
 };
 
 /*

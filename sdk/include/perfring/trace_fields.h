@@ -35,7 +35,8 @@ struct perfring_trace_format {
 	struct perfring_trace_field *fields;
 	uint32_t field_count;
 
-	char *names; /* private */
+	/* Private. */
+	char *names;
 };
 
 /* Starts as zero, and serves one recording. What it hands out lasts until it is freed. */
@@ -76,8 +77,8 @@ struct perfring_trace_value {
 	bool is_big_endian;
 };
 
-/* Private. */
 struct perfring_trace_walk {
+	/* Private. */
 	const struct perfring_trace_format *format;
 	struct perfring_bytes raw;
 	uint32_t next, budget;

@@ -19,8 +19,9 @@ PERFRING_BEGIN_DECLS
 
 struct perfring_encoder;
 
-/* All private. It must not move between open and close. */
+/* It must not move between open and close. */
 struct perfring_writer {
+	/* Private. */
 	struct perfring_sink *sink;
 	int error;
 	bool in_trace; /* the slots hold no records, but a trace */
@@ -89,7 +90,7 @@ perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *sink,
 size_t perfring_writer_memory(const struct perfring_recording *recording);
 
 /*
- * Copies a record into the buffer, and cuts a sample's stack dump to its valid part.
+ * Copies a record into the buffer, and cuts a sample's stack copy to its valid part.
  * It waits only as long as the sink's submit() does.
  *
  * Returns 0; -EAGAIN if the buffer is full, until the sink's poll_fd is readable; -EMSGSIZE for a

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 lib-$(or $(CONFIG_WRITER),$(CONFIG_READER)) += $(addprefix sdk/src/base/,arena.c diagnose.c)
 lib-$(or $(CONFIG_EVENTS),$(CONFIG_READER)) += sdk/src/base/event_names.c
-lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += $(addprefix sdk/src/base/,elf_header.c \
-						  fingerprint.c procfs.c)
-lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/base/,clock.c make_record.c)
+lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += $(addprefix sdk/src/base/,clock.c \
+						  elf_header.c fingerprint.c procfs.c)
+lib-$(CONFIG_RECORDER) += sdk/src/base/make_record.c
 lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c
 lib-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT),$(CONFIG_PROFILER)) += sdk/src/base/thread.c
 

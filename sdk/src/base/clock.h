@@ -6,6 +6,7 @@
 #include <time.h>
 
 #define PERFRING_NS_PER_MS 1000000U
+#define PERFRING_NS_PER_S 1000000000U
 
 uint64_t perfring_clock_ns(clockid_t clock);
 

@@ -9,20 +9,6 @@
 /* Older perfs take a pipe's attr to be as large as their own, and none of those is larger. */
 #define PIPE_ATTR_SIZE_MIN offsetof(struct perfring_attr, config3)
 
-void perfring_encode(struct perfring_encoder *out, const void *data, size_t size)
-{
-	if (out->writer)
-		perfring_slots_append(out->writer, data, size);
-	if (out->copy) {
-		if (data)
-			memcpy(out->copy, data, size);
-		else
-			memset(out->copy, 0, size);
-		out->copy += size;
-	}
-	out->size += size;
-}
-
 static void put_attr(struct perfring_encoder *out, const struct perfring_event *event)
 {
 	struct perfring_attr attr = perfring_stored_attr(&event->attr);

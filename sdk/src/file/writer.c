@@ -66,14 +66,14 @@ int perfring_writer_open(struct perfring_writer *writer, struct perfring_sink *s
 	return perfring_writer_start(writer, recording);
 }
 
-/* Copies a sample without the unused part of its stack dump. Returns its new size. */
+/* Copies a sample without the unused part of its stack copy. Returns its new size. */
 static uint32_t copy_trimmed(uint8_t *copy, const struct perfring_record *record,
 			     const struct perfring_sample *sample)
 {
 	const uint8_t *source = record->data;
 	const uint32_t start = (uint32_t)(sample->stack.data - source);
 	const uint32_t valid = sample->stack.size, room = (uint32_t)perfring_align8(valid);
-	/* An empty dump has no word for its valid size. */
+	/* An empty stack copy has no word for its valid size. */
 	const uint32_t rest =
 		start + (uint32_t)perfring_align8(sample->stack_room) + (room ? 0 : 8);
 
@@ -84,7 +84,7 @@ static uint32_t copy_trimmed(uint8_t *copy, const struct perfring_record *record
 	return start + room + record->size - rest;
 }
 
-static bool has_stack_dump(const struct perfring_record *record, struct perfring_sample *sample)
+static bool has_stack_copy(const struct perfring_record *record, struct perfring_sample *sample)
 {
 	return record->type == PERFRING_RECORD_SAMPLE && record->event &&
 	       record->event->attr.sample_type & PERFRING_SAMPLE_STACK_USER &&
@@ -96,7 +96,7 @@ static uint32_t trim(uint8_t *copy, const struct perfring_record *record)
 {
 	struct perfring_sample sample;
 
-	return has_stack_dump(record, &sample) ? copy_trimmed(copy, record, &sample) : 0;
+	return has_stack_copy(record, &sample) ? copy_trimmed(copy, record, &sample) : 0;
 }
 
 void perfring_writer_use_trimming(struct perfring_writer *writer)

@@ -3,8 +3,8 @@ profile-y :=
 profile-$(or $(CONFIG_READER),$(CONFIG_TOOL)) += escape.c
 profile-$(CONFIG_READER) += event_name.c trace_formats.c trace_values.c
 profile-$(CONFIG_MACHINE) += truncation.c unsampled.c
-profile-$(CONFIG_PROFILE) += deferred.c entries.c frames.c gaps.c index.c off_cpu.c profile.c \
-			     set.c
+profile-$(CONFIG_PROFILE) += callers.c deferred.c entries.c frames.c gaps.c index.c off_cpu.c \
+			     profile.c set.c
 profile-$(CONFIG_LINES) += debug_file.c lines.c
 profile-$(CONFIG_DEMANGLE) += demangle.c
 lib-y += $(addprefix sdk/src/profile/,$(profile-y))

@@ -85,14 +85,15 @@ int perfring_profile_resume(struct perfring_profile *profile, const struct perfr
 		});
 }
 
-int perfring_profile_finish(struct perfring_profile *profile)
+int perfring_profile_release_deferred(struct perfring_profile *profile)
 {
-	int error = profile->state ? perfring_profile_add_unsampled(profile) : 0;
+	const struct perfring_index *waiting = &profile->state->waiting;
+	int error = 0;
 
-	for (uint32_t i = 0; profile->state && !error && i < profile->state->waiting.count; i++)
-		error = release(profile, (struct waiting_thread *)profile->state->waiting.items + i,
-				NULL, (struct perfring_callchain){ 0 });
-	return error || !profile->state ? error : perfring_profile_flush(profile);
+	for (uint32_t i = 0; !error && i < waiting->count; i++)
+		error = release(profile, (struct waiting_thread *)waiting->items + i, NULL,
+				(struct perfring_callchain){ 0 });
+	return error;
 }
 
 void perfring_profile_drop_deferred(struct perfring_profile_state *state)

@@ -3,6 +3,8 @@
  * Adds up the samples that are alike. Finding an entry misses the cache twice, so samples are
  * counted in batches, whose misses overlap.
  */
+#include <stdlib.h>
+
 #include "profile/state.h"
 
 static int find_stack(struct perfring_profile *profile, const uint32_t *frames, uint32_t depth,
@@ -106,4 +108,11 @@ int perfring_profile_count(struct perfring_profile *profile,
 	if (state->entry_keys.count)
 		__builtin_prefetch(perfring_index_slot(&state->entry_keys, hash));
 	return 0;
+}
+
+bool perfring_profile_start(struct perfring_profile *profile)
+{
+	if (!profile->state)
+		profile->state = calloc(1, sizeof(*profile->state));
+	return profile->state;
 }

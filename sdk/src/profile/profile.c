@@ -4,74 +4,6 @@
 
 #include "profile/state.h"
 
-bool perfring_profile_start(struct perfring_profile *profile)
-{
-	if (!profile->state)
-		profile->state = calloc(1, sizeof(*profile->state));
-	return profile->state;
-}
-
-static bool in_one_function(const struct perfring_frame *one, const struct perfring_frame *other)
-{
-	return one->function && one->linkage_name == other->linkage_name &&
-	       one->image == other->image;
-}
-
-/* The first address of each mode is where that code stopped. The others lie behind their calls. */
-int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
-			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth)
-{
-	enum perfring_mode last_mode = chain->mode;
-	bool first = true;
-	uint64_t address;
-
-	while (*depth < PERFRING_FRAMES_MAX && perfring_callchain_next(chain, &address)) {
-		const bool returns = !first && chain->mode == last_mode;
-		const bool is_sampled = first && *depth == 1 && address == ip;
-		const bool may_be_skid = first && *depth == 1;
-		struct perfring_location location;
-		struct perfring_place place;
-
-		first = false;
-		last_mode = chain->mode;
-		/* A walk may end in a zero. */
-		if (is_sampled || !address)
-			continue;
-		if (perfring_profile_locate(profile, sample, chain->mode,
-					    returns ? address - PERFRING_INTO_CALL : address,
-					    &location, &place))
-			return -ENOMEM;
-		/* With precise sampling, the chain starts a few instructions behind the sample. */
-		if (may_be_skid && in_one_function(&profile->frames[place.frame],
-						   &profile->frames[profile->state->chain[0]]))
-			continue;
-		profile->counts.dubious_frames += place.lack == PERFRING_LACKS_MAP;
-		profile->state->chain[(*depth)++] = place.frame;
-	}
-	return 0;
-}
-
-int perfring_profile_truncate(struct perfring_profile *profile, uint32_t *depth)
-{
-	*depth += *depth < PERFRING_FRAMES_MAX;
-	return perfring_profile_label(profile, PERFRING_TRUNCATED,
-				      &profile->state->chain[*depth - 1]);
-}
-
-int perfring_profile_callers(struct perfring_profile *profile, const struct perfring_event *event,
-			     const struct perfring_sample *sample, uint32_t *depth,
-			     uint64_t *cookie)
-{
-	struct perfring_callchain chain = sample->callchain;
-
-	if (perfring_profile_walk(profile, sample, sample->ip, &chain, depth))
-		return -ENOMEM;
-	*cookie = chain.cookie;
-	return !chain.cookie && perfring_stack_is_truncated(event, sample)
-		       ? perfring_profile_truncate(profile, depth)
-		       : 0;
-}
-
 int perfring_profile_describe(struct perfring_profile *profile,
 			      const struct perfring_sample *sample, const char *command,
 			      struct perfring_profile_entry *entry)
@@ -146,7 +78,7 @@ int perfring_profile_skip(struct perfring_profile *profile, const struct perfrin
 	return take_record(profile, record, sample, false);
 }
 
-int perfring_profile_add_unsampled(struct perfring_profile *profile)
+static int add_unsampled(struct perfring_profile *profile)
 {
 	struct perfring_profile_state *state = profile->state;
 	const struct perfring_sample no_task = {
@@ -166,6 +98,15 @@ int perfring_profile_add_unsampled(struct perfring_profile *profile)
 	entry.samples = 0;
 	entry.periods_differ = true;
 	return perfring_profile_count(profile, &entry, 1);
+}
+
+int perfring_profile_finish(struct perfring_profile *profile)
+{
+	if (!profile->state)
+		return 0;
+	if (add_unsampled(profile) || perfring_profile_release_deferred(profile))
+		return -ENOMEM;
+	return perfring_profile_flush(profile);
 }
 
 void perfring_profile_free(struct perfring_profile *profile)

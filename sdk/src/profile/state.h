@@ -81,14 +81,13 @@ void perfring_profile_drop_frames(struct perfring_profile *profile);
 
 /* profile.c */
 
-/* Makes the state, unless it is there. Returns false if there is no memory. */
-bool perfring_profile_start(struct perfring_profile *profile);
-/* Makes the entry PERFRING_UNSAMPLED, if there is such time. */
-int perfring_profile_add_unsampled(struct perfring_profile *profile);
 /* Starts an entry of one sample, with what the profile keeps of its task. */
 int perfring_profile_describe(struct perfring_profile *profile,
 			      const struct perfring_sample *sample, const char *command,
 			      struct perfring_profile_entry *entry);
+
+/* callers.c */
+
 /* Appends the callers of `ip` to state->chain, which has `*depth` frames already. */
 int perfring_profile_walk(struct perfring_profile *profile, const struct perfring_sample *sample,
 			  uint64_t ip, struct perfring_callchain *chain, uint32_t *depth);
@@ -101,6 +100,8 @@ int perfring_profile_truncate(struct perfring_profile *profile, uint32_t *depth)
 
 /* entries.c */
 
+/* Makes the state, unless it is there. Returns false if there is no memory. */
+bool perfring_profile_start(struct perfring_profile *profile);
 /* Counts a sample with the first `depth` frames of state->chain, at the latest by the next flush.
  */
 int perfring_profile_count(struct perfring_profile *profile,
@@ -112,6 +113,8 @@ int perfring_profile_defer(struct perfring_profile *profile, struct perfring_pro
 			   uint32_t depth, const struct perfring_sample *origin, uint64_t cookie);
 int perfring_profile_resume(struct perfring_profile *profile, const struct perfring_record *record,
 			    const struct perfring_sample *trailer);
+/* Counts the samples that still wait, without their user frames. */
+int perfring_profile_release_deferred(struct perfring_profile *profile);
 void perfring_profile_drop_deferred(struct perfring_profile_state *state);
 
 #endif

@@ -112,10 +112,14 @@ uint64_t perfring_unsampled_take(struct perfring_unsampled *unsampled)
 		return 0;
 	unsampled->measured = unsampled->wanted = (struct perfring_unsampled_span){ 0 };
 	missing = measured.counted > measured.sampled ? measured.counted - measured.sampled : 0;
-	/* The clock also runs in a mode that is excluded, and nobody asked for that time. */
+	/*
+	 * The clock also runs in a mode that is excluded, and nobody asked for that time. So take
+	 * only what the causes explain, and of that the part that the samples have of all the rest.
+	 */
 	if ((event->attr.exclude_kernel || event->attr.exclude_user) &&
 	    missing > measured.explained)
-		missing = measured.explained;
+		missing = (uint64_t)((double)measured.explained * (double)measured.sampled /
+				     (double)(measured.counted - measured.explained));
 	share = (double)missing * ((double)wanted.causes / (double)measured.causes);
 	/* Only a damaged recording comes near the upper limit. */
 	return share * 100 < (double)wanted.sampled * PERCENT_MIN || share > 0x1p62

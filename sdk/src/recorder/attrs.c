@@ -196,7 +196,7 @@ int perfring_plan_attrs(struct perfring_setup *setup)
 		plan_group(&list->events[i], size, options);
 		/*
 		 * Events on running tasks are opened enabled: a later ioctl can miss a thread that
-		 * is being forked, which then stays silent for good.
+		 * is being forked, which then never fires.
 		 */
 		if (PERFRING_CONFIG_COMMAND && target->kind == PERFRING_TARGET_COMMAND)
 			list->events[i].attr.disabled = list->events[i].attr.enable_on_exec = true;

@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: MIT
 symbol-y :=
-symbol-$(CONFIG_MACHINE) += images.c kernel.c machine.c maps.c modules_dep.c search.c symbols.c \
-			    table.c tasks.c text_symbols.c unpack/unpack.c
-symbol-$(CONFIG_MACHINE) += $(addprefix elf/,dynamic.c elf.c plt.c stubs.c symbols.c)
+symbol-$(CONFIG_MACHINE) += file_check.c images.c load.c machine.c maps.c memory.c search.c \
+			    symbols.c table.c tasks.c text_symbols.c user_maps.c
+symbol-$(CONFIG_MACHINE) += $(addprefix elf/,dynamic.c elf.c load.c plt.c sections.c stubs.c symbols.c)
+symbol-$(CONFIG_MACHINE) += $(addprefix kernel/,kallsyms_check.c kernel.c modules_dep.c)
+symbol-$(CONFIG_MACHINE) += jit/list.c jit/names.c unpack/unpack.c
 symbol-$(CONFIG_ZLIB) += unpack/zlib.c
 symbol-$(and $(CONFIG_MACHINE),$(CONFIG_ZSTD)) += unpack/zstd.c
-symbol-$(CONFIG_MACHINE) += kallsyms_check.c file_check.c jit.c user_maps.c
 symbol-$(CONFIG_SERIES) += replay.c
 symbol-$(CONFIG_MINI_DEBUG_INFO) += elf/debugdata.c unpack/xz.c
-symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,cfi.c code.c expression.c frames.c jumps.c rules.c \
-			     rewrite.c table_cache.c tables.c unwinder.c walk.c)
+symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,arch.c bytes.c cfi.c code.c expression.c frames.c \
+			     jumps.c rewrite.c rules.c table_cache.c tables.c unwinder.c walk.c)
 ifdef CONFIG_UNWINDER
 lib-$(CONFIG_DECODE_X86_32) += arch/x86_32/x86_32_unwind.c
 lib-$(CONFIG_DECODE_X86_64) += arch/x86_64/x86_64_unwind.c

@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* Whether an ELF file is the build that was recorded, by the best evidence that there is. */
 #include <linux/fs.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/fingerprint.h"
 #include "symbol/search.h"
+
+bool perfring_same_build(const struct perfring_build_id *id, const struct perfring_build_id *other)
+{
+	return id->size && other->size && !memcmp(id->bytes, other->bytes, sizeof(id->bytes));
+}
 
 static bool is_other_arch(const struct perfring_machine_state *state,
 			  const struct perfring_elf *elf)

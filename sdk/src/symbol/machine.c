@@ -74,6 +74,8 @@ int perfring_machine_init(struct perfring_machine *machine,
 		return -ENOMEM;
 	memset(state, 0, sizeof(*state));
 	state->machine = machine;
+	state->drop_thread = perfring_task_drop_oldest;
+	state->drop_image = perfring_image_evict;
 	if (options)
 		state->options = *options;
 	machine->unwinder = state->options.unwinder;

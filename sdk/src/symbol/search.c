@@ -127,11 +127,6 @@ int perfring_search_open(struct perfring_search *search, const struct perfring_r
 	return fd;
 }
 
-bool perfring_same_build(const struct perfring_build_id *id, const struct perfring_build_id *other)
-{
-	return id->size && other->size && !memcmp(id->bytes, other->bytes, sizeof(id->bytes));
-}
-
 void perfring_found_close(struct perfring_found *found)
 {
 	if (found->file.fd >= 0)

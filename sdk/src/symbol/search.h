@@ -61,10 +61,12 @@ bool perfring_find_debug_file(struct perfring_search *search, struct perfring_fo
 			      struct perfring_found *found);
 void perfring_found_close(struct perfring_found *found);
 
+/* file_check.c */
+
 /* Whether they are one build. A short id that perf padded with zeros is the same id. */
 bool perfring_same_build(const struct perfring_build_id *id, const struct perfring_build_id *other);
 
-/* file_check.c: these return NULL, or why the file is not the recorded one. */
+/* These return NULL, or why the file is not the recorded one. */
 
 /* By its content. It sets found->verified. */
 const char *perfring_check_file(const struct perfring_search *search, struct perfring_found *found);
@@ -77,12 +79,13 @@ static inline bool perfring_has_fingerprint(const struct perfring_image_entry *e
 	return perfring_mark_of(entry->inode.generation) == PERFRING_MARK_FINGERPRINT;
 }
 
-/* jit.c: adds what is new in the list that is the image. Returns whether it was found. */
+/* jit/list.c: adds what is new in the list that is the image. Returns whether it was found. */
 bool perfring_load_jit_list(struct perfring_search *search);
 
-/* symbols.c: gives the image its symbols and its state, and fills in the log. */
+/* load.c: gives the image its symbols and its state, and fills in the log. */
 void perfring_read_symbols(struct perfring_search *search);
-/* Keeps the path as image.file. */
+
+/* elf/load.c: keeps the path as image.file. */
 void perfring_keep_file(struct perfring_search *search, const char *path);
 /* Opens this process's vDSO, if it is the image. */
 bool perfring_open_own_vdso(const struct perfring_search *search,
@@ -90,7 +93,7 @@ bool perfring_open_own_vdso(const struct perfring_search *search,
 /* Loads the image from its ELF files. Returns whether it has full symbols. */
 bool perfring_load_elf(struct perfring_search *search);
 
-/* kallsyms_check.c: these return NULL, or why the file does not serve. */
+/* kernel/kallsyms_check.c: these return NULL, or why the file does not serve. */
 
 /* The file has state->kernel_symbol at `listed_at`. */
 const char *perfring_check_anchor(const struct perfring_machine_state *state, uint64_t listed_at);
@@ -99,11 +102,11 @@ struct perfring_kernel_extent;
 const char *perfring_check_kallsyms(const struct perfring_machine_state *state,
 				    const struct perfring_kernel_extent *extent, bool *verified);
 
-/* kernel.c */
+/* kernel/kernel.c */
 bool perfring_load_kernel(struct perfring_search *search);
 bool perfring_load_module(struct perfring_search *search);
 
-/* modules_dep.c: loads a module from the file that /lib/modules has for its name. */
+/* kernel/modules_dep.c: loads a module from the file that /lib/modules has for its name. */
 bool perfring_load_installed_module(struct perfring_search *search);
 
 /* text_symbols.c: these close `fd`. */

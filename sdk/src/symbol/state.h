@@ -101,6 +101,9 @@ struct perfring_machine_state {
 	struct perfring_machine_options options;
 	struct perfring_pool pool, symbol_pool;
 	struct perfring_spares spare_tasks, spare_processes, spare_maps;
+	/* How the allocator makes room. Each returns false if it has nothing to free. */
+	bool (*drop_thread)(struct perfring_machine_state *state);
+	bool (*drop_image)(struct perfring_machine_state *state);
 
 	/* The buckets of tasks and of processes double with the tasks, while there is room. */
 	uint32_t bucket_mask, bucket_room, task_count;
@@ -136,13 +139,18 @@ struct perfring_machine_state {
 	struct perfring_map_node stored_jit_code; /* for which simpleperf writes no map */
 };
 
-/* tasks.c */
+/* memory.c */
 
 /* These make room by dropping dead threads and unused images, and count a failure. */
 void *perfring_machine_take(struct perfring_machine_state *state, size_t size);
 void *perfring_take_node(struct perfring_machine_state *state, struct perfring_spares *spares,
 			 size_t size);
 void perfring_give_node(struct perfring_spares *spares, void *node);
+
+/* tasks.c */
+
+/* Frees the thread that exited longest ago. Returns false if there is none. */
+bool perfring_task_drop_oldest(struct perfring_machine_state *state);
 
 /*
  * These find or make it. With no room they give state->untracked, which has no process. A sample
@@ -206,7 +214,7 @@ void perfring_map_image(struct perfring_machine_state *state, struct perfring_ma
 void perfring_map_in_process(struct perfring_machine_state *state, struct perfring_image_key *key,
 			     struct perfring_map map, const struct perfring_record_mmap *record);
 
-/* jit.c */
+/* jit/ */
 
 struct perfring_image_key perfring_jit_list_key(const struct perfring_jit_owner *owner,
 						char path[PERFRING_JIT_PATH_SIZE]);
@@ -224,11 +232,11 @@ void perfring_name_jit_code(struct perfring_machine_state *state, struct perfrin
 /* symbols.c: where a mapped address was linked, or 0. A debug file's segments have no offsets. */
 uint64_t perfring_segment_address(const struct perfring_segment *segments, bool has_offsets,
 				  const struct perfring_map *map, uint64_t address);
-/* Gives an image the build id that the recording lists for its path. */
+/* load.c: gives an image the build id that the recording lists for its path. */
 void perfring_take_noted_build_id(struct perfring_machine_state *state,
 				  struct perfring_image_entry *entry);
 
-/* Fills in what depends on symbols, and reads those at first. The kernel's maps have no process. */
+/* symbols.c: fills in what needs symbols, and reads those first. Kernel maps have no process. */
 void perfring_name_address(struct perfring_machine_state *state, struct perfring_process *process,
 			   const struct perfring_map_node *node, uint64_t address,
 			   struct perfring_location *location);

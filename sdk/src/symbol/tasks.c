@@ -123,7 +123,7 @@ static void retire(struct perfring_machine_state *state, struct perfring_task *t
 		perfring_give_node(&state->spare_tasks, task);
 }
 
-static bool bury_oldest(struct perfring_machine_state *state)
+bool perfring_task_drop_oldest(struct perfring_machine_state *state)
 {
 	struct perfring_task *task = state->oldest_dead;
 
@@ -134,45 +134,6 @@ static bool bury_oldest(struct perfring_machine_state *state)
 	task->dead = false;
 	retire(state, task);
 	return true;
-}
-
-static void *take(struct perfring_machine_state *state, struct perfring_spares *spares, size_t size)
-{
-	do {
-		void *room = spares->first ? spares->first : perfring_pool_take(&state->pool, size);
-
-		if (spares->first)
-			spares->first = *(void **)room;
-		if (room)
-			return room;
-	} while (bury_oldest(state) || perfring_image_evict(state));
-	state->machine->dropped++;
-	return NULL;
-}
-
-/* A node never goes back to the pool, so exited threads must not draw all of it out. */
-void *perfring_take_node(struct perfring_machine_state *state, struct perfring_spares *spares,
-			 size_t size)
-{
-	const size_t cost = size + PERFRING_POOL_OVERHEAD;
-
-	if (!spares->first && state->oldest_dead && state->grace >= cost)
-		state->grace -= cost;
-	else
-		while (!spares->first && bury_oldest(state))
-			;
-	return take(state, spares, size);
-}
-
-void *perfring_machine_take(struct perfring_machine_state *state, size_t size)
-{
-	return take(state, &(struct perfring_spares){ NULL }, size);
-}
-
-void perfring_give_node(struct perfring_spares *spares, void *node)
-{
-	*(void **)node = spares->first;
-	spares->first = node;
 }
 
 /* It lives on only for its threads' late samples. One that execs, or whose EXIT was lost, ends so.
@@ -307,7 +268,7 @@ void perfring_task_exit(struct perfring_machine_state *state, uint32_t pid, uint
 	*(state->oldest_dead ? &state->newest_dead->next_peer : &state->oldest_dead) = task;
 	state->newest_dead = task;
 	if (++state->dead_count > DEAD_MAX)
-		bury_oldest(state);
+		perfring_task_drop_oldest(state);
 }
 
 void perfring_task_rename(struct perfring_machine_state *state,

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/text.h"
@@ -45,20 +44,17 @@ static void erase_progress(struct progress *progress)
 static void show_progress(struct progress *progress, uint64_t done, uint64_t size)
 {
 	const pid_t foreground = tcgetpgrp(STDERR_FILENO);
-	struct timespec now;
-	int64_t now_ms;
+	const uint64_t now = now_ms();
 
 	if (size ? done >= size - size / 100 : done < PROGRESS_PIPE_BYTES) {
 		erase_progress(progress);
 		return;
 	}
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 	if (!progress->next_ms)
-		progress->next_ms = now_ms + PROGRESS_DELAY_MS;
-	if (now_ms < progress->next_ms || (foreground > 0 && foreground != getpgrp()))
+		progress->next_ms = now + PROGRESS_DELAY_MS;
+	if (now < progress->next_ms || (foreground > 0 && foreground != getpgrp()))
 		return;
-	progress->next_ms = now_ms + PROGRESS_STEP_MS;
+	progress->next_ms = now + PROGRESS_STEP_MS;
 	progress->shown = true;
 	fprintf(stderr, "perfring: read %s", size_text(done).text);
 	if (size)

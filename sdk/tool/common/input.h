@@ -27,7 +27,7 @@ struct input {
 	struct progress {
 		bool allowed, shown, opening;
 		uint64_t read_ahead; /* bytes that opening read, such as the features */
-		int64_t next_ms;
+		uint64_t next_ms;
 	} progress;
 };
 

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/tool.h"
@@ -20,13 +19,12 @@ static volatile sig_atomic_t received[NSIG];
 static void give_up_if_repeated(void)
 {
 	static const char message[] = "perfring: interrupted again: the output is unfinished\n";
-	static time_t first;
-	struct timespec now;
+	static uint64_t first;
+	const uint64_t now = now_ms();
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (!first)
-		first = now.tv_sec;
-	if (now.tv_sec - first >= 2) {
+		first = now;
+	if (now / 1000 - first / 1000 >= 2) {
 		if (before_giving_up)
 			before_giving_up();
 		(void)!write(STDERR_FILENO, message, sizeof(message) - 1);

@@ -200,7 +200,7 @@ void symbols_say_cut_stacks(const struct symbols *symbols,
 		if (attr->sample_type & PERFRING_SAMPLE_STACK_USER &&
 		    attr->exclude_callchain_user &&
 		    !(PERFRING_CONFIG_UNWINDER && perfring_unwinder_knows(arch))) {
-			say("this build does not unwind %s stack dumps: user code has only the callers that the recording lists",
+			say("this build does not unwind %s stack copies: user code has only the callers that the recording lists",
 			    perfring_arch_name(arch));
 			return;
 		}

@@ -41,7 +41,7 @@ struct unnamed_image {
 struct symbols {
 	/* The verb may set these before the start. */
 	bool no_functions; /* images are enough, so no file is read */
-	bool no_callers;   /* stack dumps are not unwound */
+	bool no_callers;   /* stack copies are not unwound */
 	bool fixed_memory; /* for a run of days: old images give way, and few unnamed are listed */
 
 	struct perfring_machine machine;
@@ -67,7 +67,7 @@ const char *build_id_cache(void);
 /* Call it before input_open(), which it sets to time order. `input` is NULL for a live recorder. */
 void symbols_start(struct symbols *symbols, struct input *input);
 
-/* Says so if stack dumps were not unwound to their ends, or not at all. */
+/* Says so if stack copies were not unwound to their ends, or not at all. */
 void symbols_say_cut_stacks(const struct symbols *symbols,
 			    const struct perfring_recording *recording);
 

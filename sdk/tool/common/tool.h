@@ -52,6 +52,14 @@ void *allocated(void *memory);
  */
 void *reserve_up_to(size_t *size);
 
+/* Of CLOCK_MONOTONIC. Safe in a signal handler. */
+uint64_t now_ns(void);
+
+static inline uint64_t now_ms(void)
+{
+	return now_ns() / 1000000;
+}
+
 /* Prints the text to stdout, and exits. */
 _Noreturn void print_and_exit(const char *text);
 

@@ -10,7 +10,7 @@
 #include "record/record.h"
 
 #define RING_SIZE_MAX (1ULL << 30)
-#define STACK_DUMP_SIZE_MAX 65528
+#define STACK_COPY_SIZE_MAX 65528
 #define BRANCH_LEVELS (PERFRING_BRANCH_USER | PERFRING_BRANCH_KERNEL | PERFRING_BRANCH_HV)
 #define MAX_RATE_FILE "/proc/sys/kernel/perf_event_max_sample_rate"
 
@@ -156,7 +156,8 @@ static void add_filter(const struct arguments *arguments, struct record_request 
 	}
 }
 
-/* A task leaves its CPU inside the kernel, so where only user mode is permitted this is silent. */
+/* A task leaves its CPU inside the kernel, so where only user mode is permitted this never fires.
+ */
 static void sample_switches(struct record_request *request)
 {
 	if (!request->events)
@@ -228,7 +229,7 @@ static void set_call_graph(const struct arguments *arguments,
 	while (kind && strcmp(names[kind], items.item) != 0)
 		kind--;
 	if (!kind || (items.rest && (kind == PERFRING_CALL_GRAPH_FP ||
-				     !parse_number(items.rest, STACK_DUMP_SIZE_MAX, &size))))
+				     !parse_number(items.rest, STACK_COPY_SIZE_MAX, &size))))
 		bad_value(arguments, "fp, dwarf[,BYTES] or unwind[,BYTES], with up to 65528");
 	options->call_graph = kind;
 	options->stack_dump_size = (uint32_t)size;

@@ -150,10 +150,7 @@ static void start_with_output(const struct arguments *arguments,
 
 static uint64_t elapsed_time(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - counters.start_time;
+	return now_ns() - counters.start_time;
 }
 
 /* Returns the elapsed time. */

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/ttydefaults.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "top/screen.h"
@@ -13,14 +12,6 @@
 #define MOMENT_MS 250U
 
 static const double limits[] = { 0, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50 };
-
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
 
 static bool is_first_of_its_kind(const struct top *top, uint32_t index)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What a serial line does to the pipe form: text before it, and bytes changed by a terminal. */
 #include <inttypes.h>
-#include <perfring/line_test.h>
+#include <perfring/internal/line_test.h>
 #include <string.h>
 
 #include "base/diagnose.h"

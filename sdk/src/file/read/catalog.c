@@ -5,7 +5,6 @@
 
 #include "base/diagnose.h"
 #include "base/event_names.h"
-#include "file/read/reading.h"
 
 #define DEFAULT_MAX_EVENTS 256U
 #define FIRST_SLOT_COUNT 64U

@@ -3,39 +3,7 @@
 #ifndef PERFRING_READ_CATALOG_H
 #define PERFRING_READ_CATALOG_H
 
-#include <perfring/recording.h>
-
-struct perfring_reading;
-
-#define PERFRING_EVENT_BUCKETS 1024U
-
-struct perfring_catalog {
-	struct perfring_event *events;
-	struct perfring_event_state {
-		uint64_t *ids;
-		uint32_t id_capacity;
-		uint16_t next_in_bucket;
-		bool named; /* by the recording, not by us from its attr */
-	} * states;
-
-	/* Events that may lack a name, by config: lists of their indexes plus one, in order. */
-	struct perfring_event_bucket {
-		uint16_t first, last;
-	} buckets[PERFRING_EVENT_BUCKETS];
-
-	/* Open addressing; a power of two, at most half full. */
-	struct perfring_id_slot {
-		uint64_t id;
-		struct perfring_event *event;
-	} * slots;
-	uint32_t slot_count, id_count;
-	bool counts_branches;
-
-	struct perfring_image_id *image_ids;
-	uint32_t image_id_capacity;
-	struct perfring_property *properties;
-	uint32_t property_capacity;
-};
+#include "file/read/reading.h"
 
 /* Those that return an int give 0, or a negative errno with the diagnosis. */
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/diagnose.h"
-#include "file/read/reading.h"
+#include "file/read/catalog.h"
 
 /* Records that wait for their turn may take this much, and this part of the machine's memory. */
 #define ORDER_MAPPING_MAX (1UL << (sizeof(size_t) > 4 ? 31 : 28))

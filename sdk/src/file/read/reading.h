@@ -6,8 +6,38 @@
 #include <perfring/order.h>
 #include <perfring/reader.h>
 
-#include "file/read/catalog.h"
 #include "file/read/input.h"
+
+#define PERFRING_EVENT_BUCKETS 1024U
+
+/* See catalog.h. */
+struct perfring_catalog {
+	struct perfring_event *events;
+	struct perfring_event_state {
+		uint64_t *ids;
+		uint32_t id_capacity;
+		uint16_t next_in_bucket;
+		bool named; /* by the recording, not by us from its attr */
+	} * states;
+
+	/* Events that may lack a name, by config: lists of their indexes plus one, in order. */
+	struct perfring_event_bucket {
+		uint16_t first, last;
+	} buckets[PERFRING_EVENT_BUCKETS];
+
+	/* Open addressing; a power of two, at most half full. */
+	struct perfring_id_slot {
+		uint64_t id;
+		struct perfring_event *event;
+	} * slots;
+	uint32_t slot_count, id_count;
+	bool counts_branches;
+
+	struct perfring_image_id *image_ids;
+	uint32_t image_id_capacity;
+	struct perfring_property *properties;
+	uint32_t property_capacity;
+};
 
 struct perfring_reading {
 	struct perfring_reader *reader;
@@ -16,7 +46,7 @@ struct perfring_reading {
 	struct perfring_source *source;
 	struct perfring_input input; /* over the source, from its start */
 	bool swap;		     /* the recording's byte order is not this CPU's */
-	bool came_over_line;	     /* from a microcontroller: see <perfring/line_test.h> */
+	bool came_over_line; /* from a microcontroller: see <perfring/internal/line_test.h> */
 
 	/* The format's own. `next` is as perfring_reader_next(), and stops at the end. */
 	int (*next)(struct perfring_reading *reading, struct perfring_record *record);

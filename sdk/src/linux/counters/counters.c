@@ -15,7 +15,7 @@
 #define ABSENCE_PRECISION 100
 
 /* In ns. No task runs so long with no cycle, and no read of all CPUs takes so long. */
-#define SILENCE_MIN 1000000U
+#define UNCOUNTED_MIN 1000000U
 #define CPU_LAG_MAX 100000000U
 
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_counter_slot) <= 72);
@@ -274,7 +274,7 @@ static bool is_silent(const struct perfring_counting *state, const struct perfri
 	const bool runs_user_code = state->target.kind == PERFRING_TARGET_SELF ||
 				    state->target.kind == PERFRING_TARGET_COMMAND;
 
-	return !total->value && total->time_running >= SILENCE_MIN &&
+	return !total->value && total->time_running >= UNCOUNTED_MIN &&
 	       attr->type == PERFRING_TYPE_HARDWARE &&
 	       (uint32_t)attr->config <= PERFRING_HW_INSTRUCTIONS && !attr->exclude_user &&
 	       !attr->exclude_host &&

@@ -154,7 +154,7 @@ void perfring_doctor_run(struct perfring_doctor *doctor)
 {
 	struct perfring_exam exam = {
 		.checks = doctor->checks,
-		.deadline = perfring_exam_now() + TIME_LIMIT,
+		.deadline = perfring_now() + TIME_LIMIT,
 	};
 
 	memset(doctor, 0, sizeof(*doctor));

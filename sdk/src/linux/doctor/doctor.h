@@ -7,6 +7,7 @@
 #include <perfring/ring.h>
 #include <perfring/sample.h>
 
+#include "base/clock.h"
 #include "linux/targets/cpus.h"
 
 #define PERFRING_MS 1000000ULL
@@ -18,7 +19,7 @@ struct perfring_exam {
 	uint64_t deadline; /* for all of it */
 };
 
-/* doctor_verdict.c: each of these settles a check, and sets its detail. */
+/* verdict.c: each of these settles a check, and sets its detail. */
 __attribute__((format(printf, 2, 3))) void perfring_check_pass(struct perfring_check *check,
 							       const char *format, ...);
 __attribute__((format(printf, 3, 4))) void
@@ -28,7 +29,7 @@ void perfring_check_fail_as(struct perfring_check *check, const char *text);
 /* `cause` is 0 or a negative errno. */
 void perfring_check_skip(struct perfring_check *check, const char *reason, int cause);
 
-/* doctor_trial.c: one event on the calling thread, with the smallest ring. It must not move. */
+/* trial.c: one event on the calling thread, with the smallest ring. It must not move. */
 struct perfring_trial {
 	struct perfring_event event;
 	struct perfring_ring ring;
@@ -39,8 +40,6 @@ struct perfring_trial {
 	/* After the end. */
 	uint64_t count, time_running;
 };
-
-uint64_t perfring_exam_now(void);
 
 /* The time that lies `span` ahead, or the exam's deadline if that is sooner. */
 uint64_t perfring_exam_allow(const struct perfring_exam *exam, uint64_t span);
@@ -65,16 +64,16 @@ void perfring_trial_end(struct perfring_trial *trial);
 /* Whether a seccomp filter would kill us for this system call, with arguments of zero. */
 bool perfring_call_is_fatal(long number);
 
-/* doctor_sampling.c. Those with a result say whether a recording can have samples. */
+/* sampling.c. Those with a result say whether a recording can have samples. */
 bool perfring_check_locked_memory(struct perfring_exam *exam);
 bool perfring_check_sampling(struct perfring_exam *exam);
 void perfring_check_sample_rate(struct perfring_exam *exam);
 void perfring_check_callchains(struct perfring_exam *exam);
 
-/* doctor_pmu.c */
+/* pmu.c */
 void perfring_check_pmu(struct perfring_exam *exam);
 
-/* doctor_uring.c */
+/* uring.c */
 void perfring_check_io_uring(struct perfring_check *check);
 
 #endif

@@ -157,7 +157,7 @@ static enum outcome try_cpu(struct tour *tour, uint64_t config, uint32_t cpu)
 	bool sampled;
 	int error;
 
-	if (perfring_exam_now() >= tour->exam->deadline)
+	if (perfring_now() >= tour->exam->deadline)
 		return UNDECIDED;
 	error = find_event(tour, &trial.event, (int)cpu);
 	if (error)

@@ -20,17 +20,9 @@
 /* The dynamic linker saves all vector registers there. */
 #define CHILD_STACK_SIZE (64UL * 1024)
 
-uint64_t perfring_exam_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 * PERFRING_MS + (uint64_t)now.tv_nsec;
-}
-
 uint64_t perfring_exam_allow(const struct perfring_exam *exam, uint64_t span)
 {
-	const uint64_t end = perfring_exam_now() + span;
+	const uint64_t end = perfring_now() + span;
 
 	return end < exam->deadline ? end : exam->deadline;
 }
@@ -104,7 +96,7 @@ bool perfring_trial_sample(struct perfring_trial *trial, struct perfring_sample 
 
 	perfring_ring_release(&trial->ring);
 	do {
-		late = perfring_exam_now() >= end;
+		late = perfring_now() >= end;
 		for (volatile uint32_t step = 0; step < WORK_STEPS; step++)
 			;
 		perfring_ring_acquire(&trial->ring);

@@ -3,7 +3,7 @@
 
 #include "base/event_names.h"
 #include "base/procfs.h"
-#include "linux/events/syntax.h"
+#include "linux/events/events.h"
 
 /* Only a core PMU has this file. */
 static bool read_cpus(const struct perfring_pmu *pmu, struct perfring_cpus *cpus)

@@ -5,7 +5,7 @@
 
 #include "base/span.h"
 #include "linux/events/core_pmus.h"
-#include "linux/events/syntax.h"
+#include "linux/events/events.h"
 
 #define MODIFIERS "ukhIGHpPSDe"
 

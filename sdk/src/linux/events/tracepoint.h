@@ -4,7 +4,7 @@
 #define PERFRING_LINUX_TRACEPOINT_H
 
 #include "base/span.h"
-#include "linux/events/syntax.h"
+#include "linux/events/events.h"
 
 struct perfring_tracepoint {
 	const char *system, *name;

@@ -44,7 +44,7 @@ static bool exclude_kernel(struct perfring_sampler *sampler)
 {
 	bool changed = false;
 
-	/* A tracepoint fires in the kernel: without that, it would open and stay silent. */
+	/* A tracepoint fires in the kernel: without that, it would open and never fire. */
 	perfring_for_each_event(event, sampler) if (perfring_is_tracepoint(&event->attr) &&
 						    !event->attr.exclude_kernel) return false;
 	perfring_for_each_event(event, sampler)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include <perfring/fd_sink.h>
+#include <perfring/internal/sync_outcome.h>
 #include <poll.h>
 #include <signal.h>
 #include <time.h>

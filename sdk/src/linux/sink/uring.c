@@ -3,7 +3,8 @@
  * The writer's thread puts writes into an inbox and rings `kick_fd`. Our thread, the only one that
  * touches the io_uring, moves them to its queue and rings `poll_fd` as they end. Neither locks.
  */
-#include <perfring/uring_queue.h>
+#include <perfring/fd_sink.h>
+#include <perfring/internal/uring_queue.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>

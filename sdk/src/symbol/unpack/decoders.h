@@ -3,7 +3,9 @@
 #ifndef PERFRING_SYMBOL_DECODERS_H
 #define PERFRING_SYMBOL_DECODERS_H
 
-#include "symbol/unpack/unpack.h"
+#include "base/pool.h"
+
+#define PERFRING_UNPACKED_MAX (1U << 30)
 
 struct perfring_decoding {
 	struct perfring_pool *pool;

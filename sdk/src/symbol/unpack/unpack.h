@@ -5,9 +5,7 @@
 
 #include <perfring/source.h>
 
-#include "base/pool.h"
-
-#define PERFRING_UNPACKED_MAX (1U << 30)
+#include "symbol/unpack/decoders.h"
 
 enum perfring_packing {
 	PERFRING_NOT_PACKED,

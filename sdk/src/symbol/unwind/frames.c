@@ -13,22 +13,6 @@
 #define LONG_LENGTH 0xffffffffU
 #define AUGMENTATION_MAX 8
 
-uint64_t perfring_take_leb128(struct perfring_bytes_left *in, bool is_signed)
-{
-	uint64_t value = 0;
-
-	for (unsigned int shift = 0; shift < 64; shift += 7) {
-		const uint8_t byte = perfring_take_byte(in);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return is_signed && shift < 57 ? perfring_extend_sign(value, shift + 7)
-						       : value;
-	}
-	in->damaged = true;
-	return 0;
-}
-
 uint64_t perfring_take_pointer(struct perfring_bytes_left *in, const struct perfring_frames *frames,
 			       uint8_t encoding)
 {

@@ -108,30 +108,6 @@ __attribute__((noinline)) static void make_rule(struct perfring_unwinding *state
 	perfring_site_close(&site);
 }
 
-/* An expression lies in the tables, and those may fit when they are read again. */
-static bool is_tied_to_tables(const struct perfring_rule *rule)
-{
-	bool is_tied = rule->kind == PERFRING_RULE_ENDS ? rule->end == PERFRING_STACK_NO_ROOM
-							: rule->cfa.how >= PERFRING_IS_EXPRESSION;
-
-	for (unsigned int i = 0; i < rule->count; i++)
-		is_tied |= rule->moves[i].how >= PERFRING_IS_EXPRESSION;
-	return is_tied;
-}
-
-static const struct perfring_rule *rule_in(const struct perfring_cached_rule *cached)
-{
-	return (const struct perfring_rule *)(const void *)cached->rule;
-}
-
-void perfring_forget_tied_rules(struct perfring_unwinding *state, uint64_t serial)
-{
-	for (uint32_t i = 0; i < state->cache_size; i++)
-		if (state->cache[i].serial / 2 == serial &&
-		    is_tied_to_tables(rule_in(&state->cache[i])))
-			state->cache[i].serial = 0;
-}
-
 const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
 					     const struct perfring_unwind_arch *arch,
 					     const struct perfring_place *place,
@@ -147,11 +123,11 @@ const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
 	struct perfring_tables *tables;
 
 	if (cached->serial == serial && cached->key == key)
-		return rule_in(cached);
+		return perfring_rule_in(cached);
 	tables = perfring_tables_of(state, place, true);
 	make_rule(state, arch, place, tables, spare);
 	if (tables && !state->needs_file && spare->count <= PERFRING_CACHED_MOVES) {
-		tables->has_tied_rules |= is_tied_to_tables(spare);
+		tables->has_tied_rules |= perfring_is_tied_to_tables(spare);
 		cached->serial = serial;
 		cached->key = key;
 		memcpy(cached->rule, spare, sizeof(cached->rule));

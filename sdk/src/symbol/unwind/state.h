@@ -157,19 +157,35 @@ static inline bool perfring_may_read(struct perfring_unwinding *state)
 	return state->may_read;
 }
 
+static inline const struct perfring_rule *
+perfring_rule_in(const struct perfring_cached_rule *cached)
+{
+	return (const struct perfring_rule *)(const void *)cached->rule;
+}
+
+/* An expression lies in the tables, and those may fit when they are read again. */
+static inline bool perfring_is_tied_to_tables(const struct perfring_rule *rule)
+{
+	bool is_tied = rule->kind == PERFRING_RULE_ENDS ? rule->end == PERFRING_STACK_NO_ROOM
+							: rule->cfa.how >= PERFRING_IS_EXPRESSION;
+
+	for (unsigned int i = 0; i < rule->count; i++)
+		is_tied |= rule->moves[i].how >= PERFRING_IS_EXPRESSION;
+	return is_tied;
+}
+
 /* table_cache.c */
 
-/* Finds or reads them. NULL if there is no room even to note that, or no allowance. */
-struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
-					   const struct perfring_place *place, bool may_evict);
+/* Either makes them the most recently used. The first gives NULL if it has none. */
+struct perfring_tables *perfring_tables_find(struct perfring_unwinding *state, uint64_t serial);
+void perfring_tables_keep(struct perfring_unwinding *state, struct perfring_tables *tables);
 /* Frees those that were used longest ago. Returns false if there are none. */
 bool perfring_tables_evict(struct perfring_unwinding *state);
 void perfring_tables_free(struct perfring_pool *pool, struct perfring_tables *tables);
 
-/* tables.c: reads them into the pool, and adds their size to `*bytes`. */
-struct perfring_tables *perfring_tables_read(struct perfring_unwinding *state,
-					     const struct perfring_place *place, bool may_evict,
-					     uint64_t *bytes);
+/* tables.c: finds or reads them. NULL if there is no room even to note that, or no allowance. */
+struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
+					   const struct perfring_place *place, bool may_evict);
 
 /* frames.c */
 
@@ -228,9 +244,6 @@ const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
 					     const struct perfring_unwind_arch *arch,
 					     const struct perfring_place *place,
 					     struct perfring_rule *spare);
-
-/* Drops the image's rules that hold only as long as its tables. */
-void perfring_forget_tied_rules(struct perfring_unwinding *state, uint64_t serial);
 
 /* walk.c: puts the user frames at `frames`, and returns their number. */
 uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_sample *sample,

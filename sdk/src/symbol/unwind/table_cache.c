@@ -44,6 +44,14 @@ void perfring_tables_free(struct perfring_pool *pool, struct perfring_tables *ta
 	perfring_pool_give(pool, tables);
 }
 
+static void forget_tied_rules(struct perfring_unwinding *state, uint64_t serial)
+{
+	for (uint32_t i = 0; i < state->cache_size; i++)
+		if (state->cache[i].serial / 2 == serial &&
+		    perfring_is_tied_to_tables(perfring_rule_in(&state->cache[i])))
+			state->cache[i].serial = 0;
+}
+
 bool perfring_tables_evict(struct perfring_unwinding *state)
 {
 	struct perfring_tables *tables = state->oldest;
@@ -53,33 +61,24 @@ bool perfring_tables_evict(struct perfring_unwinding *state)
 	leave_order(state, tables);
 	*link_to(state, tables->serial) = tables->next;
 	if (tables->has_tied_rules)
-		perfring_forget_tied_rules(state, tables->serial);
+		forget_tied_rules(state, tables->serial);
 	perfring_tables_free(&state->pool, tables);
 	return true;
 }
 
-struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
-					   const struct perfring_place *place, bool may_evict)
+struct perfring_tables *perfring_tables_find(struct perfring_unwinding *state, uint64_t serial)
 {
-	struct perfring_image_entry *image = place->node->image;
-	struct perfring_tables *tables = *link_to(state, image->image.serial);
-	const bool again = image->had_tables;
-	uint64_t cost = PERFRING_SEARCH_COST;
+	struct perfring_tables *tables = *link_to(state, serial);
 
 	if (tables) {
 		leave_order(state, tables);
 		become_newest(state, tables);
-		return tables;
-	}
-	if ((again && (!may_evict || state->allowance <= 0)) || !perfring_may_read(state))
-		return NULL;
-	image->had_tables = true;
-	tables = perfring_tables_read(state, place, may_evict, &cost);
-	if (again)
-		state->allowance -= (int64_t)cost;
-	if (tables) {
-		*link_to(state, tables->serial) = tables;
-		become_newest(state, tables);
 	}
 	return tables;
+}
+
+void perfring_tables_keep(struct perfring_unwinding *state, struct perfring_tables *tables)
+{
+	*link_to(state, tables->serial) = tables;
+	become_newest(state, tables);
 }

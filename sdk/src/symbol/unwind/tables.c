@@ -299,9 +299,10 @@ static void read_files(struct loading *loading, struct perfring_search *search)
 	perfring_found_close(&debug);
 }
 
-struct perfring_tables *perfring_tables_read(struct perfring_unwinding *state,
-					     const struct perfring_place *place, bool may_evict,
-					     uint64_t *bytes)
+/* Reads them into the pool, and adds their size to `*bytes`. */
+static struct perfring_tables *read_tables(struct perfring_unwinding *state,
+					   const struct perfring_place *place, bool may_evict,
+					   uint64_t *bytes)
 {
 	struct perfring_image_entry *entry = place->node->image;
 	struct perfring_search search = { .state = place->machine->state,
@@ -330,5 +331,26 @@ struct perfring_tables *perfring_tables_read(struct perfring_unwinding *state,
 	else if (tables->arch && state->options.on_tables)
 		state->options.on_tables(&entry->image, percent_covered(&loading),
 					 state->options.context);
+	return tables;
+}
+
+struct perfring_tables *perfring_tables_of(struct perfring_unwinding *state,
+					   const struct perfring_place *place, bool may_evict)
+{
+	struct perfring_image_entry *image = place->node->image;
+	struct perfring_tables *tables = perfring_tables_find(state, image->image.serial);
+	const bool again = image->had_tables;
+	uint64_t cost = PERFRING_SEARCH_COST;
+
+	if (tables)
+		return tables;
+	if ((again && (!may_evict || state->allowance <= 0)) || !perfring_may_read(state))
+		return NULL;
+	image->had_tables = true;
+	tables = read_tables(state, place, may_evict, &cost);
+	if (again)
+		state->allowance -= (int64_t)cost;
+	if (tables)
+		perfring_tables_keep(state, tables);
 	return tables;
 }

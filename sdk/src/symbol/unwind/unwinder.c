@@ -16,21 +16,6 @@ PERFRING_STATIC_ASSERT(sizeof(struct perfring_unwinding) + 8 + POOL_SIZE_MIN +
 			       DEFAULT_CACHED_RULES * sizeof(struct perfring_cached_rule) <=
 		       PERFRING_UNWINDER_MEMORY(0));
 
-const struct perfring_unwind_arch *perfring_unwind_arch_of(enum perfring_arch arch)
-{
-	if (PERFRING_CONFIG_DECODE_X86_32 && arch == PERFRING_ARCH_X86_32)
-		return &perfring_x86_32_unwinding;
-	if (PERFRING_CONFIG_DECODE_X86_64 && arch == PERFRING_ARCH_X86_64)
-		return &perfring_x86_64_unwinding;
-	if (PERFRING_CONFIG_DECODE_ARM && arch == PERFRING_ARCH_ARM)
-		return &perfring_arm_unwinding;
-	if (PERFRING_CONFIG_DECODE_ARM64 && arch == PERFRING_ARCH_ARM64)
-		return &perfring_arm64_unwinding;
-	if (PERFRING_CONFIG_DECODE_RISCV64 && arch == PERFRING_ARCH_RISCV64)
-		return &perfring_riscv64_unwinding;
-	return NULL;
-}
-
 bool perfring_unwinder_knows(enum perfring_arch arch)
 {
 	return perfring_unwind_arch_of(arch);

@@ -51,6 +51,19 @@ static const struct {
 #define HIPERF_FIRST_FEATURE 192U
 #define HIPERF_STACK_TABLE 197U
 
+const char *perfring_simpleperf_feature_name(uint32_t feature)
+{
+	static const char *const names[] = {
+		"SIMPLEPERF_FILE",	   "SIMPLEPERF_META_INFO",
+		"SIMPLEPERF_DEBUG_UNWIND", "SIMPLEPERF_DEBUG_UNWIND_FILE",
+		"SIMPLEPERF_FILE2",	   "SIMPLEPERF_ETM_BRANCH_LIST",
+		"SIMPLEPERF_INIT_MAP",
+	};
+	const uint32_t index = feature - PERFRING_SIMPLEPERF_FIRST_FEATURE;
+
+	return index < PERFRING_ARRAY_SIZE(names) ? names[index] : NULL;
+}
+
 const char *perfring_feature_name(uint32_t feature)
 {
 	static const char *const hiperf[] = {

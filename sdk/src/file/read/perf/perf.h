@@ -4,7 +4,7 @@
 #define PERFRING_READ_PERF_H
 
 #include "file/layout.h"
-#include "file/read/reading.h"
+#include "file/read/catalog.h"
 
 /* A stretch of records: the data section, a pipe, or one file of a directory. */
 struct perfring_part {

@@ -41,18 +41,6 @@ const char *perfring_simpleperf_type_name(uint32_t type)
 								 : NULL;
 }
 
-const char *perfring_simpleperf_feature_name(uint32_t feature)
-{
-	static const char *const names[] = {
-		"SIMPLEPERF_FILE",	   "SIMPLEPERF_META_INFO",
-		"SIMPLEPERF_DEBUG_UNWIND", "SIMPLEPERF_DEBUG_UNWIND_FILE",
-		"SIMPLEPERF_FILE2",	   "SIMPLEPERF_ETM_BRANCH_LIST",
-		"SIMPLEPERF_INIT_MAP",
-	};
-
-	return feature - FILES < PERFRING_ARRAY_SIZE(names) ? names[feature - FILES] : NULL;
-}
-
 static int add_event_ids(struct perfring_reading *reading, struct perfring_fields *body)
 {
 	int error = 0;

@@ -5,8 +5,8 @@
 
 #include <perfring/writer.h>
 
+#include "file/read/catalog.h"
 #include "file/read/fields.h"
-#include "file/read/reading.h"
 
 #define PERFRING_SIMPLEPERF_FIRST_TYPE 32768U
 #define PERFRING_SIMPLEPERF_FIRST_FEATURE 128U
@@ -14,7 +14,7 @@
 
 /* NULL for one that is not simpleperf's. */
 const char *perfring_simpleperf_type_name(uint32_t type);
-const char *perfring_simpleperf_feature_name(uint32_t feature);
+const char *perfring_simpleperf_feature_name(uint32_t feature); /* in features.c */
 
 /*
  * Applies a record of simpleperf's own, which is aligned and padded to 8; `stored_size` is its size

@@ -6,7 +6,7 @@
 #include <perfring/map_anchor.h>
 
 #include "base/span.h"
-#include "file/read/reading.h"
+#include "file/read/catalog.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
@@ -116,6 +116,26 @@ struct perfring_pmclog {
 	int result; /* of reading the last entry */
 };
 
+/* INITIALIZE's lengths. Only i386 has a 32-bit time_t. */
+enum {
+	INITIALIZE_OLD = 20,
+	INITIALIZE_I386 = 104,
+	INITIALIZE_NEW = 112,
+	CPU_ID_SIZE = 64
+};
+
+/* A CPU type's high byte. */
+enum {
+	X86,
+	XSCALE,
+	MIPS,
+	POWERPC,
+	GENERIC,
+	ARMV7,
+	ARMV8,
+	FAMILY_COUNT
+};
+
 /* Those that return an int give 0, or a negative errno with the diagnosis. */
 
 /* entry.c */
@@ -135,7 +155,7 @@ uint32_t perfring_pmclog_size_hint(const struct perfring_pmclog *log,
 /* Fills in the rest. Returns NULL, or what is wrong. */
 const char *perfring_pmclog_decode(const struct perfring_pmclog *log, struct pmclog_entry *entry);
 
-/* open.c */
+/* system.c */
 void perfring_pmclog_set_clock(struct perfring_pmclog *log, const struct pmclog_entry *initialize);
 void perfring_pmclog_set_address_size(struct perfring_pmclog *log, uint32_t size);
 

@@ -7,11 +7,11 @@
  * One thread makes every call. The kernel runs completions and the ring's teardown on that thread,
  * where they can end a wait with EINTR, and sends SIGPIPE and SIGXFSZ as it does for write().
  */
-#ifndef PERFRING_URING_QUEUE_H
-#define PERFRING_URING_QUEUE_H
+#ifndef PERFRING_INTERNAL_URING_QUEUE_H
+#define PERFRING_INTERNAL_URING_QUEUE_H
 
 #include <liburing.h>
-#include <perfring/fd_sink.h>
+#include <perfring/internal/sync_outcome.h>
 #include <poll.h>
 
 PERFRING_BEGIN_DECLS
@@ -42,8 +42,6 @@ static inline bool perfring_uring_write_ended(const struct perfring_write *write
 {
 	return __atomic_load_n(&write->progress, __ATOMIC_ACQUIRE) == PERFRING_URING_ENDED;
 }
-
-/* The functions up to perfring_uring_queue_open() are private. */
 
 static inline void perfring_uring_set_progress(struct perfring_write *write, uint32_t progress)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The two atomic updates that an emitter needs, on cores with or without instructions for them. */
-#ifndef PERFRING_ATOMIC_H
-#define PERFRING_ATOMIC_H
+#ifndef PERFRING_INTERNAL_ATOMIC_H
+#define PERFRING_INTERNAL_ATOMIC_H
 
 #include <perfring/compiler.h>
 #include <perfring/config.h>

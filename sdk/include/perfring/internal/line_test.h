@@ -3,8 +3,8 @@
  * The first record of a stream from a microcontroller: an ordinary ARCH feature. Behind the name,
  * its padding holds the bytes that terminals change or swallow, so a reader can tell if one did.
  */
-#ifndef PERFRING_LINE_TEST_H
-#define PERFRING_LINE_TEST_H
+#ifndef PERFRING_INTERNAL_LINE_TEST_H
+#define PERFRING_INTERNAL_LINE_TEST_H
 
 #include <perfring/perf_record.h>
 
