@@ -9,10 +9,8 @@
 #include "recorder/profiler_plan.h"
 #include "recorder/store/history.h"
 
-static const char *missing_option(const struct perfring_plan *plan)
+static const char *missing_option(const struct perfring_profiler_options *options)
 {
-	const struct perfring_profiler_options *options = &plan->options;
-
 	if (!PERFRING_CONFIG_COMPRESSOR && options->compression_level)
 		return "COMPRESSOR";
 	if (!PERFRING_CONFIG_FLIGHT && options->keep == PERFRING_KEEP_FLIGHT)
@@ -119,7 +117,7 @@ int perfring_make_parts(struct perfring_profiler *profiler, struct perfring_hidd
 	static const char names[][11] = { "emitter", "compressor", "series", "unwinder",
 					  "machine" };
 	struct perfring_diagnosis *diagnosis = &profiler->diagnosis;
-	const char *cause = missing_option(plan);
+	const char *cause = missing_option(&plan->options);
 	int error;
 
 	if (cause)

@@ -31,7 +31,7 @@ static int take_standard_output(const struct arguments *arguments)
 
 static void avoid_fatal_io_uring(struct perfring_recorder_options *options)
 {
-	if (!PERFRING_CONFIG_DOCTOR || !PERFRING_CONFIG_IO_URING ||
+	if (!(PERFRING_CONFIG_DOCTOR * PERFRING_CONFIG_IO_URING) ||
 	    (!options->path && !options->fd) || options->write_method == PERFRING_WRITE_PLAIN ||
 	    !perfring_doctor_io_uring_is_fatal())
 		return;
