@@ -36,8 +36,11 @@ boot() {
 		"$EXAMPLES/count_region" cycles,page-faults >allowed
 		"$PROGRAMS/sdk_direct_reads" "$(cycles 3)" 4500000000 >reads
 
-		"$PERFRING" stat -a -e cpu-clock -- sh -c 'cd /sys/devices/system/cpu/cpu1
-			echo 0 >online; echo 1 >online; sleep 0.3' >/dev/null 2>unplugged
+		"$PERFRING" stat -j -o returned.json -a -e page-faults -- sh -c '
+			cd /sys/devices/system/cpu/cpu1
+			echo 0 >online; echo 1 >online
+			"$PROGRAMS/await" ticks 3 $PPID
+			taskset 2 "$PROGRAMS/faults" 5000' >/dev/null 2>unplugged
 		unshare -m sh -c 'umount -l /proc /sys; "$PERFRING" stat -p $$ true; "$PERFRING" stat -a true' \
 			>unmounted 2>&1 || true
 
@@ -63,7 +66,7 @@ holds() {
 }
 
 a_part_never_passes_for_the_whole() {
-	assert_contains unplugged 'went offline'
+	holds returned.json '.events[0].value >= 15000'
 	assert_contains unmounted '/proc is not mounted'
 	assert_contains unmounted '/sys is not mounted'
 }

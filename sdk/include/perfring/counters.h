@@ -60,7 +60,7 @@ struct perfring_counters {
 	uint32_t count;
 	uint64_t start_time;  /* CLOCK_MONOTONIC, in ns */
 	bool kernel_excluded; /* only user mode is permitted: those names have gained a "u" */
-	bool cpu_stopped;     /* a counted CPU went offline, and has not been counted since */
+	bool cpu_stopped;     /* a CPU was offline for some of the time */
 	bool threads_raced;   /* threads kept starting during the open: some may be missed */
 
 	/* After the close: as from waitpid(), or -1 if the program reaped the command itself. */
@@ -129,6 +129,12 @@ PERFRING_MUST_CHECK int perfring_counters_open(struct perfring_counters *counter
  * system call, where the CPU and the kernel allow that. Not for a forked child.
  */
 PERFRING_MUST_CHECK int perfring_counters_read(struct perfring_counters *counters);
+
+/*
+ * For the whole system or its CPUs: starts counting on those that have come online. Each read does
+ * this too, so call it only between reads that are far apart.
+ */
+void perfring_counters_follow_cpus(struct perfring_counters *counters);
 
 /* Whether the command has ended; or, with none, all the pids and tids. It does not wait. */
 bool perfring_counters_ended(struct perfring_counters *counters);

@@ -162,10 +162,10 @@ static uint64_t read_counters(void)
 }
 
 /* Returns false once counting is over. Signals come only inside ppoll(), so that none is missed. */
-static bool sleep_until(uint64_t time, bool target_can_end)
+static bool sleep_until(uint64_t time, bool must_look)
 {
 	struct pollfd end = { .fd = perfring_counters_fd(&counters), .events = POLLIN };
-	const uint64_t longest = end.fd < 0 && target_can_end ? END_CHECK_TIME : 3600 * SECOND;
+	const uint64_t longest = must_look ? END_CHECK_TIME : 3600 * SECOND;
 	sigset_t all, usual;
 	bool over;
 
@@ -178,6 +178,7 @@ static bool sleep_until(uint64_t time, bool target_can_end)
 		       perfring_counters_ended(&counters);
 		if (over || now >= time)
 			break;
+		perfring_counters_follow_cpus(&counters);
 		ppoll(&end, 1, &(struct timespec){ (time_t)(wait / SECOND), (long)(wait % SECOND) },
 		      &usual);
 	}
@@ -190,6 +191,9 @@ static void count(const struct stat_request *request)
 	const struct perfring_recorder_options *shared = &request->shared.options.recorder;
 	const uint64_t end = shared->duration_ms ? shared->duration_ms * MILLISECOND : NEVER;
 	const uint64_t interval = request->interval;
+	/* Nothing tells of a CPU that returns, or of the end of a target but a command. */
+	const bool must_look =
+		perfring_counters_fd(&counters) < 0 || shared->system_wide || shared->cpus;
 	uint64_t elapsed = 0;
 	bool goes_on;
 
@@ -197,8 +201,7 @@ static void count(const struct stat_request *request)
 		/* On the beat, however late the last one was. */
 		const uint64_t next = interval ? (elapsed / interval + 1) * interval : NEVER;
 
-		goes_on = sleep_until(MIN(next, end),
-				      shared->command || shared->pids || shared->tids);
+		goes_on = sleep_until(MIN(next, end), must_look);
 		elapsed = read_counters();
 		if (interval)
 			request->print(&counters, true, elapsed);
@@ -213,7 +216,7 @@ static void count(const struct stat_request *request)
 			say("%s ran and counted nothing: its PMU is silent; see 'perfring doctor'",
 			    counters.counter[i].name);
 	if (counters.cpu_stopped)
-		say("a CPU went offline, and was not counted from then on");
+		say("a CPU went offline or came online; up to 50 ms after its return may be uncounted");
 }
 
 static int run(struct arguments *arguments)

@@ -126,7 +126,6 @@ static int prepare_process(struct perfring_counters *counters,
 		const int error =
 			perfring_command_fork(&counters->state->command, options->command);
 
-		counters->state->runs_command = true;
 		if (error)
 			return perfring_fail_errno(&counters->diagnosis, error, "cannot fork");
 	}
@@ -165,6 +164,7 @@ static int open_in(struct perfring_counters *counters,
 		return -ENOMEM;
 	*counters->state = (struct perfring_counting){
 		.target.kind = target_of(options),
+		.has_cpu_list = options->cpus,
 		.keeps_spare_fds = !options->raise_fd_limit,
 		.allows_unsupported = options->allow_unsupported,
 		.command = { .socket = -1, .exit_fd = -1, .status = -1 },
@@ -231,9 +231,11 @@ static uint64_t time_between(uint64_t earlier, uint64_t later)
 /* Returns 1; 0 for a pinned event that was evicted; or a negative errno. */
 static int read_by_system_call(const struct perfring_counter_slot *slot, struct perfring_count *now)
 {
-	const ssize_t size = read(slot->fd, now, sizeof(*now));
 	struct perfring_count presence;
+	ssize_t size;
 
+	*now = (struct perfring_count){ 0 };
+	size = slot->fd < 0 ? (ssize_t)sizeof(*now) : read(slot->fd, now, sizeof(*now));
 	if (size <= 0)
 		return size ? -errno : 0;
 	if (slot->absence_fd < 0)
@@ -307,6 +309,7 @@ int perfring_counters_read(struct perfring_counters *counters)
 
 	if (!state)
 		return perfring_fail(&counters->diagnosis, -EBADF, "the counters are not open");
+	perfring_counters_follow_cpus(counters);
 	own_thread = pthread_equal(state->owner_thread, pthread_self());
 	for (uint32_t i = 0; i < counters->count; i++)
 		counters->counter[i].total = counters->counter[i].delta =
@@ -346,7 +349,7 @@ bool perfring_counters_ended(struct perfring_counters *counters)
 
 	if (!state)
 		return true;
-	if (PERFRING_CONFIG_COMMAND && state->runs_command)
+	if (PERFRING_CONFIG_COMMAND && state->command.is_used)
 		return perfring_command_ended(&state->command);
 	return PERFRING_CONFIG_ATTACH && state->target.kind == PERFRING_TARGET_TASKS &&
 	       perfring_target_has_ended(&state->target);
@@ -366,7 +369,7 @@ void perfring_counters_close(struct perfring_counters *counters)
 		return;
 	forked = getpid() != state->owner;
 	perfring_counting_close_slots(state, !forked);
-	if (PERFRING_CONFIG_COMMAND && state->runs_command) {
+	if (PERFRING_CONFIG_COMMAND && state->command.is_used) {
 		counters->command_stopped = !forked && perfring_command_end(&state->command);
 		counters->command_status = state->command.status;
 		perfring_command_close(&state->command);

@@ -163,13 +163,29 @@ static int judge_refusal(const struct group *group, const struct perfring_event 
 	return perfring_fail_errno(diagnosis, error, "cannot count %s", event->name);
 }
 
+/* A CPU that has come back has its slots already. */
+static struct perfring_counter_slot *place_for(const struct group *group, uint32_t index)
+{
+	const struct perfring_counting *state = group->counters->state;
+	struct perfring_counter_slot *const end = state->slots + state->slot_count;
+
+	for (struct perfring_counter_slot *slot = state->slots;
+	     group->thread == PERFRING_ANY_THREAD && slot < end; slot++)
+		if (slot->fd < 0 && slot->cpu == group->cpu && slot->counter == index)
+			return slot;
+	return end;
+}
+
 static int open_slot(struct group *group, uint32_t index)
 {
 	struct perfring_counting *state = group->counters->state;
 	struct perfring_event *event = &state->list.events[index];
-	struct perfring_counter_slot slot = { .absence_fd = -1, .counter = index };
+	struct perfring_counter_slot slot = { .cpu = group->cpu,
+					      .absence_fd = -1,
+					      .counter = index };
+	struct perfring_counter_slot *place = place_for(group, index);
 
-	if (state->slot_count == state->slot_capacity)
+	if (place == state->slots + state->slot_capacity)
 		return -ENOMEM;
 	if (group->thread != PERFRING_ANY_THREAD && group->cpu != ANY_CPU) {
 		slot.absence_fd = open_absence(group, event);
@@ -180,8 +196,7 @@ static int open_slot(struct group *group, uint32_t index)
 	if ((slot.fd == -ENOENT || slot.fd == -EINVAL) && perfring_drop_pmu_type(&event->attr))
 		slot.fd = open_permitted(group, event);
 	if (slot.fd < 0) {
-		if (slot.absence_fd >= 0)
-			close(slot.absence_fd);
+		perfring_close(slot.absence_fd);
 		return judge_refusal(group, event, slot.fd);
 	}
 	/* With no locked memory left for the page, read() serves. */
@@ -191,7 +206,9 @@ static int open_slot(struct group *group, uint32_t index)
 
 		slot.control = page == MAP_FAILED ? NULL : page;
 	}
-	state->slots[state->slot_count++] = slot;
+	if (place == state->slots + state->slot_count)
+		state->slots[state->slot_count++] = slot;
+	place->fd = slot.fd;
 	if (PERFRING_CONFIG_TRACEPOINTS &&
 	    perfring_tracepoint_set_filter(&state->list, event, slot.fd))
 		return perfring_tracepoint_explain(&state->list, event, PERFRING_BAD_FILTER,
@@ -249,18 +266,38 @@ static int open_group(struct group *group)
 	return error;
 }
 
+static bool next_group(struct group *group)
+{
+	const struct perfring_event_list *list = &group->counters->state->list;
+
+	group->first = group->end;
+	if (group->first == list->count)
+		return false;
+	group->end +=
+		list->events[group->first].group_size ? list->events[group->first].group_size : 1;
+	return true;
+}
+
+void perfring_counting_open_cpu(struct perfring_counters *counters, uint32_t cpu)
+{
+	struct group group = { .counters = counters,
+			       .thread = PERFRING_ANY_THREAD,
+			       .last_try = true };
+
+	perfring_cpus_add(&counters->state->cpus, cpu);
+	while (next_group(&group))
+		if (runs_on(&group, cpu))
+			open_on_cpu(&group, (int)cpu);
+	counters->diagnosis.text[0] = '\0';
+}
+
 int perfring_counting_open_thread(struct perfring_counters *counters, int thread, bool last_try)
 {
-	const struct perfring_event_list *list = &counters->state->list;
 	struct group group = { .counters = counters, .thread = thread, .last_try = last_try };
 	int error = 0;
 
-	for (; !error && group.first < list->count; group.first = group.end) {
-		const uint32_t size = list->events[group.first].group_size;
-
-		group.end = group.first + (size ? size : 1);
+	while (!error && next_group(&group))
 		error = open_group(&group);
-	}
 	return error;
 }
 
@@ -271,8 +308,7 @@ void perfring_counting_close_slots(struct perfring_counting *state, bool unmap)
 
 		if (slot->control && unmap)
 			munmap(slot->control, (size_t)sysconf(_SC_PAGESIZE));
-		if (slot->absence_fd >= 0)
-			close(slot->absence_fd);
-		close(slot->fd);
+		perfring_close(slot->absence_fd);
+		perfring_close(slot->fd);
 	}
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What lies behind struct perfring_counters. */
-#ifndef PERFRING_LINUX_COUNTING_H
-#define PERFRING_LINUX_COUNTING_H
+#ifndef PERFRING_LINUX_COUNTERS_STATE_H
+#define PERFRING_LINUX_COUNTERS_STATE_H
 
 #include <perfring/counters.h>
 #include <pthread.h>
@@ -15,7 +15,8 @@
 struct perfring_counter_slot {
 	struct perfring_count first, last;
 	struct perfring_ring_control *control; /* or NULL */
-	int fd;
+	int fd;				       /* -1 while its CPU has no events */
+	int cpu;
 	/*
 	 * For a thread on one CPU; otherwise -1. The event is enabled while the thread runs
 	 * elsewhere, which would pass for multiplexing. This software event measures that time.
@@ -29,13 +30,12 @@ struct perfring_counting {
 	struct perfring_target target;
 	struct perfring_cpus cpus; /* those chosen */
 	uint32_t online_count;
-	bool keeps_spare_fds, allows_unsupported;
+	bool has_cpu_list, keeps_spare_fds, allows_unsupported;
 
 	struct perfring_counter_slot *slots;
 	size_t slot_count, slot_capacity;
 
 	struct perfring_command command;
-	bool runs_command;
 	int owner;
 	pthread_t owner_thread;
 };
@@ -50,6 +50,9 @@ int perfring_counting_attach(struct perfring_counters *counters, struct perfring
  * and -EAGAIN if it changed under a group that was half open, both without a diagnosis.
  */
 int perfring_counting_open_thread(struct perfring_counters *counters, int thread, bool last_try);
+
+/* Opens what it can on a CPU that has come online, and leaves no diagnosis. */
+void perfring_counting_open_cpu(struct perfring_counters *counters, uint32_t cpu);
 
 void perfring_counting_close_slots(struct perfring_counting *state, bool unmap);
 
