@@ -192,10 +192,9 @@ static bool next_of_tasks(struct perfring_proc *proc)
 
 bool perfring_proc_next(struct perfring_proc *proc, struct perfring_record *record)
 {
-	bool has_next =
-		PERFRING_CONFIG_KERNEL_MAPS && proc->kernel_records_left && repeat_kernel_map(proc);
+	bool has_next = proc->kernel_records_left && repeat_kernel_map(proc);
 
-	if (PERFRING_CONFIG_KERNEL_MAPS && !has_next && proc->topics & PERFRING_PROC_KERNEL) {
+	if (!has_next && proc->topics & PERFRING_PROC_KERNEL) {
 		has_next = next_module_or_kernel(proc);
 		if (!has_next)
 			proc->topics &= ~(unsigned int)PERFRING_PROC_KERNEL;

@@ -102,8 +102,7 @@ __attribute__((cold)) static int start(struct perfring_stage *stage, struct perf
 	struct snapshot *self = (struct snapshot *)stage;
 	unsigned int topics = PERFRING_PROC_NAMES | PERFRING_PROC_MAPS;
 
-	perfring_for_each_event(event, setup->sampler) if (PERFRING_CONFIG_KERNEL_MAPS &&
-							   !event->attr.exclude_kernel) topics |=
+	perfring_for_each_event(event, setup->sampler) if (!event->attr.exclude_kernel) topics |=
 		PERFRING_PROC_KERNEL;
 	perfring_describe_target(&self->proc, &setup->sampler->target, topics, 0);
 	self->is_starting = true;
