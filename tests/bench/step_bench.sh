@@ -8,7 +8,7 @@ readonly modes=(plain copies unwind rotation flight compress emitter late+unwind
 
 for _ in $(runs 5); do
 	for mode in "${modes[@]}"; do
-		"$PROGRAMS/sdk_steps" "$mode" out.data 2200 >stdout
+		"$PROGRAMS/sdk_steps" "$mode" out.data 1200 >stdout
 		read -r us _ <stdout
 		note "$mode" step_us "$us"
 		rm -f out.data*
