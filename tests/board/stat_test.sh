@@ -3,18 +3,25 @@
 # Counters on arm64's emulated PMU, which has seven of them and counts a cycle each nanosecond.
 . tests/support/guest.sh
 
+# Counts are compared with times only where time follows the guest's instructions.
 boot() {
-	in_guest <<-'END'
+	in_guest --icount <<-'END'
 		cycles() { yes cycles | head -n "$1" | xargs | tr ' ' ,; }
-		busy() { "$PERFRING" stat "$@" --duration 1 -- sh -c 'while :; do :; done'; }
-		status() { "$@" 2>&1 || echo "status $?"; }
+		busy() { "$PERFRING" stat "$@" --duration 0.15 -- sh -c 'while :; do :; done'; }
 
 		busy -j -e task-clock,cycles >whole.json
 		busy -j -e "task-clock,$(cycles 14)" >crowded.json
 		busy -e "$(cycles 14)" >crowded
-		"$PERFRING" stat -e "$(cycles 8 | sed 's/cycles/&:D/g')" sleep 0.1 >pinned
+	END
+	in_guest <<-'END'
+		cycles() { yes cycles | head -n "$1" | xargs | tr ' ' ,; }
+		status() { "$@" 2>&1 || echo "status $?"; }
+
+		"$PERFRING" stat -e "$(cycles 8 | sed 's/cycles/&:D/g')" true >pinned
 		status "$PERFRING" stat -e "{$(cycles 8)}" true >large-group
+		cut -d ' ' -f 1 /proc/uptime >uptimes
 		"$PERFRING" stat -j -a -e cpu-clock,cycles --duration 0.5 >all.json
+		cut -d ' ' -f 1 /proc/uptime >>uptimes
 		"$PERFRING" stat -j -C 1 -e page-faults taskset 2 "$PROGRAMS/faults" 500 |
 			tail -n 1 >there.json
 		"$PERFRING" list >listed
@@ -83,10 +90,10 @@ multiplexed_counts_are_scaled_and_marked() {
 	assert_equal "$(grep -cE '^ +[0-9]+ +cycles +\([0-9.]+%\)$' crowded)" 14
 }
 
+# Each ran for a part of the time, and scaling would make both the whole.
 the_rows_of_two_pmus_add_up() {
 	holds two.json '.events | (.[1:] | map(.name) | sort) == ["big/cycles/", "little/cycles/"]
-		and all(.value > 0 and .percent_running == 100)
-		and ((.[1].value + .[2].value) / .[0].raw | . > 0.8 and . < 1.2)'
+		and (.[1:] | all(.value > 0 and .value == .raw)) and all(.percent_running == 100)'
 }
 
 what_does_not_fit_is_named() {
@@ -96,7 +103,10 @@ what_does_not_fit_is_named() {
 }
 
 whole_cpus_are_counted() {
-	holds all.json '.events[1].value > 0 and (.events[0].raw / .elapsed | . > 1.5 and . < 2.1)'
+	local longest
+
+	longest=$(jq -s '(.[1] - .[0] + 0.02) * 1e9' uptimes)
+	holds all.json ".events[1].value > 0 and (.events[0].raw / 2 | . > 0.45e9 and . < $longest)"
 	holds there.json '.events[0].value | . >= 1500 and . < 2000'
 }
 
