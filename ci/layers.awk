@@ -85,7 +85,7 @@ FNR == 1 {
 		check_private(word[2])
 	else if (word[2] ~ /^perfring\//)
 		check_use(word[2], layer_of_file("sdk/include/" word[2]))
-	else
+	else if (FILENAME != "sdk/src/base/compat.h") # It fills in the headers of every layer.
 		check_use(word[2], (word[2] in external) ? external[word[2]] : "base")
 }
 

@@ -3,7 +3,6 @@
  * Profiles itself, and puts a BPF program's records among its samples, until COUNT have come.
  * Usage: bpf_timeline PINNED_MAP FILE COUNT
  */
-#include <linux/bpf.h>
 #include <perfring/bpf_ring.h>
 #include <perfring/layout.h>
 #include <perfring/recorder.h>
@@ -57,12 +56,17 @@ static unsigned long forward(struct perfring_bpf_ring *ring)
 	return count;
 }
 
+/* libbpf's bpf_obj_get(), spelled out for toolchains that predate <linux/bpf.h>. */
+#ifndef SYS_bpf
+#define SYS_bpf (-1)
+#endif
+#define BPF_OBJ_GET 7
+
 static int open_pinned(const char *path)
 {
-	static union bpf_attr attr;
+	const uint64_t request = (uintptr_t)path;
 
-	attr.pathname = (uintptr_t)path;
-	return (int)syscall(SYS_bpf, BPF_OBJ_GET, &attr, sizeof(attr));
+	return (int)syscall(SYS_bpf, BPF_OBJ_GET, &request, sizeof(request));
 }
 
 static int fail(const char *reason)

@@ -11,6 +11,8 @@ cold :=
 hot :=
 include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk
 
+if-accepted = $(shell $(CC) -Werror $1 -E - </dev/null >/dev/null 2>&1 && echo $1)
+
 # What the target needs of every compile, and of every link.
 ifdef CONFIG_ARCH_CORTEX_M
 target-cflags := -ffreestanding -mthumb \
@@ -18,7 +20,8 @@ target-cflags := -ffreestanding -mthumb \
 target-ldflags := -nostdlib
 LDLIBS ?= -lgcc
 else
-target-cflags := -fPIC -fno-semantic-interposition $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-fno-plt)
+target-cflags := -fPIC $(call if-accepted,-fno-semantic-interposition) \
+		 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),$(call if-accepted,-fno-plt))
 endif
 
 # The compiler would take the folder's name from PWD, with the links that the prefix map lacks.
@@ -27,7 +30,6 @@ export PWD := $(CURDIR)
 warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wformat=2 \
 	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
-if-accepted = $(shell $(CC) -Werror $1 -E - </dev/null >/dev/null 2>&1 && echo $1)
 # Without gcc's two optimizations, its code is smaller still.
 smallest := $(or $(call if-accepted,-Oz),-Os) \
 	    $(call if-accepted,-fno-caller-saves -fno-move-loop-invariants)
@@ -35,8 +37,8 @@ unpadded := $(call if-accepted,$(addprefix -fno-align-,functions jumps labels lo
 optimize := $(if $(CONFIG_OPTIMIZE_FOR_SIZE),$(smallest),-O2)
 cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-fno-asynchronous-unwind-tables) -g \
 	  $(target-cflags) -fno-strict-aliasing -ffunction-sections \
-	  -fdata-sections $(call quote,-ffile-prefix-map=$(CURDIR)=.) \
-	  $(call quote,-ffile-prefix-map=$(O)/=build/) $(warnings) $(CFLAGS)
+	  -fdata-sections $(call quote,-fdebug-prefix-map=$(CURDIR)=.) \
+	  $(call quote,-fdebug-prefix-map=$(O)/=build/) $(warnings) $(CFLAGS)
 ldflags := $(target-ldflags) -Wl,--gc-sections,--as-needed,--build-id $(LDFLAGS)
 # What libdw's own archive needs depends on how it was built.
 static-libs = $(if $(CONFIG_LINES),$(shell $(PKG_CONFIG) --static --libs-only-l libdw 2>/dev/null))

@@ -64,7 +64,7 @@ a_fragment_switches_off_part_of_a_whole_config() {
 a_missing_library_is_named() {
 	mkdir hide
 	echo "$1" >hide/liburing.h
-	refused 'liburing 2.3 or later: install it .Debian: liburing-dev' CPPFLAGS="-I$PWD/hide"
+	refused 'liburing 0.4 or later: install it .Debian: liburing-dev' CPPFLAGS="-I$PWD/hide"
 }
 
 a_bad_toolchain_is_named() {

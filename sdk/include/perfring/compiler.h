@@ -36,7 +36,7 @@
 #define PERFRING_MUST_CHECK __attribute__((warn_unused_result))
 
 /* Fails the build of a call to what is configured out. Else the link would, and say less. */
-#if __has_attribute(error)
+#if !defined(__clang__) || __clang_major__ >= 14
 #define PERFRING_UNAVAILABLE(reason) __attribute__((error(reason)))
 #else
 #define PERFRING_UNAVAILABLE(reason)

@@ -14,7 +14,7 @@ static inline bool perfring_cpu_mask_has(const struct perfring_cpu_mask *mask, u
 {
 	const uint32_t byte = cpu / 8 ^ (PERFRING_BIG_ENDIAN ? mask->word_size - 1U : 0);
 
-	return mask->words[mask->word_size - 4 + byte] >> cpu % 8 & 1;
+	return mask->words[mask->word_size - 4U + byte] >> cpu % 8 & 1;
 }
 
 /*

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Writes one event's records into a perf.data file through io_uring. It is all inline: link with
- * liburing 2.1 or later, and no archive. See docs/rings.md, also about its thread.
+ * liburing, and no archive. See docs/rings.md, also about its thread.
  *
  * The caller's buffer is a circle of slots. Each goes out as one write, and once that has ended, a
  * new header takes it in. So a program that dies or fills its disk leaves a file that opens.

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/compat.h"
+
 /* A fuzzer poisons the memory. Only what is taken is opened, with a gap behind each piece. */
 #ifdef PERFRING_POISONED_ARENA
 #include <sanitizer/asan_interface.h>
@@ -26,7 +28,7 @@ void *perfring_arena_take(struct perfring_arena *arena, size_t count, size_t siz
 	void *taken = arena->next;
 	size_t bytes;
 
-	if (!taken || __builtin_mul_overflow(count, size, &bytes) || bytes > arena->left)
+	if (!taken || PERFRING_PRODUCT_OVERFLOWS(count, size, &bytes) || bytes > arena->left)
 		return NULL;
 	ASAN_UNPOISON_MEMORY_REGION(taken, bytes);
 	if (perfring_align8(bytes) < arena->left)

@@ -6,6 +6,8 @@
 #include <perfring/compiler.h>
 #include <string.h>
 
+#include "base/compat.h"
+
 struct perfring_span {
 	const char *at, *end;
 };
@@ -69,9 +71,10 @@ static inline bool perfring_span_number(struct perfring_span span, unsigned int 
 				  : letter >= 'a' && letter <= 'f' ? letter - 'a' + 10
 								   : 16;
 
-		if (digit >= (int)base || __builtin_mul_overflow(*number, base, number) ||
-		    __builtin_add_overflow(*number, digit, number))
+		if (digit >= (int)base || PERFRING_PRODUCT_OVERFLOWS(*number, base, number) ||
+		    *number > UINT64_MAX - (uint64_t)digit)
 			return false;
+		*number += (uint64_t)digit;
 	}
 	return span.at < span.end;
 }

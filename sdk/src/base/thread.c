@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compat.h"
+
 #define STACK_SIZE (256UL * 1024)
 
 /* The kernel's struct sched_attr, which few C libraries declare. */
@@ -19,11 +21,6 @@ struct scheduling {
 	uint64_t flags;
 	uint64_t parameters[4];
 };
-
-#ifndef SYS_sched_setattr /* Linux 3.14 */
-#define SYS_sched_getattr (-1)
-#define SYS_sched_setattr (-1)
-#endif
 
 #define POLICY_DEADLINE 6U
 #define FLAG_RESET_ON_FORK 1U

@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/compat.h"
+
 void perfring_buffer_add(struct perfring_buffer *buffer, const void *bytes, size_t size)
 {
 	if (!size || buffer->failed)
 		return;
 	if (size > buffer->capacity - buffer->size) {
-		char *larger = reallocarray(buffer->bytes, 2, buffer->size + size);
+		char *larger = perfring_reallocarray(buffer->bytes, 2, buffer->size + size);
 
 		buffer->failed = !larger;
 		if (!larger)

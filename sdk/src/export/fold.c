@@ -120,7 +120,8 @@ static int measure_stacks(const struct folding *folding)
 		     at = tree[at].caller)
 			frames++;
 		folded->stacks[i].depth = 1 + frames;
-		if (__builtin_add_overflow(total, 1 + frames, &total))
+		total += 1 + frames;
+		if (total <= frames)
 			return -ENOMEM;
 	}
 	folded->all_words = calloc(total, sizeof(*folded->all_words));

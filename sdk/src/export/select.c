@@ -66,7 +66,8 @@ static void weigh(struct perfring_export *source)
 		const uint64_t period = entry->samples ? entry->period / entry->samples : 0;
 
 		source->samples += entry->samples;
-		overflows |= __builtin_add_overflow(source->period, entry->period, &source->period);
+		source->period += entry->period;
+		overflows |= source->period < entry->period;
 		periods_differ |= entry->periods_differ || (i && period != last_period);
 		last_period = period;
 	}

@@ -144,7 +144,7 @@ uint64_t perfring_file_preamble(struct perfring_writer *writer,
 		writer->feature_mask |= 1U << feature;
 		writer->table[writer->table_size / sizeof(*writer->table)] =
 			(struct perfring_section){ start, out.size - start };
-		writer->table_size += sizeof(*writer->table);
+		writer->table_size += (uint32_t)sizeof(*writer->table);
 	}
 	payload_size = out.size - writer->table->offset;
 	out.copy = NULL;

@@ -19,7 +19,8 @@ linux-$(CONFIG_DOCTOR) += $(addprefix doctor/,doctor.c pmu.c sampling.c trial.c 
 linux-$(and $(CONFIG_DOCTOR),$(CONFIG_IO_URING)) += doctor/uring.c
 lib-y += $(addprefix sdk/src/linux/,$(linux-y))
 libs-$(CONFIG_IO_URING) += -luring
-libs-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT)) += -lpthread
+# Before glibc 2.34 it has even calls that need no second thread, such as pthread_sigmask().
+libs-y += $(if $(linux-y),-lpthread)
 
 cold += $(addprefix sdk/src/linux/,doctor/% events/% sink/% targets/%)
 cold += $(addprefix sdk/src/linux/rings/,attach.c hotplug.c never_fired.c open.c refusal.c sampler.c)

@@ -69,7 +69,7 @@ static const char *compression_fault(Elf *elf)
 		if (!(header.sh_flags & SHF_COMPRESSED) || !gelf_getchdr(section, &packed) ||
 		    elf_compress(section, 0, 0) >= 0)
 			continue;
-		return packed.ch_type == PERFRING_ELF_ZSTD
+		return packed.ch_type == ELFCOMPRESS_ZSTD
 			       ? "libdw cannot decompress its zstd sections; use elfutils 0.189 or "
 				 "later, or objcopy --decompress-debug-sections"
 			       : "its compressed debug sections are damaged";

@@ -3,14 +3,17 @@
 
 #include <stdlib.h>
 
+#include "base/compat.h"
+
 #define FIRST_CAPACITY 64U
 #define CAPACITY_MAX (1U << 30)
 
 bool perfring_index_grow(struct perfring_index *index, size_t item_size)
 {
 	const uint32_t capacity = index->capacity ? 2 * index->capacity : FIRST_CAPACITY;
-	void *items =
-		capacity <= CAPACITY_MAX ? reallocarray(index->items, capacity, item_size) : NULL;
+	void *items = capacity <= CAPACITY_MAX
+			      ? perfring_reallocarray(index->items, capacity, item_size)
+			      : NULL;
 	struct perfring_index_slot *slots =
 		items ? calloc(2 * (size_t)capacity, sizeof(*slots)) : NULL;
 

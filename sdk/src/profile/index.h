@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/compat.h"
+
 struct perfring_index_slot {
 	uint32_t hash, number; /* the item's, plus one; 0 if the slot is free */
 };
@@ -18,7 +20,9 @@ void perfring_index_free(struct perfring_index *index);
 /* Before one more is added to a plain list: it grows when `count` reaches a power of two. */
 static inline void *perfring_with_room(void *list, uint32_t count, size_t size)
 {
-	return count & (count - 1) ? list : reallocarray(list, count ? 2 * (size_t)count : 1, size);
+	return count & (count - 1)
+		       ? list
+		       : perfring_reallocarray(list, count ? 2 * (size_t)count : 1, size);
 }
 
 /* A key has just been stored field by field. A wider load would have to wait for those stores. */

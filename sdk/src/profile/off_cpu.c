@@ -2,6 +2,7 @@
 /* A task that leaves its CPU gives a context-switch sample, if any, and then a switch record. */
 #include <perfring/off_cpu.h>
 
+#include "base/compat.h"
 #include "profile/gaps.h"
 #include "profile/state.h"
 
@@ -199,7 +200,7 @@ static int keep_stack(struct perfring_profile *profile, struct task *task,
 	    perfring_profile_callers(profile, record->event, sample, &depth, &task->cookie))
 		return -ENOMEM;
 	depth -= depth == PERFRING_FRAMES_MAX; /* for the label */
-	frames = reallocarray(task->frames, depth, sizeof(*frames));
+	frames = perfring_reallocarray(task->frames, depth, sizeof(*frames));
 	if (!frames)
 		return -ENOMEM;
 	task->frames = memcpy(frames, profile->state->chain, depth * sizeof(*frames));

@@ -9,10 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* From <linux/openat2.h>, which older toolchains lack. The call has this number on nearly all. */
-#ifndef SYS_openat2
-#define SYS_openat2 437
-#endif
+#include "base/compat.h"
+
+/* From <linux/openat2.h>, which older toolchains lack. */
 #define OPEN_IN_ROOT 0x10
 
 bool perfring_next_root(const struct perfring_search *search, uint32_t *index,

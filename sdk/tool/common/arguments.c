@@ -77,7 +77,10 @@ bool parse_size(const char *text, uint64_t unit, uint64_t max, uint64_t *bytes)
 			return false;
 		unit = 1ULL << 10 * (suffix - suffixes);
 	}
-	return !__builtin_mul_overflow(*bytes, unit, bytes) && *bytes <= max;
+	if (*bytes > max / unit)
+		return false;
+	*bytes *= unit;
+	return true;
 }
 
 uint64_t number_value(const struct arguments *arguments, uint64_t max)

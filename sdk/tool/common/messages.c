@@ -86,6 +86,11 @@ void *allocated(void *memory)
 	return memory;
 }
 
+void *resized(void *items, size_t count, size_t size)
+{
+	return allocated(count <= SIZE_MAX / size ? realloc(items, count * size) : NULL);
+}
+
 void *reserve_up_to(size_t *size)
 {
 	const size_t least = 1 << 20;

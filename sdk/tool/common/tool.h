@@ -46,6 +46,9 @@ void die_if_filtered(void);
 /* Returns `memory`, or dies if it is NULL. */
 void *allocated(void *memory);
 
+/* reallocarray(), which old C libraries lack. Dies if there is no memory. */
+void *resized(void *items, size_t count, size_t size);
+
 /*
  * Address space that costs nothing until it is touched. Under a limit it takes less, and leaves as
  * much again for others.

@@ -37,8 +37,7 @@ void leave_out(struct rewriting *rewriting, uint64_t count, const char *format, 
 			return;
 		}
 	}
-	rewriting->losses =
-		allocated(reallocarray(rewriting->losses, rewriting->loss_count + 1, sizeof(loss)));
+	rewriting->losses = resized(rewriting->losses, rewriting->loss_count + 1, sizeof(loss));
 	rewriting->losses[rewriting->loss_count++] = loss;
 }
 

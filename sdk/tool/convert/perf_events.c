@@ -48,7 +48,7 @@ static void index_ids(struct rewriting *rewriting)
 
 	for (uint32_t i = 0; i < count; i++)
 		total += rewriting->events[i].id_count;
-	owners = allocated(reallocarray(rewriting->owners, total + 1, sizeof(*owners)));
+	owners = resized(rewriting->owners, total + 1, sizeof(*owners));
 	total = 0;
 	for (uint32_t i = 0; i < count; i++)
 		for (uint32_t k = 0; k < rewriting->events[i].id_count; k++)

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -139,6 +139,22 @@ static void judge(struct perfring_check *check, const struct survey *survey)
 	}
 }
 
+static int find_interpreter(struct dl_phdr_info *program, size_t size, void *found)
+{
+	(void)size;
+	for (size_t i = 0; i < program->dlpi_phnum; i++)
+		*(bool *)found |= program->dlpi_phdr[i].p_type == PT_INTERP;
+	return 1; /* The other objects are libraries. */
+}
+
+static bool is_dynamic(void)
+{
+	bool found = false;
+
+	dl_iterate_phdr(find_interpreter, &found);
+	return found;
+}
+
 void check_unwind_tables(struct perfring_check *check, struct symbols *symbols, uint32_t pid,
 			 char *const *files)
 {
@@ -153,8 +169,7 @@ void check_unwind_tables(struct perfring_check *check, struct symbols *symbols, 
 		read_named_tables(&survey, *files);
 	/* A static perfring has no C library of the board's, but the shell that runs it may. */
 	if (!pid)
-		read_mapped_tables(&survey, (uint32_t)(getauxval(AT_BASE) ? getpid() : getppid()),
-				   true);
+		read_mapped_tables(&survey, (uint32_t)(is_dynamic() ? getpid() : getppid()), true);
 	else if (!read_mapped_tables(&survey, pid, false))
 		die("cannot read the maps of process %" PRIu32 ": %s", pid, strerror(errno));
 	judge(check, &survey);

@@ -45,8 +45,8 @@ static void add_logged(struct branch *branch, const struct perfring_branch_count
 	while (place < branch->logged_count && branch->logged[place].name != name)
 		place++;
 	if (place == branch->logged_count) {
-		branch->logged = allocated(reallocarray(branch->logged, ++branch->logged_count,
-							sizeof(*branch->logged)));
+		branch->logged =
+			resized(branch->logged, ++branch->logged_count, sizeof(*branch->logged));
 		branch->logged[place] = (struct logged_event){ name, 0 };
 	}
 	branch->logged[place].count += logged->count;

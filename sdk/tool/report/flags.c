@@ -143,13 +143,13 @@ static bool take_tree(struct report_flags *flags, struct arguments *arguments)
 
 static void add_name(struct name_list *list, const char *name)
 {
-	list->names = allocated(reallocarray(list->names, list->count + 1, sizeof(*list->names)));
+	list->names = resized(list->names, list->count + 1, sizeof(*list->names));
 	list->names[list->count++] = name;
 }
 
 static void add_range(struct range_list *list, struct range range)
 {
-	list->ranges = allocated(reallocarray(list->ranges, list->count + 1, sizeof(range)));
+	list->ranges = resized(list->ranges, list->count + 1, sizeof(range));
 	list->ranges[list->count++] = range;
 }
 

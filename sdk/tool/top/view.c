@@ -278,9 +278,9 @@ void top_draw(const struct top *top)
 		.top = top,
 		.event = top_shown_event(top),
 		.span = top->view.accumulate ? TOP_SHOWN_TOTAL : TOP_SHOWN_INTERVAL,
-		.size = top->on_screen ? screen_size() : (struct screen_size){ 0, PLAIN_COLUMNS },
 	};
 
+	frame.size = top->on_screen ? screen_size() : (struct screen_size){ 0, PLAIN_COLUMNS };
 	gather(&frame);
 	draw_event(&frame);
 	draw_state(&frame);

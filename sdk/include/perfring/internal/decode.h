@@ -270,7 +270,9 @@ static inline void perfring_sample_clear(struct perfring_sample *sample)
 {
 	const size_t piece = 64, whole = sizeof(*sample) / piece * piece;
 
+#if __GNUC__ >= 8 || defined(__clang__)
 #pragma GCC unroll 8
+#endif
 	for (size_t at = 0; at < whole; at += piece)
 		__builtin_memset((char *)sample + at, 0, piece);
 	__builtin_memset((char *)sample + whole, 0, sizeof(*sample) - whole);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Carries out writes and syncs through io_uring, several at a time and in the order that sink.h
- * describes. It is all inline, and needs only liburing 2.1 and Linux 5.6. The library's io_uring
+ * describes. It is all inline, and needs only liburing and Linux 5.6. The library's io_uring
  * sink is this queue on a thread of its own.
  *
  * One thread makes every call. The kernel runs completions and the ring's teardown on that thread,
@@ -148,8 +148,11 @@ PERFRING_MUST_CHECK static inline int perfring_uring_queue_open(struct perfring_
 								bool seekable)
 {
 	struct io_uring *ring = &queue->ring;
-	int result = io_uring_queue_init(PERFRING_URING_QUEUE_DEPTH + 1, ring, 0);
+	struct io_uring_params params;
+	int result;
 
+	__builtin_memset(&params, 0, sizeof(params));
+	result = io_uring_queue_init_params(PERFRING_URING_QUEUE_DEPTH + 1, ring, &params);
 	queue->count = 0;
 	queue->first_error = 0;
 	queue->seekable = seekable;
@@ -158,8 +161,8 @@ PERFRING_MUST_CHECK static inline int perfring_uring_queue_open(struct perfring_
 		return result;
 	/* A submission that comes to nothing finds a filter that allows rings but not their use. */
 	perfring_uring_issue(queue, NULL, -1, IORING_OP_NOP);
-	result = ring->features & IORING_FEAT_RW_CUR_POS ? io_uring_submit_and_wait(ring, 1)
-							 : -ENOSYS;
+	result = params.features & IORING_FEAT_RW_CUR_POS ? io_uring_submit_and_wait(ring, 1)
+							  : -ENOSYS;
 	if (result >= 0) {
 		io_uring_cq_advance(ring, 1);
 		result = io_uring_ring_dontfork(ring);

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compat.h"
 #include "base/diagnose.h"
 #include "linux/counters/state.h"
 #include "linux/events/denial.h"

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/compat.h"
 #include "linux/doctor/doctor.h"
 #include "linux/events/denial.h"
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compat.h"
 #include "base/procfs.h"
 #include "linux/doctor/doctor.h"
 #include "linux/events/denial.h"

@@ -8,6 +8,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/compat.h"
+
 #define OBJ_GET_INFO_BY_FD 15
 #define MAP_TYPE_RINGBUF 27U
 #define MAP_OVERWRITES (1U << 19)

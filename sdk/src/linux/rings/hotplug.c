@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 #include "linux/targets/descriptors.h"
 
 /* Each look interrupts every CPU, and over less time a coarse clock could pass for a dead one. */

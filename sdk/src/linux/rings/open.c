@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compat.h"
 #include "base/diagnose.h"
 #include "linux/events/tracepoint.h"
 #include "linux/rings/sampler.h"

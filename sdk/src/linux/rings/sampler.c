@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 
 void perfring_sampler_hang_up(struct perfring_sampler *sampler, int fd)
 {

@@ -5,7 +5,6 @@
 #include <linux/perf_event.h>
 #include <perfring/map_anchor.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -13,6 +12,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/compat.h"
 #include "base/fingerprint.h"
 #include "base/map_marks.h"
 #include "base/procfs.h"
@@ -103,7 +103,7 @@ static bool take_from_elf(struct perfring_record_mmap2 *map, const struct perfri
 /* Tasks of one width share one vDSO. */
 static void identify_vdso(struct perfring_record_mmap2 *map)
 {
-	const uint64_t own = getauxval(AT_SYSINFO_EHDR);
+	const uint64_t own = perfring_getauxval(AT_SYSINFO_EHDR);
 	const int fd = (map->addr > UINT32_MAX) == (own > UINT32_MAX)
 			       ? perfring_open_path("/proc/self/mem")
 			       : -1;
@@ -149,7 +149,7 @@ static int64_t date_of(uint64_t time, const struct perfring_attr *like)
 		.use_clockid = like->use_clockid,
 		.clockid = like->clockid,
 	};
-	const size_t page_size = getauxval(AT_PAGESZ);
+	const size_t page_size = (size_t)getpagesize();
 	const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 	char *ring = mmap(NULL, 2 * page_size, PROT_READ, MAP_SHARED, fd, 0);
 	int64_t date = 0;

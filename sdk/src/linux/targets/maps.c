@@ -18,8 +18,9 @@ char *perfring_parse_map_line(char *line, struct perfring_record_mmap2 *map)
 	map->len = perfring_take_proc_number(&line, 16) - map->addr;
 	if (strnlen(line, 5) < 5)
 		return NULL;
-	map->prot = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
-		    (line[2] == 'x' ? PROT_EXEC : 0);
+	map->prot =
+		(uint32_t)((line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
+			   (line[2] == 'x' ? PROT_EXEC : 0));
 	map->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
 	line += 5;
 	map->pgoff = perfring_take_proc_number(&line, 16);

@@ -4,11 +4,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compat.h"
 #include "base/diagnose.h"
 #include "recorder/store/past.h"
-
-/* Linux 4.7's, which an older toolchain lacks. */
-#define IOC_PAUSE_OUTPUT _IOW('$', 9, uint32_t)
 
 /* What a ring is sized for: a sample's fixed fields, and the frames of a usual stack. */
 #define SAMPLE_SIZE 56U
@@ -45,7 +43,8 @@ static void pause_rings(const struct perfring_sampler *sampler, bool paused)
 {
 	for (uint32_t i = 0; sampler->overwrites && i < sampler->cpu_count; i++)
 		if (sampler->rings[i].mapping)
-			ioctl(sampler->rings[i].fd, IOC_PAUSE_OUTPUT, (unsigned long)paused);
+			ioctl(sampler->rings[i].fd, PERF_EVENT_IOC_PAUSE_OUTPUT,
+			      (unsigned long)paused);
 }
 
 static void freeze(struct perfring_store *store)

@@ -8,11 +8,9 @@
 
 #include <elf.h>
 
+#include "base/compat.h"
 #include "symbol/state.h"
 #include "symbol/unpack/unpack.h"
-
-/* Older C libraries lack ELFCOMPRESS_ZSTD. */
-#define PERFRING_ELF_ZSTD 2
 
 struct perfring_elf_section {
 	uint32_t index, name, type, link;

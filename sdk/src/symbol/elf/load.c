@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Gives an image the symbols of its ELF file and its debug file. */
 #include <string.h>
-#include <sys/auxv.h>
 
 #include "symbol/search.h"
 
@@ -54,7 +53,7 @@ static bool has_lines(struct perfring_elf *elf)
 bool perfring_open_own_vdso(const struct perfring_search *search,
 			    struct perfring_memory_source *memory, struct perfring_elf *elf)
 {
-	const uintptr_t start = getauxval(AT_SYSINFO_EHDR);
+	const uintptr_t start = perfring_getauxval(AT_SYSINFO_EHDR);
 	const struct perfring_build_id *wanted = &search->entry->image.build_id;
 
 	perfring_memory_source_init(memory, (const void *)start, sizeof(Elf64_Ehdr)); /* NOLINT */

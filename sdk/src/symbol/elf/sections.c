@@ -53,9 +53,9 @@ bool perfring_elf_find_debug_section(struct perfring_elf *elf, const char *name,
 
 	packed->offset += header_size;
 	packed->size -= header_size;
-	packed->packing = type == ELFCOMPRESS_ZLIB    ? PERFRING_PACKED_ZLIB
-			  : type == PERFRING_ELF_ZSTD ? PERFRING_PACKED_ZSTD
-						      : PERFRING_PACKED_OTHERWISE;
+	packed->packing = type == ELFCOMPRESS_ZLIB   ? PERFRING_PACKED_ZLIB
+			  : type == ELFCOMPRESS_ZSTD ? PERFRING_PACKED_ZSTD
+						     : PERFRING_PACKED_OTHERWISE;
 	packed->unpacked_size = is_old_form ? perfring_load(header + 4, 8, !PERFRING_BIG_ENDIAN)
 					    : PERFRING_ELF_FIELD(elf, header, Chdr, ch_size);
 	return packed->unpacked_size;
