@@ -2,10 +2,10 @@
 lib-$(or $(CONFIG_WRITER),$(CONFIG_READER)) += $(addprefix sdk/src/base/,arena.c diagnose.c)
 lib-$(or $(CONFIG_EVENTS),$(CONFIG_READER)) += sdk/src/base/event_names.c
 lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += $(addprefix sdk/src/base/,clock.c \
-						  elf_header.c fingerprint.c procfs.c)
+						  elf_header.c fingerprint.c mapped_inode.c procfs.c)
 lib-$(CONFIG_RECORDER) += sdk/src/base/make_record.c
 lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c
 lib-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT),$(CONFIG_PROFILER)) += sdk/src/base/thread.c
 
-cold += $(addprefix sdk/src/base/,diagnose.c elf_header.c fingerprint.c make_record.c procfs.c \
-	thread.c)
+cold += $(addprefix sdk/src/base/,diagnose.c elf_header.c fingerprint.c make_record.c \
+	mapped_inode.c procfs.c thread.c)

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/fingerprint.h"
+#include "base/mapped_inode.h"
 #include "symbol/search.h"
 
 bool perfring_same_build(const struct perfring_build_id *id, const struct perfring_build_id *other)
@@ -59,7 +60,7 @@ static bool is_other_inode(const struct perfring_inode *recorded, int fd, const 
 	long generation = 0;
 
 	/* A writer that does not know the generation puts 0, and perf inject --jit puts 1. */
-	return status->st_ino != recorded->number ||
+	return perfring_mapped_inode(fd, status) != recorded->number ||
 	       (recorded->generation > 1 && !perfring_mark_of(recorded->generation) &&
 		status->st_dev == makedev(recorded->major, recorded->minor) &&
 		!ioctl(fd, FS_IOC_GETVERSION, &generation) &&

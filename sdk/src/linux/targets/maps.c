@@ -9,6 +9,7 @@
 
 #include "base/elf_header.h"
 #include "base/map_marks.h"
+#include "base/mapped_inode.h"
 #include "base/procfs.h"
 
 /* "start-end rwxp offset major:minor inode   path". */
@@ -39,11 +40,10 @@ static int open_inode(int folder, const char *path, uint64_t inode, struct stat 
 
 	/* Look first, as opening a device can have effects; and again, as it may just be replaced.
 	 */
-	if (fstatat(folder, path, status, 0) || !S_ISREG(status->st_mode) ||
-	    status->st_ino != inode)
+	if (fstatat(folder, path, status, 0) || !S_ISREG(status->st_mode))
 		return -1;
 	fd = perfring_open_at(folder, path);
-	if (fd < 0 || (!fstat(fd, status) && status->st_ino == inode))
+	if (fd < 0 || (!fstat(fd, status) && perfring_mapped_inode(fd, status) == inode))
 		return fd;
 	close(fd);
 	return -1;

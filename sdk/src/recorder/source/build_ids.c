@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Gives each map the means to tell its file from another build, where the kernel has not. */
+#include "base/mapped_inode.h"
 #include "linux/targets/build_id.h"
 #include "recorder/setup.h"
 
@@ -22,8 +23,12 @@ static int identify(void *context)
 static int next(struct perfring_stage *stage, struct perfring_record *record)
 {
 	struct build_ids *self = (struct build_ids *)stage;
-	const int result = perfring_peek(stage);
+	int result;
 
+	/* perf would take such a map for the file's first, and unwind by the wrong addresses. */
+	while ((result = perfring_peek(stage)) > 0 && stage->held.type == PERFRING_RECORD_MMAP2 &&
+	       perfring_is_inode_probe(stage->held.mmap2))
+		stage->holds = false;
 	if (result <= 0)
 		return result;
 	if (stage->held.type == PERFRING_RECORD_MMAP2 && stage->held.data != self->map &&
