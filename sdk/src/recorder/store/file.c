@@ -2,6 +2,7 @@
 #include "recorder/store/file.h"
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/diagnose.h"
@@ -137,6 +138,20 @@ __attribute__((cold)) static int measure(void *context)
 	return check_name(file);
 }
 
+/* A file system that compresses counts data at its full size until that is written back. */
+static int measure_synced(void *context)
+{
+	struct perfring_file_store *file = context;
+
+	if (file->storage.margin) {
+		perfring_slots_submit(&file->writer);
+		perfring_slots_reclaim(&file->writer, 0);
+		syscall(SYS_syncfs, file->fd);
+	}
+	file->is_last_look = true;
+	return measure(file);
+}
+
 static bool fits(const struct perfring_file_store *file, uint32_t size)
 {
 	const struct perfring_writer *writer = &file->writer;
@@ -164,7 +179,7 @@ int perfring_file_store_begin(struct perfring_file_store *file,
 		return perfring_fail(diagnosis, error,
 				     "with several events, a pipe allows 4087 threads times CPUs: "
 				     "write to a file");
-	if (!error && !measure(file) && !fits(file, 1) &&
+	if (!error && !measure(file) && !fits(file, 1) && !measure_synced(file) && !fits(file, 1) &&
 	    perfring_file_store_declare_full(file) == -ENOSPC)
 		error = -ENOSPC;
 	return perfring_file_store_account(file, error);
@@ -179,8 +194,10 @@ __attribute__((cold)) static int look_for_room(struct perfring_file_store *file,
 		return PERFRING_LEFT_OUT;
 	if (error || fits(file, size))
 		return perfring_file_store_account(file, error);
-	return file->is_measured ? perfring_file_store_declare_full(file)
-				 : perfring_ask(file->status, measure, file);
+	if (!file->is_measured)
+		return perfring_ask(file->status, measure, file);
+	return file->is_last_look ? perfring_file_store_declare_full(file)
+				  : perfring_ask(file->status, measure_synced, file);
 }
 
 static int add(struct perfring_file_store *file, const struct perfring_record *record)
@@ -195,7 +212,7 @@ static int add(struct perfring_file_store *file, const struct perfring_record *r
 	perfring_count(&file->status->summary, record);
 	file->has_unsafe_records = true;
 	file->round_has_records = !perfring_is_marker(record);
-	file->is_measured = false;
+	file->is_measured = file->is_last_look = false;
 	return 0;
 }
 
@@ -299,8 +316,8 @@ int perfring_file_store_write(struct perfring_file_store *file,
 		}
 		if (result != PERFRING_CHORE)
 			return result;
+		result = file->status->chore(file);
 		file->status->chore = NULL;
-		result = measure(file);
 		if (result)
 			return result;
 	}

@@ -23,6 +23,7 @@ struct perfring_file_store {
 	/* These are file.c's. */
 	uint64_t size_limit; /* for the records */
 	bool is_measured;    /* since the last record */
+	bool is_last_look;   /* and with all records written back */
 	bool has_unsafe_records, round_has_records, is_flush_due;
 	uint32_t checkpoint_ms, flush_ms;		/* the intervals */
 	uint32_t clock_ms, checkpoint_time, flush_time; /* in ticks' ms */

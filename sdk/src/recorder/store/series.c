@@ -59,6 +59,23 @@ static int check_folder(void *context)
 	return 0;
 }
 
+static void init_storage(struct perfring_file_store *file,
+			 const struct perfring_recorder_options *options)
+{
+	const int folder = file->folder.fd;
+	const struct perfring_name name = perfring_name_with(&file->folder, ".", ".probe");
+	int probe = -1;
+
+	if (perfring_is_on_overlay(folder)) {
+		unlinkat(folder, name.text, 0);
+		probe = openat(folder, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			       PERFRING_FILE_MODE);
+		unlinkat(folder, name.text, 0);
+	}
+	perfring_storage_init(&file->storage, options, folder, probe);
+	perfring_close(probe);
+}
+
 /* What a crash has left is part of the series, and may tell why it came. */
 static int open_folder(struct perfring_series_state *series,
 		       const struct perfring_recorder_options *options)
@@ -88,7 +105,7 @@ static int open_folder(struct perfring_series_state *series,
 	if (error)
 		return error;
 
-	perfring_storage_init(&file->storage, options, folder->fd);
+	init_storage(file, options);
 	series->dated = (struct perfring_dated_files){
 		.folder = folder,
 		.max_count = series->options.max_files,

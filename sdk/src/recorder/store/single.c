@@ -141,7 +141,7 @@ int perfring_add_single_file(struct perfring_setup *setup)
 	error = options->path ? open_file(single, options->path) : 0;
 	if (error)
 		return error;
-	perfring_storage_init(&file->storage, options, file->storage.fd);
+	perfring_storage_init(&file->storage, options, file->storage.fd, file->fd);
 	return perfring_file_store_open_sink(file, options, options->path ? file->fd : options->fd,
 					     options->path && !lseek(file->fd, 0, SEEK_CUR));
 }

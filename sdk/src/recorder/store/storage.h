@@ -20,12 +20,13 @@ struct perfring_storage {
 	uint64_t memory_cap;	    /* for all our files, if they lie in RAM; or 0 */
 	uint64_t earlier;	    /* bytes of this recording's earlier files */
 	uint64_t kept;		    /* and of the series' files that are there, from any run */
-	enum perfring_limit limit;  /* the nearest, when it was last measured */
+	uint32_t margin;	   /* on raw flash, the free bytes that it takes to finish a file */
+	enum perfring_limit limit; /* the nearest, when it was last measured */
 };
 
-/* `fd` is a plain file or a folder, or else -1. */
+/* `fd` is a plain file or a folder, or else -1. On an overlay, it needs an empty file there too. */
 void perfring_storage_init(struct perfring_storage *storage,
-			   const struct perfring_recorder_options *options, int fd);
+			   const struct perfring_recorder_options *options, int fd, int empty_file);
 
 /* The bytes that a file may have in all, of which `stored` are there now. */
 uint64_t perfring_storage_measure(struct perfring_storage *storage, uint64_t stored);
@@ -34,5 +35,6 @@ uint64_t perfring_storage_measure(struct perfring_storage *storage, uint64_t sto
 bool perfring_hides_old_blocks(int fd);
 
 bool perfring_is_on_fat(int fd);
+bool perfring_is_on_overlay(int fd);
 
 #endif
