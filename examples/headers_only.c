@@ -37,13 +37,16 @@ static void check(int result, const char *what)
 static void start_sampling(void)
 {
 	const size_t size = perfring_ring_mapping_size(65536, (size_t)sysconf(_SC_PAGESIZE));
+	struct timespec tick;
 	void *mapping;
 	int fd;
 
 	event.attr.size = sizeof(event.attr);
 	event.attr.type = PERFRING_TYPE_SOFTWARE;
 	event.attr.config = PERFRING_SW_CPU_CLOCK;
-	event.attr.sample_period = 1000000; /* ns */
+	/* In ns. Without high-resolution timers, the kernel samples at most once a tick. */
+	clock_getres(CLOCK_MONOTONIC, &tick);
+	event.attr.sample_period = tick.tv_nsec > 1000000 ? (uint64_t)tick.tv_nsec : 1000000;
 	event.attr.sample_type = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_TIME;
 	event.attr.exclude_kernel = true;
 

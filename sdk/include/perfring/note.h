@@ -26,7 +26,8 @@ enum perfring_note {
 	PERFRING_NOTE_EMITTER_DAMAGED = 1 << 15,
 	PERFRING_NOTE_MEMORY_SHORT = 1 << 16,
 	PERFRING_NOTE_SHORT_TASKS = 1 << 17,
-	PERFRING_NOTES_END = 1 << 18,
+	PERFRING_NOTE_TICK_SAMPLING = 1 << 18,
+	PERFRING_NOTES_END = 1 << 19,
 };
 
 /* One line that gives the note's cause and remedy (CONFIG_PERFRING_RECORDER). The text is static.

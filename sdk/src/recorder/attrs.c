@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "linux/events/tracepoint.h"
 #include "recorder/setup.h"
 
@@ -29,8 +30,24 @@ static uint16_t max_stack_of(const struct perfring_recorder_options *options)
 	return unwinds || limit > UINT16_MAX ? PERFRING_NO_MAX_STACK : (uint16_t)limit;
 }
 
-static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_options *options)
+/* Where timers fire only on the tick, the file gets the fixed period that a sample stands for. */
+static void fit_to_tick(struct perfring_attr *attr, struct perfring_sampler *sampler)
 {
+	if (!perfring_samples_ticks(sampler, attr))
+		return;
+	if (attr->freq)
+		attr->sample_period = 1000000000U / attr->sample_freq;
+	attr->freq = sampler->changes_period = false;
+	if (attr->sample_period < sampler->tick_ns) {
+		attr->sample_period = sampler->tick_ns;
+		*sampler->notes |= PERFRING_NOTE_TICK_SAMPLING;
+	}
+}
+
+static void set_rate(struct perfring_attr *attr, const struct perfring_setup *setup)
+{
+	const struct perfring_recorder_options *options = setup->options;
+
 	if (perfring_is_tracepoint(attr) && !attr->sample_period && !options->period &&
 	    !options->frequency)
 		attr->sample_period = 1;
@@ -41,6 +58,7 @@ static void set_rate(struct perfring_attr *attr, const struct perfring_recorder_
 	if (!attr->sample_period)
 		attr->sample_freq = perfring_copies_stacks(options) ? PERFRING_STACK_COPY_FREQUENCY
 								    : PERFRING_DEFAULT_FREQUENCY;
+	fit_to_tick(attr, setup->sampler);
 	/* With a PERIOD field, a software event ignores a fixed period and samples each time. */
 	attr->sample_type &= ~PERFRING_SAMPLE_PERIOD;
 	/* That suits a tracepoint: one that counts nanoseconds would give a sample for each. */
@@ -78,15 +96,16 @@ static void set_sample_fields(struct perfring_attr *attr,
 
 /* In a group whose leader's samples read all its counts (:S), the members only count. */
 static void plan_group(struct perfring_event *leader, uint32_t size,
-		       const struct perfring_recorder_options *options)
+		       const struct perfring_setup *setup)
 {
+	const struct perfring_recorder_options *options = setup->options;
 	const bool leader_reads = size > 1 && leader->attr.sample_type & PERFRING_SAMPLE_READ;
 
 	for (uint32_t i = 0; i < size; i++) {
 		struct perfring_attr *attr = &leader[i].attr;
 
 		set_sample_fields(attr, options);
-		set_rate(attr, options);
+		set_rate(attr, setup);
 		if (PERFRING_CONFIG_EVENTS && options->branches & PERFRING_BRANCH_COUNTERS) {
 			leader->group_size = size;
 			leader[i].group_counts_branches = true;
@@ -158,6 +177,7 @@ int perfring_plan_attrs(struct perfring_setup *setup)
 	uint64_t fields = PERFRING_SAMPLE_IP | PERFRING_SAMPLE_TID | PERFRING_SAMPLE_TIME;
 	uint64_t read_format = PERFRING_FORMAT_ID | PERFRING_FORMAT_LOST;
 
+	setup->sampler->tick_ns = perfring_timer_tick();
 	plan_sideband(&list->events->attr, options);
 	if (switches)
 		plan_switches(list);
@@ -193,7 +213,7 @@ int perfring_plan_attrs(struct perfring_setup *setup)
 		size = PERFRING_CONFIG_EVENTS && list->events[i].group_size
 			       ? list->events[i].group_size
 			       : 1;
-		plan_group(&list->events[i], size, options);
+		plan_group(&list->events[i], size, setup);
 		/*
 		 * Events on running tasks are opened enabled: a later ioctl can miss a thread that
 		 * is being forked, which then never fires.

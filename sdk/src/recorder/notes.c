@@ -44,6 +44,8 @@ const char *perfring_note_text(enum perfring_note note)
 		return "the rings or the history were shrunk to fit the available memory";
 	case PERFRING_NOTE_SHORT_TASKS:
 		return "the rate was raised while tasks were short; a chosen rate stays fixed";
+	case PERFRING_NOTE_TICK_SAMPLING:
+		return "the kernel has no high-resolution timers, so CPU time is sampled on its tick";
 	case PERFRING_NOTE_EMITTER_DAMAGED:
 		return PERFRING_CONFIG_EMITTER
 			       ? "the emitter's ring had records that were damaged, never committed or of no listed layout: they count as lost"

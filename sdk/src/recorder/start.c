@@ -109,6 +109,8 @@ static int open_events(struct perfring_setup *setup)
 		error = perfring_sampler_attach(sampler);
 	summary->ring_size = sampler->ring_size;
 	summary->frequency = attr->freq ? (uint32_t)attr->sample_freq : 0;
+	if (perfring_samples_ticks(sampler, attr))
+		summary->frequency = (uint32_t)(1000000000U / attr->sample_period);
 	return error;
 }
 

@@ -22,7 +22,8 @@ static void print_note(enum perfring_note note, const struct perfring_summary *s
 			    : "kernel functions will have no names");
 	else if (note == PERFRING_NOTE_RING_SHRUNK)
 		say("%s (now %s a CPU)", text, size_text(summary->ring_size).text);
-	else if (note == PERFRING_NOTE_FREQUENCY_LOWERED && summary->frequency)
+	else if (note & (PERFRING_NOTE_FREQUENCY_LOWERED | PERFRING_NOTE_TICK_SAMPLING) &&
+		 summary->frequency)
 		say("%s (now %" PRIu32 " Hz)", text, summary->frequency);
 	else if (note == PERFRING_NOTE_EVENT_SILENT)
 		say("%s: %s", summary->silent, text);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/procfs.h"
 #include "linux/doctor/doctor.h"
 #include "linux/rings/sampler.h"
@@ -115,8 +116,19 @@ void perfring_check_sample_rate(struct perfring_exam *exam)
 {
 	struct perfring_check *check = &exam->checks[PERFRING_CHECK_SAMPLE_RATE];
 	struct perfring_event event = perfring_trial_clock();
+	const uint32_t tick = perfring_timer_tick();
 	uint32_t highest = 0;
 
+	if (tick) {
+		perfring_check_fail(
+			check,
+			"give the kernel CONFIG_HIGH_RES_TIMERS and a one-shot timer, and "
+			"boot it without highres=off",
+			"there are no high-resolution timers: CPU time is sampled only on "
+			"the kernel's tick, at %u Hz",
+			(1000000000U + tick / 2) / tick);
+		return;
+	}
 	event.attr.freq = true;
 	for (uint32_t bit = 1U << 30; bit; bit >>= 1) {
 		int error;

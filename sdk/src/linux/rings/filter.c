@@ -56,6 +56,14 @@ static void follow_thread(struct perfring_sampler *sampler, const struct perfrin
 		ring->last_tid = 0;
 }
 
+static bool is_spare_tick(const struct perfring_sampler *sampler,
+			  const struct perfring_record *record, uint64_t time)
+{
+	return perfring_samples_ticks(sampler, &record->event->attr) &&
+	       record->type == PERFRING_RECORD_SAMPLE &&
+	       time % record->event->attr.sample_period >= sampler->tick_ns;
+}
+
 bool perfring_filter_passes(struct perfring_sampler *sampler, struct perfring_cpu_ring *ring,
 			    const struct perfring_record *record)
 {
@@ -66,11 +74,11 @@ bool perfring_filter_passes(struct perfring_sampler *sampler, struct perfring_cp
 		return true;
 	if (sampler->has_children && origin->pid != (uint32_t)*sampler->target.ids)
 		return false;
-	if (!sampler->may_duplicate || (int32_t)origin->tid <= 0)
-		return true;
-	if (is_duplicate(sampler, ring, record, origin->tid))
-		return false;
-	if (record->type == PERFRING_RECORD_FORK || record->type == PERFRING_RECORD_EXIT)
-		follow_thread(sampler, record);
-	return true;
+	if (sampler->may_duplicate && (int32_t)origin->tid > 0) {
+		if (is_duplicate(sampler, ring, record, origin->tid))
+			return false;
+		if (record->type == PERFRING_RECORD_FORK || record->type == PERFRING_RECORD_EXIT)
+			follow_thread(sampler, record);
+	}
+	return !is_spare_tick(sampler, record, origin->time);
 }

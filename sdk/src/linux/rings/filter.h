@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Keeps out what the kernel records unasked: forked children before Linux 5.13, and duplicates.
+ * Keeps out what the kernel records unasked: forked children before Linux 5.13, the ticks between a
+ * clock event's samples (see perfring_samples_ticks()), and duplicates.
  *
  * A thread that starts during the attach may or may not have inherited its creator's events, and
  * the kernel does not say. It gets its own to be sure. If it had, those are duplicates for good, in

@@ -182,6 +182,8 @@ static void fit_to_ring(struct perfring_attr *attr, const struct perfring_sample
 		make_dummy(attr);
 		return;
 	}
+	if (perfring_samples_ticks(sampler, attr))
+		attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id = false;
 	attr->comm = attr->comm_exec = attr->task = false;
 	if (PERFRING_CONFIG_UNWINDER && sampler->stack_size)

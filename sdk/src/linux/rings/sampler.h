@@ -12,6 +12,7 @@
 #include <perfring/internal/record_limit.h>
 #include <perfring/note.h>
 
+#include "base/event_names.h"
 #include "base/make_record.h"
 #include "linux/events/syntax.h"
 #include "linux/targets/target.h"
@@ -63,6 +64,7 @@ struct perfring_sampler {
 	bool keeps_spare_fds;
 	bool overwrites;     /* the rings of samples are written backward, and wake nobody */
 	bool changes_period; /* see perfring_sampler_set_period() */
+	uint32_t tick_ns;    /* the kernel's tick, if it has no high-resolution timers; or 0 */
 	uint32_t *notes;
 	struct perfring_diagnosis *diagnosis;
 	/* Gives a record of a reopened event the ids of the file, and its event. May be NULL. */
@@ -112,6 +114,17 @@ static inline struct perfring_descriptor *
 perfring_descriptors_of(const struct perfring_sampler *sampler, const struct perfring_event *event)
 {
 	return sampler->descriptors + (event->ids - sampler->ids);
+}
+
+/*
+ * Without high-resolution timers, a clock event fires only on the kernel's tick, later than its
+ * period says. So it is opened to fire on each, and the filter keeps one tick in each period.
+ */
+static inline bool perfring_samples_ticks(const struct perfring_sampler *sampler,
+					  const struct perfring_attr *attr)
+{
+	return sampler->tick_ns &&
+	       (!PERFRING_CONFIG_EVENTS || (perfring_is_clock(attr) && attr->sample_period));
 }
 
 static inline bool perfring_overwrites(const struct perfring_sampler *sampler)
