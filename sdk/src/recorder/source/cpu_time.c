@@ -190,7 +190,8 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 	if (perfring_is_marker(&stage->held) && !cpu->is_read && needs_reading(cpu))
 		return perfring_ask(cpu->status, read_count, cpu);
 	cpu->is_read = false;
-	follow(cpu, &stage->held);
+	if (!perfring_is_marker(&stage->held))
+		follow(cpu, &stage->held);
 	return perfring_pass(stage, record);
 }
 
