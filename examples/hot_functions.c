@@ -77,7 +77,8 @@ int main(void)
 	    perfring_recorder_start(&recorder, &options, recorder_memory, sizeof(recorder_memory)) <
 		    0)
 		goto failed;
-	while (clock() < CLOCKS_PER_SEC && perfring_recorder_step(&recorder) > 0) {
+	for (const clock_t end = clock() + CLOCKS_PER_SEC;
+	     clock() < end && perfring_recorder_step(&recorder) > 0;) {
 		heavy();
 		light();
 	}

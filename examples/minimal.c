@@ -22,7 +22,8 @@ int main(int argc, char **argv)
 	if (perfring_recorder_start(&recorder, &options, memory, sizeof(memory)) < 0)
 		goto failed;
 
-	while (clock() < CLOCKS_PER_SEC && perfring_recorder_step(&recorder) > 0)
+	for (const clock_t end = clock() + CLOCKS_PER_SEC;
+	     clock() < end && perfring_recorder_step(&recorder) > 0;)
 		work();
 
 	if (perfring_recorder_finish(&recorder) < 0)

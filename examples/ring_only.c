@@ -63,7 +63,7 @@ int main(void)
 		return 1;
 	}
 
-	while (clock() < CLOCKS_PER_SEC / 4) {
+	for (const clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;) {
 		work();
 		samples += count_samples(&ring);
 	}
