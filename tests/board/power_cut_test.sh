@@ -6,9 +6,10 @@
 
 PATH=$PATH:/usr/sbin:/sbin
 
-format_ext4() {
+# format_ext DISK FILE_SYSTEM
+format_ext() {
 	mkdir root && cp earlier root/data
-	mkfs.ext4 -qF -b 4096 -E nodiscard -d root "$1"
+	mke2fs -t "$2" -qF -b 4096 -E nodiscard -d root "$1"
 }
 
 format_vfat() {
@@ -16,7 +17,7 @@ format_vfat() {
 	mcopy -i "$1" earlier ::data
 }
 
-recover_ext4() {
+recover_ext() {
 	e2fsck -fy "$1" || (($? == 1))
 	debugfs -R "rdump / $2" "$1"
 }
@@ -36,7 +37,7 @@ record_until_cut() {
 
 	mkdir -p job && cd job
 	in_guest --cpus 1 --disk "$1" --cut-at CUT >../log <<-END
-		modprobe -a virtio_blk $2
+		modprobe -a virtio_blk ${2/ext?/ext4}
 		mount -t $2 $([[ $2 != vfat ]] || echo -o iocharset=ascii) /dev/vda /mnt
 		if [ $(($3 / 2 % 2)) = 1 ]; then
 			echo 1 | tee /proc/sys/vm/dirty_writeback_centisecs /proc/sys/vm/dirty_expire_centisecs
@@ -57,20 +58,21 @@ record_until_cut() {
 power_cuts_lose_nothing_that_was_safe() {
 	local trials=2 trial safe covered=0
 
+	[[ $1 != ext3 || ${LONG:-} == 1 ]] || skip_optional "LONG=1 runs it"
 	use_board arm64
 	need_perf_events
 	need_perf
-	need_tool mkfs.ext4 e2fsck debugfs mkfs.vfat mcopy
-	[[ ${LONG:-} != 1 ]] || trials=50
+	need_tool mke2fs e2fsck debugfs mkfs.vfat mcopy
+	[[ ${LONG:-} != 1 ]] || trials=$((50 / ${TEST_ROUNDS_DIVISOR:-1}))
 	"$PROGRAMS/sdk_numbered_faults" earlier 1 100 >/dev/null
 	until [[ -e blank ]] && (($(stat -c %s blank) > 24 << 20)); do cat earlier >>blank; done
 	truncate -s 24M blank
-	"format_$1" blank
+	"format_${1%[0-9]}" blank "$1"
 	for ((trial = 0; trial < trials; trial++)); do
 		echo "trial $trial:$(words_for "$trial")"
 		rm -rf run && mkdir run && cp blank disk
 		record_until_cut "$PWD/disk" "$1" "$trial"
-		"recover_$1" disk run >/dev/null
+		"recover_${1%[0-9]}" disk run >/dev/null
 		judge_survivors run 2 log
 		((safe == 0 || ++covered))
 	done
@@ -78,4 +80,5 @@ power_cuts_lose_nothing_that_was_safe() {
 }
 
 run_case power_cuts_lose_nothing_that_was_safe ext4
+run_case power_cuts_lose_nothing_that_was_safe ext3
 run_case power_cuts_lose_nothing_that_was_safe vfat
