@@ -190,6 +190,27 @@ a_replaced_output_is_an_error() {
 	assert_equal "$(<out.data)" other
 }
 
+# As logrotate does with "create".
+a_series_dates_no_other_programs_file() {
+	need_perf_events
+	expect_status 1 "${record[@]}" "${rotating[@]}" -- sh -c 'mv out.data moved; echo other >out.data'
+	assert_contains stderr 'put a file in the place of out.data'
+	assert_equal "$(echo out.data*)" out.data
+	assert_equal "$(<out.data)" other
+	expect_status 0 "$PERFRING" info -i moved
+}
+
+# As logrotate does with "copytruncate".
+an_emptied_file_of_a_series_is_an_error() {
+	need_perf_events
+	# shellcheck disable=SC2016 # The command's own variable.
+	expect_status 1 "${record[@]}" "${rotating[@]}" -- sh -c '
+		until "$0" info -i out.data >/dev/null 2>&1; do :; done
+		: >out.data' "$PERFRING"
+	assert_contains stderr 'has emptied out.data'
+	assert_equal "$(echo out.data*)" out.data
+}
+
 a_bad_path_is_named() {
 	need_perf_events
 	touch plain
@@ -223,3 +244,5 @@ done
 run_case a_removed_output_is_an_error folder/out.data
 run_case a_removed_output_is_an_error folder/out.data "${rotating[@]}"
 run_case a_replaced_output_is_an_error
+run_case a_series_dates_no_other_programs_file
+run_case an_emptied_file_of_a_series_is_an_error

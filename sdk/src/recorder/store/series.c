@@ -254,7 +254,7 @@ int perfring_series_begin(struct perfring_series_state *series, bool is_hidden)
 	int error;
 
 	file->fd = openat(file->folder.fd, name_of(series, is_hidden).text,
-			  O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PERFRING_FILE_MODE);
+			  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PERFRING_FILE_MODE);
 	if (file->fd < 0)
 		return failed(series, "create the next file beside");
 	*(file->store.uring ? &file->uring.fd : &file->plain.fd) = file->fd;
@@ -286,6 +286,7 @@ static void set_aside(struct perfring_series_state *series)
 	struct perfring_file_store *file = series->file;
 
 	series->ended_fd = file->fd;
+	series->ended_data_offset = file->writer.data_offset;
 	series->ended_is_hidden = series->is_hidden;
 	series->ended_is_empty = !series->samples && !series->has_switches;
 	series->ended = (struct perfring_series_file){
@@ -316,15 +317,40 @@ int perfring_series_end(struct perfring_series_state *series)
 	return perfring_file_store_account(series->file, error);
 }
 
+/* A program such as logrotate may have emptied the ended file, or put another in its place. */
+static int check_ended(const struct perfring_series_state *series, const char *name)
+{
+	struct perfring_file_store *file = series->file;
+	const uint64_t start = series->ended_data_offset;
+	struct perfring_header first = { 0 };
+	struct stat ours, named;
+
+	if (!fstat(series->ended_fd, &ours) && !fstatat(file->folder.fd, name, &named, 0) &&
+	    ours.st_ino != named.st_ino)
+		return perfring_fail(&file->status->diagnosis, -ENOENT,
+				     "another program has put a file in the place of %s",
+				     series->path);
+	/* The size does not tell: our next write restores it, with zeros before. */
+	if (!file->writer.error && series->ended.bytes > start &&
+	    pread(series->ended_fd, &first, sizeof(first), (off_t)start) >= 0 && !first.size)
+		return perfring_fail(&file->status->diagnosis, -EIO,
+				     "a file is lost: another program has emptied %s",
+				     series->path);
+	return 0;
+}
+
 /* One that has failed is whole as far as its last checkpoint, and gets its name too. */
 static int name_ended(void *context)
 {
 	struct perfring_series_state *series = context;
 	struct perfring_file_store *file = series->file;
 	const struct perfring_name from = name_of(series, series->ended_is_hidden);
+	const int error = check_ended(series, from.text);
 	const int close_error = close(series->ended_fd) && errno != EINTR ? -errno : 0;
 
 	series->ended_fd = -1;
+	if (error)
+		return error;
 	series->ended.is_cut_short = file->writer.error || close_error;
 	series->ended_name = name_of(series, false);
 	if (series->ended_is_undated

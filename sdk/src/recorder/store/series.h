@@ -37,6 +37,7 @@ struct perfring_series_state {
 
 	/* The one before it, until it is whole and the program has been told. */
 	int ended_fd;
+	uint64_t ended_data_offset;
 	bool ended_is_hidden, ended_is_empty, ended_is_undated, must_tell;
 	struct perfring_series_file ended;
 	struct perfring_name ended_name;
