@@ -18,7 +18,7 @@ builds_with_integers_at() {
 	build allyesconfig
 	find "$TOP"/{arch,examples,sdk} -name Kconfig -exec awk -v end="$1" '
 		$1 ~ /^(menu)?config$/ { name = $2; sub(/^PERFRING_/, "", name) }
-		$1 == "range" { print name, end == "lowest" ? $2 : $3 }' {} + >values
+		$1 == "range" && !seen[name]++ { print name, end == "lowest" ? $2 : $3 }' {} + >values
 	assert_contains values '^BUFFER_KIB [0-9]+$'
 	while read -r name value; do set_option "$name" "$value"; done <values
 	build
