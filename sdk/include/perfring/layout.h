@@ -25,8 +25,11 @@ PERFRING_BEGIN_DECLS
 /* The layouts of a recording have different numbers, below this. */
 #define PERFRING_LAYOUT_NUMBERS 4096U
 
-/* Added to the number, these give the tracepoint's and the event's. The kernel reaches neither. */
-#define PERFRING_LAYOUT_FIRST_CONFIG 0xf000U
+/*
+ * The tracepoint's config has 16 bits, so perfring's own layouts, from number 4096, are at 0xe000.
+ * The event's id is the number plus the first. The kernel reaches neither.
+ */
+#define PERFRING_LAYOUT_CONFIG(number) (0xf000U ^ (number))
 #define PERFRING_LAYOUT_FIRST_ID (1ULL << 53)
 
 struct perfring_field {
@@ -88,13 +91,23 @@ perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, co
 	sample->stamp = stamp;
 	sample->raw_size =
 		record_size - (uint32_t)offsetof(struct perfring_layout_sample, common_type);
-	sample->common_type = (uint16_t)(PERFRING_LAYOUT_FIRST_CONFIG + number);
+	sample->common_type = (uint16_t)PERFRING_LAYOUT_CONFIG(number);
 	sample->common_flags = sample->common_preempt_count = 0;
 	sample->common_pid = stamp.tid;
 	sample->padding = 0;
 	__builtin_memcpy(sample + 1, fields, size);
 	perfring_emitter_commit(emitter, sample, record_size);
 	return true;
+}
+
+__attribute__((always_inline)) static inline bool
+perfring_emit_fields(const struct perfring_emitter *emitter, uint32_t number, const void *fields,
+		     uint32_t size)
+{
+	const bool fit = perfring_layout_emit(emitter, number, fields, size);
+
+	__asm__ volatile(""); /* after a tail call, the caller's caller would be named */
+	return fit;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types and names. */
@@ -107,33 +120,35 @@ perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, co
 #define PERFRING_DESCRIBE_ARRAY(type, name, count) \
 	{ #type, #name, offsetof(described, name), sizeof(type), count, (type)-1 < (type)1 },
 
-#define PERFRING_LAYOUT(system, name, number, FIELDS)                                              \
-	struct system##_##name {                                                                   \
+#define PERFRING_DEFINE_LAYOUT(tag, function, system, name, number, FIELDS)                        \
+	struct tag {                                                                               \
 		FIELDS(PERFRING_DECLARE_FIELD, PERFRING_DECLARE_ARRAY)                             \
 	};                                                                                         \
 	FIELDS(PERFRING_CHECK_FIELD, PERFRING_CHECK_ARRAY)                                         \
-	PERFRING_STATIC_ASSERT((number) < PERFRING_LAYOUT_NUMBERS &&                               \
-			       PERFRING_LAYOUT_RECORD_SIZE(sizeof(struct system##_##name)) <       \
-				       PERFRING_RECORD_MAX);                                       \
-	__attribute__((always_inline, unused)) static inline bool system##_##name##_emit(          \
-		const struct perfring_emitter *emitter, const struct system##_##name *fields)      \
+	PERFRING_STATIC_ASSERT(PERFRING_LAYOUT_RECORD_SIZE(sizeof(struct tag)) <                   \
+			       PERFRING_RECORD_MAX);                                               \
+	__attribute__((unused)) static inline const struct perfring_layout *function(void)         \
 	{                                                                                          \
-		const bool fit = perfring_layout_emit(emitter, number, fields, sizeof(*fields));   \
-                                                                                                   \
-		__asm__ volatile(""); /* after a tail call, the caller's caller would be named */  \
-		return fit;                                                                        \
-	}                                                                                          \
-	__attribute__((unused)) static inline const struct perfring_layout                         \
-		*system##_##name##_layout(void)                                                    \
-	{                                                                                          \
-		typedef struct system##_##name described;                                          \
+		typedef struct tag described;                                                      \
 		static const struct perfring_field fields[] = { FIELDS(PERFRING_DESCRIBE_FIELD,    \
 								       PERFRING_DESCRIBE_ARRAY) }; \
-		static const struct perfring_layout layout = {                                     \
-			#system, #name, number, sizeof(described), PERFRING_ARRAY_SIZE(fields),    \
-			fields                                                                     \
-		};                                                                                 \
+		static const struct perfring_layout layout = { system,                             \
+							       name,                               \
+							       number,                             \
+							       sizeof(described),                  \
+							       PERFRING_ARRAY_SIZE(fields),        \
+							       fields };                           \
 		return &layout;                                                                    \
+	}
+
+#define PERFRING_LAYOUT(system, name, number, FIELDS)                                             \
+	PERFRING_DEFINE_LAYOUT(system##_##name, system##_##name##_layout, #system, #name, number, \
+			       FIELDS)                                                            \
+	PERFRING_STATIC_ASSERT((number) < PERFRING_LAYOUT_NUMBERS);                               \
+	__attribute__((always_inline, unused)) static inline bool system##_##name##_emit(         \
+		const struct perfring_emitter *emitter, const struct system##_##name *fields)     \
+	{                                                                                         \
+		return perfring_emit_fields(emitter, number, fields, sizeof(*fields));            \
 	}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -143,7 +158,7 @@ static inline void perfring_layout_attr(const struct perfring_layout *layout,
 {
 	__builtin_memset(attr, 0, sizeof(*attr));
 	attr->type = PERFRING_TYPE_TRACEPOINT;
-	attr->config = PERFRING_LAYOUT_FIRST_CONFIG + layout->number;
+	attr->config = PERFRING_LAYOUT_CONFIG(layout->number);
 	attr->sample_period = 1;
 	attr->sample_type = PERFRING_LAYOUT_SAMPLE_TYPE;
 	attr->sample_id_all = true;

@@ -78,6 +78,7 @@
 #if PERFRING_CONFIG_EMITTER
 #include <perfring/layout.h>
 #include <perfring/linux_stamp.h>
+#include <perfring/spans.h>
 #endif
 
 #if PERFRING_CONFIG_PROFILER

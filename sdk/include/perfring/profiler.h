@@ -22,6 +22,7 @@
 #include <perfring/linux_stamp.h>
 #include <perfring/recorder.h>
 #include <perfring/series.h>
+#include <perfring/spans.h>
 #include <perfring/unwinder.h>
 
 PERFRING_BEGIN_DECLS
@@ -47,6 +48,8 @@ struct perfring_profiler_options {
 	uint32_t max_files;
 	/* Of the records that you give to profiler.emitter. The list ends in NULL. [EMITTER] */
 	const struct perfring_layout *const *layouts;
+	/* Take the spans and counters that you give to it: see <perfring/spans.h>. [EMITTER] */
+	bool spans;
 	/* The most of those that the ring and the window are sized for; by default 10,000. */
 	uint32_t records_per_second;
 	int compression_level; /* zstd's, from 1 to 22; 0 for none [COMPRESSOR] */
@@ -76,9 +79,10 @@ struct perfring_profiler {
 	struct perfring_diagnosis diagnosis;
 
 	/*
-	 * For the layouts' emits, from any thread or signal handler. While nothing records, they
-	 * return false. Make the first start before other threads emit. A ring that the profiler
-	 * has mapped stays for its next start, so emits may overlap a finish or a restart.
+	 * For spans and the layouts' emits, from any thread or signal handler. While nothing
+	 * records, they return false. Make the first start before other threads emit. A ring that
+	 * the profiler has mapped stays for its next start, so emits may overlap a finish or a
+	 * restart.
 	 */
 	struct perfring_emitter emitter;
 	/* Read its counts of whole and cut stacks after the finish. */
@@ -157,7 +161,7 @@ perfring_profiler_calls_for(const struct perfring_profiler_options *options)
 		calls.unwinder_init = perfring_unwinder_init;
 	if (PERFRING_CONFIG_MACHINE && (unwinds || options->machine.symbols_size))
 		calls.machine_init = perfring_machine_init;
-	if (options->layouts || recorder.layouts) {
+	if (options->layouts || recorder.layouts || options->spans || recorder.spans) {
 		recorder.emitter = &emitter;
 #ifdef PERFRING_HAS_LINUX_STAMP
 		calls.stamp = perfring_linux_stamp;

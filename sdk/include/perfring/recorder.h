@@ -103,6 +103,7 @@ struct perfring_recorder_options {
 	 */
 	const struct perfring_emitter *emitter;
 	const struct perfring_layout *const *layouts;
+	bool spans; /* take those of <perfring/spans.h> too: three more layouts, of six fields */
 
 	/* Whom to sample. By default: every thread of the calling process, present and future. */
 

@@ -26,7 +26,7 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "COMPRESSOR";
 	if (!PERFRING_CONFIG_SERIES && options->series)
 		return "SERIES";
-	if (!PERFRING_CONFIG_EMITTER && (options->emitter || options->layouts))
+	if (!PERFRING_CONFIG_EMITTER && (options->emitter || options->layouts || options->spans))
 		return "EMITTER";
 	if (!PERFRING_CONFIG_COMMAND && options->command)
 		return "COMMAND";
@@ -61,8 +61,8 @@ static const char *contradiction(const struct perfring_recorder_options *options
 	if (options->ring_size > PERFRING_RING_SIZE_MAX)
 		return "a ring holds at most 1 GiB";
 	if (PERFRING_CONFIG_EMITTER &&
-	    !options->emitter != !(options->layouts && *options->layouts))
-		return "give an emitter and its layouts, or neither";
+	    !options->emitter != !(options->spans || (options->layouts && *options->layouts)))
+		return "give an emitter and its layouts or spans, or neither";
 	if (options->frequency && options->period)
 		return "give a frequency or a period, not both";
 	return NULL;

@@ -125,18 +125,27 @@ static uint64_t most_events(const char *events)
 	return MIN(count, EVENTS_MAX);
 }
 
-static struct layouts measure_layouts(const struct perfring_layout *const *list)
+static void add_layouts(struct layouts *layouts, const struct perfring_layout *const *list)
 {
-	struct layouts layouts = { 0 };
-
-	for (; list && *list; list++, layouts.count++) {
-		layouts.largest = MAX(layouts.largest, PERFRING_LAYOUT_RECORD_SIZE((*list)->size));
+	for (; list && *list; list++, layouts->count++) {
+		layouts->largest =
+			MAX(layouts->largest, PERFRING_LAYOUT_RECORD_SIZE((*list)->size));
 		for (uint32_t i = 0; i < (*list)->field_count; i++) {
 			const struct perfring_field *field = &(*list)->fields[i];
 
-			layouts.fields += strcmp(field->type, "char") ? MAX(field->count, 1U) : 1;
+			layouts->fields += strcmp(field->type, "char") ? MAX(field->count, 1U) : 1;
 		}
 	}
+}
+
+static struct layouts measure_layouts(const struct perfring_recorder_options *options)
+{
+	const struct perfring_layout *const spans[] = { PERFRING_SPAN_LAYOUTS, NULL };
+	struct layouts layouts = { 0 };
+
+	add_layouts(&layouts, options->layouts);
+	if (options->spans)
+		add_layouts(&layouts, spans);
 	return layouts;
 }
 
@@ -325,7 +334,7 @@ static void size_parts(struct perfring_plan *plan, const struct perfring_profile
 {
 	struct perfring_profiler_options *options = &plan->options;
 	struct perfring_recorder_options *recorder = &options->recorder;
-	const struct layouts layouts = measure_layouts(given->recorder.layouts);
+	const struct layouts layouts = measure_layouts(&given->recorder);
 	const uint64_t processes = process_table_size(&given->recorder, board);
 	uint64_t *sizes = plan->sizes;
 
@@ -369,6 +378,7 @@ static struct perfring_profiler_options spell_out(const struct perfring_profiler
 		options.recorder.path = given->path;
 	if (given->layouts)
 		options.recorder.layouts = given->layouts;
+	options.recorder.spans |= given->spans;
 	if (given->window_ms)
 		options.series.window_ms = given->window_ms;
 	if (given->max_files)

@@ -28,7 +28,8 @@ struct perfring_setup {
 	struct perfring_store *observer; /* gets each record that the store has taken */
 
 	struct perfring_recording recording; /* its events are the sampler's, and then any others */
-	uint32_t tick_ms;		     /* the longest time between two ticks, or 0 */
+	const struct perfring_layout *const *layouts; /* of those others; it ends in NULL */
+	uint32_t tick_ms;			      /* the longest time between two ticks, or 0 */
 	/* For the store's writer, if a part needs them: see "file/commit.h". */
 	void (*use_metadata)(struct perfring_writer *writer);
 	void (*use_trimming)(struct perfring_writer *writer);

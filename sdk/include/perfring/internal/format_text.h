@@ -127,7 +127,7 @@ static inline void perfring_tracing_format(struct perfring_output *out,
 
 	perfring_output_text(out, "name: ");
 	perfring_output_text(out, layout->name);
-	perfring_output_decimal(out, "\nID: ", PERFRING_LAYOUT_FIRST_CONFIG + layout->number);
+	perfring_output_decimal(out, "\nID: ", PERFRING_LAYOUT_CONFIG(layout->number));
 	perfring_output_text(out, "\nformat:\n");
 	for (size_t i = 0; i < PERFRING_ARRAY_SIZE(common); i++)
 		perfring_tracing_field(out, &common[i], 0);

@@ -81,8 +81,8 @@ static bool starts_record(const struct perfring_layout_sample *sample, uint32_t 
 	return sample->header.type == PERFRING_RECORD_SAMPLE &&
 	       sample->header.misc == PERFRING_MODE_USER && size >= sizeof(*sample) &&
 	       size <= unread && size % 8 == 0 && sample->raw_size == size - RAW_START &&
-	       number < PERFRING_LAYOUT_NUMBERS &&
-	       sample->common_type == PERFRING_LAYOUT_FIRST_CONFIG + number;
+	       number <= PERFRING_LAYOUT_COUNTER &&
+	       sample->common_type == PERFRING_LAYOUT_CONFIG(number);
 }
 
 static bool find_layout(struct perfring_own_ring *ring, const struct perfring_layout_sample *sample)

@@ -9,7 +9,7 @@
 #ifndef PERFRING_LINUX_RINGS_EMITTER_H
 #define PERFRING_LINUX_RINGS_EMITTER_H
 
-#include <perfring/layout.h>
+#include <perfring/spans.h>
 
 struct perfring_own_ring {
 	struct perfring_emitter emitter;

@@ -238,6 +238,25 @@ static int add_layouts(struct own_records *own, struct perfring_setup *setup)
 	return error ? error : perfring_add_tracing_data(setup);
 }
 
+/* The program's, and then those of spans if it wants them. NULL with no room. */
+static const struct perfring_layout *const *list_layouts(struct perfring_setup *setup)
+{
+	const struct perfring_layout *const spans[] = { PERFRING_SPAN_LAYOUTS, NULL };
+	const struct perfring_layout *const *given = setup->options->layouts;
+	const struct perfring_layout **all;
+	size_t count = 0;
+
+	if (!setup->options->spans)
+		return given;
+	while (given && given[count])
+		count++;
+	all = perfring_arena_take(&setup->arena, count + PERFRING_ARRAY_SIZE(spans),
+				  sizeof(void *));
+	for (size_t i = 0; all && i < count + PERFRING_ARRAY_SIZE(spans); i++)
+		all[i] = i < count ? given[i] : spans[i - count];
+	return all;
+}
+
 int perfring_add_emitter(struct perfring_setup *setup)
 {
 	struct own_records *own = perfring_add_stage(setup, sizeof(*own), next);
@@ -246,14 +265,15 @@ int perfring_add_emitter(struct perfring_setup *setup)
 		return perfring_reject(
 			&setup->status->diagnosis,
 			"the emitter has no ring: call perfring_emitter_init() first");
-	if (!own)
+	setup->layouts = list_layouts(setup);
+	if (!own || !setup->layouts)
 		return -ENOMEM;
 	own->stage.start = start;
 	own->stage.wake = wake;
 	own->status = setup->status;
 	own->sampler = setup->sampler;
 	own->ring.emitter = *setup->options->emitter;
-	own->ring.layouts = setup->options->layouts;
+	own->ring.layouts = setup->layouts;
 	if (!setup->tick_ms)
 		setup->tick_ms = TICK_MS;
 	return add_layouts(own, setup);

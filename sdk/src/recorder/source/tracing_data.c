@@ -75,7 +75,7 @@ static void end_with_strings(struct draft *draft)
 
 int perfring_add_tracing_data(struct perfring_setup *setup)
 {
-	const struct perfring_layout *const *layouts = setup->options->layouts;
+	const struct perfring_layout *const *layouts = setup->layouts;
 	const struct perfring_event_list *list = &setup->sampler->list;
 	struct perfring_arena *arena = &setup->arena;
 	struct draft draft = { .out = { store, &draft, 0 } };
