@@ -36,7 +36,7 @@ agrees_with_the_compiler() {
 
 	judge image without-tables
 	assert_lacks verdicts '^wrong'
-	assert_between "${total[stopped]}" 0 $((total[same] / 5)) "the number of stops without tables"
+	assert_between "${total[stopped]}" 0 $((total[same] / 100)) "the number of stops without tables"
 }
 
 # It mixes the two sets, and has assembly in both. Its mapping symbols say which is which.

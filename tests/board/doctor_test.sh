@@ -182,7 +182,7 @@ a_silent_pmu_is_named() {
 	# The guest has no shared C library, so only a file that is named has tables to read.
 	assert_check json unwind_tables '^true: not tried'
 	assert_check "$SHARED/arm/named.json" unwind_tables \
-		'^false: they cover too little .*-funwind-tables'
+		'^true: stacks get through (9[5-9]|100)% of the calls'
 }
 
 run_case root_lacks_only_a_pmu_and_frame_pointers

@@ -13,7 +13,7 @@ ways_of() {
 	printf "$arch+%s unwinds_whole\n" static+tables+strip static+tables+index+sstrip \
 		dynamic+tables+strip dynamic+tables+sstrip dynamic+g static+g dynamic+tables+clang+strip \
 		static+tables+threads dynamic+tables+threads
-	echo "$arch+dynamic+bare+strip tells_of_missing_tables"
+	[[ $arch == arm ]] || echo "$arch+dynamic+bare+strip tells_of_missing_tables"
 	case $1 in
 	x86_64)
 		printf '%s unwinds_whole\n' x86_32+static x86_32+dynamic+strip
@@ -23,7 +23,7 @@ ways_of() {
 		printf 'arm+dynamic+tables+strip+%s unwinds_whole\n' marm O0 Os marm+O0 marm+Os \
 			clang+mthumb clang+mthumb+O0 clang+mthumb+Os
 		echo arm+dynamic+cxx+strip unwinds_whole
-		echo arm+dynamic+bare+strip+marm tells_of_missing_tables
+		printf 'arm+%s+bare+strip unwinds_whole\n' static dynamic dynamic+marm
 		;;
 	arm64)
 		printf '%s unwinds_whole\n' arm64+dynamic+signed+strip arm+dynamic+tables+strip

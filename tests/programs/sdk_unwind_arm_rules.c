@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 
 #include "../../arch/arm/unwind/model.h"
+#include "symbol/unwind/state.h"
 
 #if PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_DECODE_ARM
 
@@ -38,7 +39,8 @@ static bool read_tables(const char *path, struct perfring_tables *tables)
 	tables->has_offsets = perfring_elf_segments(&elf, tables->segments);
 	if (perfring_elf_find_segment(&elf, PT_ARM_EXIDX, &part))
 		tables->own_index = part_of(tables, &part);
-	if (perfring_elf_rest_of_segment(&elf, perfring_exidx_extra(tables).start, &part))
+	if (perfring_elf_rest_of_segment(&elf, perfring_exidx_extra(&tables->own_index).start,
+					 &part))
 		tables->own_extra = part_of(tables, &part);
 	return true;
 }
@@ -62,9 +64,11 @@ static void print_register(const struct perfring_rule *rule, unsigned int number
 static void print_rule(struct perfring_site *site)
 {
 	static const char *const sets[] = { "thumb", "arm", "either" };
+	const struct perfring_section_copy text = perfring_code_around(site, site->address);
+	struct arm_code code = { text.bytes, (uint32_t)text.address, text.size, .bring = NULL };
 	struct perfring_rule rule = { 0 };
 
-	printf("%s ", sets[perfring_arm_set_at(site)]);
+	printf("%s ", sets[perfring_arm_set_at(&code, (uint32_t)site->address)]);
 	if (!site->arch->own_rule(site, &rule) || rule.kind != PERFRING_RULE_CALL) {
 		putchar('-');
 		return;
@@ -77,8 +81,12 @@ static void print_rule(struct perfring_site *site)
 
 int main(int argc, char **argv)
 {
-	static struct perfring_tables tables;
-	struct perfring_site site = { .arch = &perfring_arm_unwinding, .tables = &tables };
+	static struct arm_frame_cache frames;
+	static struct perfring_tables tables = { .own_cache = &frames };
+	static struct perfring_unwinding state;
+	struct perfring_site site = { .state = &state,
+				      .arch = &perfring_arm_unwinding,
+				      .tables = &tables };
 	char *line = NULL;
 	size_t room = 0;
 

@@ -3,6 +3,7 @@
 #include "model.h"
 
 #define UNCONDITIONAL 15U
+#define SWITCH_REACH 20U
 /* Instructions, from the start of a conditional epilogue to its end. */
 #define EPILOGUE_REACH 4U
 
@@ -41,10 +42,23 @@ static enum arm_flow step_extra(struct arm_model *model, uint32_t code)
 	return perfring_arm_transfer(model, pair);
 }
 
-/* The first case of a switch will do. A table of words follows the jump. */
+/* A switch starts with a cmp. Without one, its first case will do. */
+static uint32_t choose_case(struct arm_model *model)
+{
+	for (uint32_t back = 8; back <= SWITCH_REACH; back += 4) {
+		const uint32_t word = perfring_arm_word_at(model->code, model->pc - back);
+
+		if ((word & 0xfff00f00) == 0xe3500000)
+			return arm_chooses_case(model, (word & 0xff) + 1);
+	}
+	model->lacks_cases = true;
+	return 0;
+}
+
+/* A table of words follows the jump. */
 static enum arm_flow jump_by_words(struct arm_model *model, uint32_t table, bool are_relative)
 {
-	if (!arm_fetch(model->site, table, 4, &model->target))
+	if (!arm_fetch(model->code, table + 4 * choose_case(model), 4, &model->target))
 		return ARM_IS_LOST;
 	model->target += are_relative ? table : 0;
 	return model->target % 4 == 0 && arm_is_near(model->target, table) ? ARM_JUMPS
@@ -58,7 +72,7 @@ static enum arm_flow step_exchange(struct arm_model *model, uint32_t number)
 	if (number == ARM_LR)
 		return ARM_RETURNS;
 	/* A linker's long branch: add ip with pc; ldr ip from a pool; or movt ip. */
-	if (number == ARM_IP && arm_fetch(model->site, model->pc - 8, 4, &before) &&
+	if (number == ARM_IP && arm_fetch(model->code, model->pc - 8, 4, &before) &&
 	    (before == 0xe08fc00c || before == 0xe08cc00f || before == 0xe59fc000 ||
 	     (before & 0xfff0f000) == 0xe340c000))
 		return ARM_RETURNS;
@@ -75,11 +89,12 @@ static enum arm_flow step_arithmetic(struct arm_model *model, uint32_t code)
 
 	if ((code & 0x0fffffd0) == 0x012fff10)
 		return code & 0x20 ? ARM_CALLS : step_exchange(model, code & 15);
-	if (code == 0xe08ff00c && arm_fetch(model->site, model->pc - 8, 4, &before) &&
+	if (code == 0xe08ff00c && arm_fetch(model->code, model->pc - 8, 4, &before) &&
 	    before == 0xe59fc000) /* a linker's long branch: ldr ip, [pc]; add pc, pc, ip */
 		return ARM_RETURNS;
 	if ((code & 0x0ffff010) == 0x008ff000) { /* into gcc's switch, or an unrolled loop */
-		model->target = model->pc + 4;
+		model->target =
+			model->pc + 4 + (code >> 28 == ARM_ALWAYS ? 0 : 4 * choose_case(model));
 		return ARM_JUMPS;
 	}
 	if ((code & 0x0ff0fff0) == 0x0080f000 && arm_bits(code, 16, 4) < ARM_PC) /* clang's */
@@ -129,7 +144,7 @@ enum arm_flow perfring_a32_step(struct arm_model *model)
 	const uint32_t here = model->pc;
 	uint32_t code;
 
-	if (here % 4 || !arm_fetch(model->site, here, 4, &code))
+	if (here % 4 || !arm_fetch(model->code, here, 4, &code))
 		return ARM_IS_LOST;
 	model->pc += 4;
 	if (code >> 28 == UNCONDITIONAL) /* blx; vectors, hints and barriers; or no Arm code */
@@ -157,19 +172,17 @@ enum arm_flow perfring_a32_step(struct arm_model *model)
 	}
 }
 
-bool perfring_a32_is_in_doubt(struct perfring_site *site)
+bool perfring_a32_is_in_doubt(struct arm_code *code, uint32_t address)
 {
 	struct arm_model model;
-	uint32_t code;
 
-	for (uint32_t back = 1; back <= EPILOGUE_REACH; back++) {
-		perfring_arm_start(&model, site);
-		model.pc -= 4 * back;
-		model.choices = UINT32_MAX;
-		if (!arm_fetch(site, model.pc, 4, &code) ||
-		    perfring_a32_step(&model) != ARM_GOES_ON)
+	for (uint32_t back = 4; back <= 4 * EPILOGUE_REACH; back += 4) {
+		perfring_arm_start(&model, code, address - back);
+		model.way = 1;
+		if (perfring_arm_step(&model) != ARM_GOES_ON)
 			break;
-		if (code >> 28 < ARM_ALWAYS && !arm_is_unchanged(&model, ARM_SP))
+		if (perfring_arm_word_at(code, address - back) >> 28 < ARM_ALWAYS &&
+		    !arm_is_unchanged(&model, ARM_SP))
 			return true;
 	}
 	return false;

@@ -1,5 +1,34 @@
 /* SPDX-License-Identifier: MIT */
+/* Gives the unwinder rules for Arm code, from what the rest of this folder makes of an image. */
 #include "model.h"
+#include "symbol/unwind/state.h"
+
+struct image {
+	struct arm_code code;
+	struct perfring_site *site;
+};
+
+static void bring(struct arm_code *code, uint32_t address)
+{
+	struct perfring_site *site = ((struct image *)code)->site;
+	const struct perfring_section_copy copy = perfring_code_around(site, address);
+
+	code->bytes = copy.bytes;
+	code->start = (uint32_t)copy.address;
+	code->size = copy.size;
+	/* What is found with part of the code missing must not be kept. */
+	if (!copy.size && site->state->needs_file)
+		code->frames = NULL;
+}
+
+static struct image image_of(struct perfring_site *site)
+{
+	return (struct image){ { .bring = bring,
+				 .exidx = site->tables->own_index,
+				 .extab = site->tables->own_extra,
+				 .frames = site->tables->own_cache },
+			       site };
+}
 
 static bool make_rule(const struct arm_model *model, struct perfring_rule *rule)
 {
@@ -15,140 +44,122 @@ static bool make_rule(const struct arm_model *model, struct perfring_rule *rule)
 	       model->registers[ARM_LR].how != PERFRING_UNDEFINED;
 }
 
-static bool interrupted_rule(struct perfring_site *site, bool is_thumb, struct perfring_rule *rule)
+static bool interrupted_rule(struct arm_code *code, uint32_t address, struct perfring_rule *rule)
 {
 	struct arm_model model;
 
-	perfring_arm_start(&model, site);
-	model.is_thumb = is_thumb;
+	perfring_arm_start(&model, code, address);
 	return perfring_arm_leave_interrupted(&model) && make_rule(&model, rule);
 }
 
-static bool is_same_move(const struct perfring_move *move, const struct perfring_move *other)
-{
-	return move->column == other->column && move->how == other->how &&
-	       move->base == other->base && move->offset == other->offset;
-}
-
 /* Where the code could be of either set, both readings must agree. */
-static bool rule_in_either_set(struct perfring_site *site, struct perfring_rule *rule)
+static bool rule_in_either_set(struct arm_code *code, uint32_t address, struct perfring_rule *rule)
 {
-	const enum arm_set set = perfring_arm_set_at(site);
+	const enum arm_set set = perfring_arm_set_at(code, address);
 	struct perfring_rule other;
 
 	if (set != ARM_EITHER_SET)
-		return interrupted_rule(site, set == ARM_THUMB, rule);
-	if (!interrupted_rule(site, true, rule) || !interrupted_rule(site, false, &other) ||
-	    rule->count != other.count)
+		return interrupted_rule(code, address | (set == ARM_THUMB), rule);
+	if (!interrupted_rule(code, address | 1, rule) ||
+	    !interrupted_rule(code, address, &other) || rule->count != other.count)
 		return false;
 	for (unsigned int i = 0; i < rule->count; i++)
-		if (!is_same_move(&rule->moves[i], &other.moves[i]))
+		if (rule->moves[i].column != other.moves[i].column ||
+		    !arm_is_same(rule->moves[i], other.moves[i]))
 			return false;
-	return is_same_move(&rule->cfa, &other.cfa);
-}
-
-/* Code that cannot be read is given the benefit of the doubt. */
-static bool follows_call(struct perfring_site *site)
-{
-	uint32_t last, before;
-
-	if (!arm_fetch(site, (uint32_t)site->address - 4, 4, &last))
-		return true;
-	if (site->mode) /* blx by a register, or bl and blx */
-		return (last & 0xff870000) == 0x47800000 || (last & 0xc000f800) == 0xc000f000;
-	return (last & 0x0f000000) == 0x0b000000 || last >> 25 == 0x7d ||
-	       (last & 0x0ffffff0) == 0x012fff30 ||
-	       (arm_fetch(site, (uint32_t)site->address - 8, 4, &before) &&
-		(before & 0x0fffffff) == 0x01a0e00f);
+	return arm_is_same(rule->cfa, other.cfa);
 }
 
 /* A thread's first function comes back only to make the system call exit. */
-static bool ends_thread(struct perfring_site *site)
+static bool ends_thread(uint32_t first, uint32_t second, bool is_thumb)
 {
-	uint32_t first, second;
-
-	return arm_fetch(site, (uint32_t)site->address, 4, &first) &&
-	       arm_fetch(site, (uint32_t)site->address + 4, 4, &second) &&
-	       (site->mode ? first == 0xdf002701 ||
-				     (first == 0x0701f04f && (second & 0xffff) == 0xdf00)
-			   : first == 0xe3a07001 && second == 0xef000000);
+	return is_thumb
+		       ? first == 0xdf002701 || (first == 0x0701f04f && (second & 0xffff) == 0xdf00)
+		       : first == 0xe3a07001 && second == 0xef000000;
 }
 
 /*
  * libgcc's _Unwind_RaiseException() and its like push every register, and their callees turn that
  * copy into the handler's. They end in ldr lr, [sp, #64]; add sp, #72.
  */
-static bool lands_exception(struct perfring_site *site)
+static bool lands_exception(uint32_t first, uint32_t second, bool is_thumb)
 {
-	uint32_t first, second;
-
-	return arm_fetch(site, (uint32_t)site->address, 4, &first) &&
-	       arm_fetch(site, (uint32_t)site->address + 4, 4, &second) &&
-	       (site->mode ? first == 0xe040f8dd && (second & 0xffff) == 0xb012
-			   : first == 0xe59de040 && second == 0xe28dd048);
+	return is_thumb ? first == 0xe040f8dd && (second & 0xffff) == 0xb012
+			: first == 0xe59de040 && second == 0xe28dd048;
 }
 
 /*
  * Nothing says where functions start, so an interrupted address is moved on, unless it is a narrow
  * instruction that may be its function's last: a pop of the pc, bx or b.
  */
-static int8_t interrupted_nudge(struct perfring_site *site)
+static int8_t interrupted_nudge(uint32_t address, uint32_t word)
 {
-	uint32_t code;
-
-	if (!arm_fetch(site, (uint32_t)site->address, 4, &code) ||
-	    (site->address % 4 == 0 && code >> 24 == 0xe5))
+	if (address % 4 == 0 && word >> 24 == 0xe5)
 		return PERFRING_INTO_CALL;
-	return (code & 0xff00) == 0xbd00 || (code & 0xff87) == 0x4700 || (code & 0xf800) == 0xe000
+	return (word & 0xff00) == 0xbd00 || (word & 0xff87) == 0x4700 || (word & 0xf800) == 0xe000
 		       ? 0
 		       : PERFRING_INTO_CALL;
 }
 
 static bool own_rule(struct perfring_site *site, struct perfring_rule *rule)
 {
+	struct image image = image_of(site);
+	struct arm_code *code = &image.code;
 	const uint32_t address = (uint32_t)site->address;
+	const uint32_t first = perfring_arm_word_at(code, address);
+	const uint32_t second = perfring_arm_word_at(code, address + 4);
 	struct arm_model model;
+	struct arm_extent callee;
+	bool has_rule;
 
 	if (site->arrival == PERFRING_INTERRUPTED) {
-		const bool has_rule = rule_in_either_set(site, rule);
-
-		rule->nudge = interrupted_nudge(site);
-		return has_rule;
+		rule->nudge = interrupted_nudge(address, first);
+		if (rule_in_either_set(code, address | site->mode, rule))
+			return true;
+		/* To ask for tables would be no help. */
+		perfring_rule_ends(rule, PERFRING_STACK_NO_SENSE);
+		return perfring_exidx_covers(&code->exidx, address);
 	}
-	if (!follows_call(site)) {
+	if (!perfring_arm_follows_call(code, address | site->mode)) {
 		rule->kind = PERFRING_RULE_NO_CALLER;
 		return true;
 	}
-	if (ends_thread(site)) {
+	if (perfring_arm_find_callee(code, address | site->mode, &callee)) {
+		rule->callee_offset = (int32_t)(callee.low - (address | site->mode));
+		rule->callee_size = callee.high - callee.low + 1;
+	}
+	if (ends_thread(first, second, site->mode)) {
 		perfring_rule_ends(rule, PERFRING_STACK_WHOLE);
 		return true;
 	}
-	if (lands_exception(site)) {
+	if (lands_exception(first, second, site->mode)) {
 		perfring_rule_ends(rule, PERFRING_STACK_JUMPING);
 		return true;
 	}
-	rule->nudge = perfring_exidx_starts_at(site->tables, address) ? -1 : 0;
-	perfring_arm_start(&model, site);
-	return perfring_arm_leave_call(&model) && make_rule(&model, rule);
+	if (perfring_is_in_entry(site) && !perfring_exidx_covers(&code->exidx, address - 2))
+		return false;
+	perfring_arm_start(&model, code, address | site->mode);
+	has_rule = perfring_arm_leave_call(&model) && make_rule(&model, rule);
+	/* A call that never returns may be its function's last instruction. */
+	if (!has_rule || model.may_end_function || perfring_exidx_starts_at(&code->exidx, address))
+		rule->nudge = -1;
+	return has_rule;
 }
 
-/* glibc's start_thread() has no table and no return, but its prologue says where to look. */
-static bool root_rule(struct perfring_site *site, struct perfring_rule *rule)
+/* The segment has data too, so only a bl that leads to a prologue counts. */
+static uint64_t find_call(struct perfring_site *site, struct perfring_range range)
 {
-	struct arm_model model;
-	const struct perfring_move *sp = &model.registers[ARM_SP];
+	struct image image = image_of(site);
 
-	perfring_arm_start(&model, site);
-	if (site->arrival != PERFRING_RETURNS || !perfring_arm_run_prologue(&model) ||
-	    sp->how != PERFRING_IS || sp->base != ARM_SP)
-		return false;
-	rule->kind = PERFRING_RULE_CALL;
-	rule->return_column = ARM_LR;
-	rule->cfa = perfring_move_of(PERFRING_IS, ARM_SP, (int32_t) - (uint32_t)sp->offset);
-	rule->count = 0;
-	perfring_rule_add(rule, ARM_LR, perfring_move_of(PERFRING_AT, PERFRING_CFA, -4));
-	rule->needs_root = true;
-	return true;
+	for (uint32_t at = (uint32_t)range.start; at - (uint32_t)range.start < range.size;
+	     at += 2) {
+		const uint32_t target = perfring_arm_bl_target(&image.code, at);
+
+		if (target &&
+		    arm_pushes_lr(perfring_arm_word_at(&image.code, target & ~1U), target & 1))
+			return (at + 4) | (target & 1);
+	}
+	return 0;
 }
 
 /* The kernel marks a frame with no siginfo. r0 to r15 follow the ucontext's head and three words.
@@ -204,5 +215,6 @@ const struct perfring_unwind_arch perfring_arm_unwinding = {
 	.own_extra = perfring_exidx_extra,
 	.own_coverage = perfring_exidx_coverage,
 	.own_rule = own_rule,
-	.root_rule = root_rule,
+	.find_call = find_call,
+	.own_cache_size = sizeof(struct arm_frame_cache),
 };

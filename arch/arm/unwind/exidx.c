@@ -10,31 +10,31 @@
 #define EXTRA_SIZE_MAX (257U * 4)
 #define FINISH 0xb0U
 
-static uint32_t entry_count(const struct perfring_tables *tables)
+static uint32_t entry_count(const struct perfring_section_copy *exidx)
 {
-	return tables->own_index.size / ENTRY_SIZE;
+	return exidx->size / ENTRY_SIZE;
 }
 
-static uint32_t word_of(const struct perfring_tables *tables, uint32_t entry, uint32_t which)
+static uint32_t word_of(const struct perfring_section_copy *exidx, uint32_t entry, uint32_t which)
 {
 	return (uint32_t)perfring_little_endian(
-		tables->own_index.bytes + (size_t)entry * ENTRY_SIZE + 4UL * which, 4);
+		exidx->bytes + (size_t)entry * ENTRY_SIZE + 4UL * which, 4);
 }
 
 /* Both words of an entry point by 31 bits from where they lie. */
-static uint32_t target_of(const struct perfring_tables *tables, uint32_t entry, uint32_t which)
+static uint32_t target_of(const struct perfring_section_copy *exidx, uint32_t entry, uint32_t which)
 {
-	return (uint32_t)(tables->own_index.address + (uint64_t)entry * ENTRY_SIZE + 4ULL * which +
-			  perfring_extend_sign(word_of(tables, entry, which), 31)) &
+	return (uint32_t)(exidx->address + (uint64_t)entry * ENTRY_SIZE + 4ULL * which +
+			  perfring_extend_sign(word_of(exidx, entry, which), 31)) &
 	       ~1U;
 }
 
-struct perfring_range perfring_exidx_extra(const struct perfring_tables *tables)
+struct perfring_range perfring_exidx_extra(const struct perfring_section_copy *exidx)
 {
 	uint32_t lowest = UINT32_MAX, highest = 0;
 
-	for (uint32_t i = 0; i < entry_count(tables); i++) {
-		const uint32_t word = word_of(tables, i, 1), target = target_of(tables, i, 1);
+	for (uint32_t i = 0; i < entry_count(exidx); i++) {
+		const uint32_t word = word_of(exidx, i, 1), target = target_of(exidx, i, 1);
 
 		if (word == CANNOT_UNWIND || word & IS_COMPACT)
 			continue;
@@ -45,26 +45,26 @@ struct perfring_range perfring_exidx_extra(const struct perfring_tables *tables)
 					highest ? (uint64_t)highest - lowest + EXTRA_SIZE_MAX : 0 };
 }
 
-uint64_t perfring_exidx_coverage(const struct perfring_tables *tables)
+uint64_t perfring_exidx_coverage(const struct perfring_section_copy *exidx)
 {
 	uint64_t covered = 0;
 
-	for (uint32_t i = 0; i + 1 < entry_count(tables); i++)
-		if (word_of(tables, i, 1) != CANNOT_UNWIND &&
-		    target_of(tables, i + 1, 0) > target_of(tables, i, 0))
-			covered += target_of(tables, i + 1, 0) - target_of(tables, i, 0);
+	for (uint32_t i = 0; i + 1 < entry_count(exidx); i++)
+		if (word_of(exidx, i, 1) != CANNOT_UNWIND &&
+		    target_of(exidx, i + 1, 0) > target_of(exidx, i, 0))
+			covered += target_of(exidx, i + 1, 0) - target_of(exidx, i, 0);
 	return covered;
 }
 
 /* How many entries start at or before the address. */
-static uint32_t entries_up_to(const struct perfring_tables *tables, uint32_t address)
+static uint32_t entries_up_to(const struct perfring_section_copy *exidx, uint32_t address)
 {
 	uint32_t after = 0;
 
-	for (uint32_t end = entry_count(tables); after < end;) {
+	for (uint32_t end = entry_count(exidx); after < end;) {
 		const uint32_t middle = after + (end - after) / 2;
 
-		if (target_of(tables, middle, 0) <= address)
+		if (target_of(exidx, middle, 0) <= address)
 			after = middle + 1;
 		else
 			end = middle;
@@ -72,18 +72,18 @@ static uint32_t entries_up_to(const struct perfring_tables *tables, uint32_t add
 	return after;
 }
 
-bool perfring_exidx_covers(const struct perfring_tables *tables, uint32_t address)
+bool perfring_exidx_covers(const struct perfring_section_copy *exidx, uint32_t address)
 {
-	const uint32_t after = entries_up_to(tables, address);
+	const uint32_t after = entries_up_to(exidx, address);
 
-	return after && word_of(tables, after - 1, 1) != CANNOT_UNWIND;
+	return after && word_of(exidx, after - 1, 1) != CANNOT_UNWIND;
 }
 
-bool perfring_exidx_starts_at(const struct perfring_tables *tables, uint32_t address)
+bool perfring_exidx_starts_at(const struct perfring_section_copy *exidx, uint32_t address)
 {
-	const uint32_t after = entries_up_to(tables, address);
+	const uint32_t after = entries_up_to(exidx, address);
 
-	return after && target_of(tables, after - 1, 0) == address;
+	return after && target_of(exidx, after - 1, 0) == address;
 }
 
 /* Operations are the bytes of words, from the highest down. */
@@ -103,19 +103,19 @@ static uint32_t next_operation(struct operations *operations)
 	return arm_bits(operations->word, 8 * --operations->bytes_left, 8);
 }
 
-static bool find_operations(const struct perfring_tables *tables, uint32_t entry,
+static bool find_operations(const struct arm_code *code, uint32_t entry,
 			    struct operations *operations)
 {
-	const struct perfring_section_copy *extra = &tables->own_extra;
+	const struct perfring_section_copy *exidx = &code->exidx, *extra = &code->extab;
 	struct perfring_bytes_left in = { 0 };
-	uint32_t word = word_of(tables, entry, 1), more = 0;
+	uint32_t word = word_of(exidx, entry, 1), more = 0;
 
 	if (word == CANNOT_UNWIND || (!(word & IS_COMPACT) && !extra->bytes))
 		return false;
 	if (!(word & IS_COMPACT)) {
 		in = (struct perfring_bytes_left){ extra->bytes, extra->bytes + extra->size,
 						   false };
-		perfring_skip(&in, target_of(tables, entry, 1) - extra->address);
+		perfring_skip(&in, target_of(exidx, entry, 1) - extra->address);
 		word = (uint32_t)perfring_take_unsigned(&in, 4);
 	}
 	*operations = (struct operations){ .word = word, .bytes_left = 3 };
@@ -191,10 +191,10 @@ static bool run_operation(struct arm_model *model, uint32_t op, struct operation
 
 bool perfring_exidx_run(struct arm_model *model, uint32_t address)
 {
-	const uint32_t after = entries_up_to(model->site->tables, address);
+	const uint32_t after = entries_up_to(&model->code->exidx, address);
 	struct operations operations;
 
-	if (!after || !find_operations(model->site->tables, after - 1, &operations))
+	if (!after || !find_operations(model->code, after - 1, &operations))
 		return false;
 	for (uint32_t op; (op = next_operation(&operations)) != FINISH;)
 		if (!run_operation(model, op, &operations))

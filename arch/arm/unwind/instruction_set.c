@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A sample does not say which instruction set ran, so the words around the pc have to. */
-#include <sys/param.h>
-
-#include "model.h"
+#include "code.h"
 
 #define BX_PC 0x4778U
 #define LONG_JUMP 0xe51ff004U
@@ -50,47 +48,53 @@ static int evidence_of(uint32_t word)
 	return word >> 29 == 0 ? -1 : -2;
 }
 
-static uint32_t word_at(struct perfring_site *site, int words)
+static uint32_t word_at(struct arm_code *code, uint32_t address, int words)
 {
-	uint32_t word;
-
-	return arm_fetch(site, (uint32_t)site->address + (uint32_t)(4 * words), 4, &word) ? word
-											  : 0;
+	return perfring_arm_word_at(code, address + (uint32_t)(4 * words));
 }
 
-static int belief_from(struct perfring_site *site, int direction)
+static int belief_from(struct arm_code *code, uint32_t address, int direction)
 {
 	int belief = 0;
 
 	for (int words = WORDS_EACH_WAY; words; words--) {
-		belief += evidence_of(word_at(site, words * direction));
-		belief = MAX(MIN(belief, BELIEF_MAX), -BELIEF_MAX);
+		belief += evidence_of(word_at(code, address, words * direction));
+		belief = belief > BELIEF_MAX	? BELIEF_MAX
+			 : belief < -BELIEF_MAX ? -BELIEF_MAX
+						: belief;
 	}
 	return belief;
 }
 
 /* These lie among Thumb code, and are too short to count on: linkers' stubs, _init and _fini. */
-static bool is_known_arm_code(struct perfring_site *site)
+static bool is_known_arm_code(struct arm_code *code, uint32_t address)
 {
-	if (word_at(site, 0) == LONG_JUMP || (word_at(site, -1) & 0xffff) == BX_PC)
+	if (word_at(code, address, 0) == LONG_JUMP ||
+	    (word_at(code, address, -1) & 0xffff) == BX_PC)
 		return true;
 	for (int first = -2; first <= 0; first++)
-		for (int last = MAX(first + 1, 0); last <= first + 2; last++)
-			if (word_at(site, first) == INIT_PUSH && word_at(site, last) == INIT_POP)
+		for (int last = first < 0 ? 0 : 1; last <= first + 2; last++)
+			if (word_at(code, address, first) == INIT_PUSH &&
+			    word_at(code, address, last) == INIT_POP)
 				return true;
 	return false;
 }
 
-enum arm_set perfring_arm_set_at(struct perfring_site *site)
+enum arm_set perfring_arm_set_at(struct arm_code *code, uint32_t address)
 {
 	int belief;
 
-	if (site->mode || site->address % 4 || (word_at(site, 0) & 0xffff) == BX_PC)
+	if (address % 4 || (word_at(code, address, 0) & 0xffff) == BX_PC)
 		return ARM_THUMB;
-	if (is_known_arm_code(site))
+	if (is_known_arm_code(code, address))
 		return ARM_A32;
-	belief = belief_from(site, -1) + evidence_of(word_at(site, 0)) + belief_from(site, 1);
+	belief = belief_from(code, address, -1) + evidence_of(word_at(code, address, 0)) +
+		 belief_from(code, address, 1);
 	if (belief <= -BELIEF_NEEDED)
 		return ARM_THUMB;
+	/* A run of vector instructions reads alike in both sets, but for where each one starts. */
+	if (word_at(code, address, -1) >> 25 == 0x76 && word_at(code, address, 0) >> 25 == 0x76 &&
+	    !perfring_thumb_starts_instruction(code, address))
+		return ARM_A32;
 	return belief >= BELIEF_NEEDED ? ARM_A32 : ARM_EITHER_SET;
 }

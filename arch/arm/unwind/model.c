@@ -4,16 +4,27 @@
 
 static const struct perfring_move unknown = { .how = PERFRING_UNDEFINED };
 
-void perfring_arm_start(struct arm_model *model, struct perfring_site *site)
+void perfring_arm_start(struct arm_model *model, struct arm_code *code, uint32_t address)
 {
 	for (unsigned int number = 0; number < ARM_REGISTERS; number++)
 		model->registers[number] = perfring_move_of(PERFRING_IS, number, 0);
 	model->registers[ARM_PC] = unknown;
-	model->store_count = model->block = model->choices = 0;
+	model->store_count = model->block = model->way = 0;
 	model->condition = ARM_ALWAYS;
-	model->site = site;
-	model->is_thumb = site->mode;
-	model->pc = (uint32_t)site->address;
+	model->may_end_function = model->lacks_cases = false;
+	model->code = code;
+	arm_go_to(model, address);
+}
+
+enum arm_flow perfring_arm_step(struct arm_model *model)
+{
+	enum arm_flow flow;
+
+	model->ways = 1;
+	flow = model->is_thumb ? perfring_thumb_step(model) : perfring_a32_step(model);
+	if (flow == ARM_JUMPS)
+		arm_go_to(model, model->target);
+	return flow;
 }
 
 static struct perfring_move sum(struct perfring_move value, uint32_t amount)
@@ -30,20 +41,50 @@ enum arm_flow perfring_arm_forget(struct arm_model *model, uint32_t number)
 	return number == ARM_PC ? ARM_IS_LOST : ARM_GOES_ON;
 }
 
+void perfring_arm_pass_call(struct arm_model *model)
+{
+	for (unsigned int number = 0; number < 4; number++)
+		model->registers[number] = unknown;
+	model->registers[ARM_IP] = model->registers[ARM_LR] = unknown;
+	model->condition = ARM_ALWAYS;
+}
+
 enum arm_flow perfring_arm_add(struct arm_model *model, uint32_t to, uint32_t from, uint32_t amount)
 {
 	if (to == ARM_PC)
-		return from == ARM_LR && !amount ? ARM_RETURNS : ARM_IS_LOST;
+		return amount || from == ARM_PC ? ARM_IS_LOST
+		       : from == ARM_LR		? ARM_RETURNS
+						: ARM_JUMPS_BLINDLY;
 	model->registers[to] = sum(model->registers[from], amount);
 	return ARM_GOES_ON;
 }
 
+static bool may_be_callers(struct perfring_move value)
+{
+	return value.how == PERFRING_AT
+		       ? value.base == ARM_SP || value.base == ARM_THUMB_FP || value.base == ARM_FP
+		       : value.how == PERFRING_IS && value.base >= 4 &&
+				 (!value.offset || value.base == ARM_SP);
+}
+
+/* Only what the caller may want back needs an entry, or what must hide an older one. */
 static void store(struct arm_model *model, struct perfring_move address, uint32_t number)
 {
-	if (address.how == PERFRING_IS && address.base == ARM_SP &&
-	    model->store_count < PERFRING_ARRAY_SIZE(model->stores))
-		model->stores[model->store_count++] =
-			(struct arm_store){ address.offset, model->registers[number] };
+	const struct perfring_move value = model->registers[number];
+	uint32_t i = 0;
+
+	if (!arm_is_from_sp(address))
+		return;
+	while (i < model->store_count && model->stores[i].offset != address.offset)
+		i++;
+	if (i == model->store_count && (number < 4 || !may_be_callers(value)))
+		return;
+	if (i == PERFRING_ARRAY_SIZE(model->stores)) {
+		model->registers[ARM_SP] = unknown;
+		return;
+	}
+	model->store_count += i == model->store_count;
+	model->stores[i] = (struct arm_store){ address.offset, value };
 }
 
 static struct perfring_move load(const struct arm_model *model, struct perfring_move address)
@@ -55,6 +96,17 @@ static struct perfring_move load(const struct arm_model *model, struct perfring_
 			return model->stores[i].value;
 	address.how = PERFRING_AT;
 	return address.base == ARM_SP && address.offset < 0 ? unknown : address;
+}
+
+struct perfring_move perfring_arm_evaluate(const struct arm_model *model,
+					   struct perfring_move value)
+{
+	if (value.how == PERFRING_UNDEFINED)
+		return unknown;
+	const struct perfring_move result =
+		sum(model->registers[value.base], (uint32_t)value.offset);
+
+	return value.how == PERFRING_AT ? load(model, result) : result;
 }
 
 /* A pc that comes from the stack is the return address, and goes where the model keeps that. */
@@ -87,10 +139,19 @@ enum arm_flow perfring_arm_transfer(struct arm_model *model, struct arm_transfer
 	return jumps ? ARM_RETURNS : ARM_GOES_ON;
 }
 
+static uint32_t size_of_list(uint32_t list)
+{
+	uint32_t size = 0;
+
+	for (; list; list &= list - 1)
+		size += 4;
+	return size;
+}
+
 enum arm_flow perfring_arm_transfer_list(struct arm_model *model, struct arm_transfer transfer)
 {
 	const struct perfring_move base = model->registers[transfer.base];
-	const uint32_t size = 4 * (uint32_t)__builtin_popcount(transfer.first);
+	const uint32_t size = size_of_list(transfer.first);
 	uint32_t offset =
 		(transfer.adds ? 0 : -size) + (transfer.adds == transfer.adds_first ? 4 : 0);
 	const bool jumps = transfer.loads && transfer.first >> ARM_PC;

@@ -3,15 +3,18 @@
  * .ARM.exidx holds only at calls. In a prologue or an epilogue it gives a wrong frame, and it does
  * not say where those are. So from an interrupted pc we follow the code, on a model of the
  * registers, to the next call, where the table holds; or to a return, where none is needed.
- * Where a function has no table, the way on to a return counts only if it undoes the prologue.
+ * Where a function has no table, its prologue tells the frame at a call: see frame.c.
  */
 #ifndef PERFRING_ARCH_ARM_MODEL_H
 #define PERFRING_ARCH_ARM_MODEL_H
 
-#include "symbol/unwind/state.h"
+#include "code.h"
+#include "symbol/unwind/move.h"
 
 enum {
-	ARM_IP = 12,
+	ARM_THUMB_FP = 7,
+	ARM_FP = 11,
+	ARM_IP,
 	ARM_SP,
 	ARM_LR,
 	ARM_PC,
@@ -23,9 +26,10 @@ enum {
 /* What an instruction does to the path. */
 enum arm_flow {
 	ARM_GOES_ON,
-	ARM_JUMPS, /* to `target` */
+	ARM_JUMPS,
 	ARM_CALLS,
 	ARM_RETURNS,	   /* to what lr holds, perhaps by way of another function */
+	ARM_DISPATCHES,	   /* a computed goto: it stays in its function, whose frame is complete */
 	ARM_JUMPS_BLINDLY, /* to another function, or within its own */
 	ARM_IS_LOST,
 };
@@ -39,19 +43,44 @@ struct arm_model {
 	} stores[24];
 	uint32_t store_count;
 
-	struct perfring_site *site;
-	uint32_t pc, target; /* the target has the Thumb bit */
+	struct arm_code *code;
+	uint32_t pc, target; /* a jump's target has the Thumb bit */
 	bool is_thumb;
-	uint32_t choices;   /* a bit for each condition to come: whether it is taken to hold */
+	bool may_end_function; /* the call that it was taken out of */
+	/* Which way the next step takes, of those that it has; and how many the last one had. */
+	uint32_t way, ways;
+	bool lacks_cases;   /* it has passed a switch of unknown size */
 	uint32_t block;	    /* Thumb: the rest of an IT block, as the CPU keeps it */
 	uint32_t condition; /* the one that is taken to hold, or ARM_ALWAYS for none */
 };
 
-/* model.c */
-void perfring_arm_start(struct arm_model *model, struct perfring_site *site);
+/* The caller's registers from r4 to lr, in terms of those at a call. */
+struct arm_frame {
+	struct perfring_move registers[ARM_PC - 4];
+	bool may_end_function; /* no return was found behind the call */
+};
+
+/* Frames that took long to find. Zero is empty. */
+struct arm_frame_cache {
+	struct arm_cached_frame {
+		uint32_t nearest_push, low, high; /* it holds at each call from `low` to `high` */
+		struct arm_frame frame;
+	} entries[32];
+	uint32_t next;
+};
+
+/* model.c. Addresses have the Thumb bit. */
+void perfring_arm_start(struct arm_model *model, struct arm_code *code, uint32_t address);
+/* Runs the instruction at model->pc, and goes to the next. */
+enum arm_flow perfring_arm_step(struct arm_model *model);
 enum arm_flow perfring_arm_forget(struct arm_model *model, uint32_t number);
+/* Forgets the registers that do not last through a call. */
+void perfring_arm_pass_call(struct arm_model *model);
 enum arm_flow perfring_arm_add(struct arm_model *model, uint32_t to, uint32_t from,
 			       uint32_t amount);
+/* Gives a value that is told in terms of the model's present, in terms of its start. */
+struct perfring_move perfring_arm_evaluate(const struct arm_model *model,
+					   struct perfring_move value);
 
 /* A load or store of one word or two. `second` is ARM_REGISTERS for one. */
 struct arm_transfer {
@@ -66,70 +95,88 @@ enum arm_flow perfring_arm_transfer_list(struct arm_model *model, struct arm_tra
 enum arm_flow perfring_arm_step_list(struct arm_model *model, uint32_t code);
 enum arm_flow perfring_arm_step_coprocessor(struct arm_model *model, uint32_t code);
 
-/* thumb.c and a32.c: run the instruction at model->pc, and step over it. */
+/* thumb.c and a32.c */
 enum arm_flow perfring_thumb_step(struct arm_model *model);
 enum arm_flow perfring_a32_step(struct arm_model *model);
 /* Whether a conditional epilogue may have begun, which only the flags could tell. */
-bool perfring_thumb_is_in_doubt(struct perfring_site *site);
-bool perfring_a32_is_in_doubt(struct perfring_site *site);
+bool perfring_thumb_is_in_doubt(struct arm_code *code, uint32_t address);
+bool perfring_a32_is_in_doubt(struct arm_code *code, uint32_t address);
 
 /* paths.c: these take the model to the function's return, and are false if nothing says how. */
 bool perfring_arm_leave_interrupted(struct arm_model *model);
 /* model->pc is just behind the call. */
 bool perfring_arm_leave_call(struct arm_model *model);
-/* From model->pc, gives the state at the function's first call in terms of that at its start. */
-bool perfring_arm_run_prologue(struct arm_model *model);
+/* Takes the model to where the frame is complete: a call or a computed goto. */
+bool perfring_arm_enter(struct arm_model *model);
 
-/* instruction_set.c: what the code around the site looks like. */
-enum arm_set {
-	ARM_THUMB,
-	ARM_A32,
-	ARM_EITHER_SET
+/* frame.c: from the code alone. `address` is just behind a call, or behind a computed goto. */
+bool perfring_arm_find_frame(struct arm_code *code, uint32_t address, enum arm_flow behind,
+			     struct arm_frame *frame);
+
+/* callee.c: the code that can run behind the call before this return address, if that is known. */
+struct arm_extent {
+	uint32_t low, high;
 };
-enum arm_set perfring_arm_set_at(struct perfring_site *site);
+bool perfring_arm_find_callee(struct arm_code *code, uint32_t address, struct arm_extent *callee);
 
 /* exidx.c */
-struct perfring_range perfring_exidx_extra(const struct perfring_tables *tables);
-uint64_t perfring_exidx_coverage(const struct perfring_tables *tables);
+struct perfring_range perfring_exidx_extra(const struct perfring_section_copy *exidx);
+uint64_t perfring_exidx_coverage(const struct perfring_section_copy *exidx);
 /* Takes the model from a call in the function at `address` to its return. False if nothing says
  * how. */
 bool perfring_exidx_run(struct arm_model *model, uint32_t address);
-bool perfring_exidx_covers(const struct perfring_tables *tables, uint32_t address);
-bool perfring_exidx_starts_at(const struct perfring_tables *tables, uint32_t address);
+bool perfring_exidx_covers(const struct perfring_section_copy *exidx, uint32_t address);
+bool perfring_exidx_starts_at(const struct perfring_section_copy *exidx, uint32_t address);
 
-/* Whether two addresses could be in one function. */
-static inline bool arm_is_near(uint32_t address, uint32_t other)
+static inline uint32_t arm_address_of(const struct arm_model *model)
 {
-	return address - other + (1U << 18) < 1U << 19;
+	return model->pc | model->is_thumb;
 }
 
+static inline void arm_go_to(struct arm_model *model, uint32_t address)
+{
+	model->is_thumb = address & 1;
+	model->pc = address & ~1U;
+}
+
+/* Whether a condition is taken to hold. */
 static inline bool arm_chooses(struct arm_model *model)
 {
-	model->choices = model->choices << 1 | model->choices >> 31;
-	return model->choices & 1;
+	model->ways = 2;
+	return model->way & 1;
+}
+
+/* Which case of a switch is taken. A jump that has a condition too uses the lowest bit for that. */
+static inline uint32_t arm_chooses_case(struct arm_model *model, uint32_t count)
+{
+	const uint32_t way = model->ways == 2 ? model->way / 2 : model->way;
+
+	model->ways *= count;
+	return way % count;
+}
+
+static inline bool arm_is_same(struct perfring_move value, struct perfring_move other)
+{
+	return value.how == other.how && value.base == other.base && value.offset == other.offset;
+}
+
+static inline bool arm_is_from_sp(struct perfring_move value)
+{
+	return value.how == PERFRING_IS && value.base == ARM_SP;
 }
 
 static inline bool arm_is_unchanged(const struct arm_model *model, uint32_t number)
 {
-	const struct perfring_move *value = &model->registers[number];
-
-	return value->how == PERFRING_IS && value->base == number && !value->offset;
+	return arm_is_same(model->registers[number], perfring_move_of(PERFRING_IS, number, 0));
 }
 
-static inline uint32_t arm_bits(uint32_t code, unsigned int low, unsigned int count)
+/* Whether lr comes from a slot that is no longer on the stack. */
+static inline bool arm_has_popped_lr(const struct arm_model *model)
 {
-	return code >> low & ((1U << count) - 1);
-}
+	const struct perfring_move lr = model->registers[ARM_LR], sp = model->registers[ARM_SP];
 
-static inline bool arm_fetch(struct perfring_site *site, uint32_t address, unsigned int size,
-			     uint32_t *code)
-{
-	uint8_t bytes[4];
-
-	if (!perfring_read_code(site, address, bytes, size))
-		return false;
-	*code = (uint32_t)perfring_little_endian(bytes, size);
-	return true;
+	return lr.how == PERFRING_AT && sp.how == PERFRING_IS && lr.base == sp.base &&
+	       lr.offset < sp.offset;
 }
 
 #endif

@@ -4,6 +4,8 @@
 
 /* From an IT to the last instruction of its block. */
 #define IT_BLOCK_REACH 14U
+#define SWITCH_REACH 20U
+#define GOTO_REACH 48U
 #define NOP 0xbf00U
 
 static enum arm_flow jump(struct arm_model *model, uint32_t here, uint32_t distance,
@@ -19,16 +21,46 @@ static enum arm_flow branch(struct arm_model *model, uint32_t here, uint32_t dis
 	return arm_chooses(model) ? jump(model, here, distance, bits) : ARM_GOES_ON;
 }
 
-/* The first case of a switch will do. A table of words follows the jump, and they have the Thumb
- * bit. */
+/* A switch starts with a cmp and a bhi. Without those, its first case will do. */
+static uint32_t choose_case(struct arm_model *model)
+{
+	for (uint32_t back = 6; back <= SWITCH_REACH; back += 2) {
+		const uint32_t before = perfring_arm_word_at(model->code, model->pc - back - 4);
+		const uint32_t word = perfring_arm_word_at(model->code, model->pc - back);
+
+		if ((word & 0xff00) != 0xd800 && (word & 0xd000fbc0) != 0x8000f200)
+			continue;
+		if ((before & 0xff00fff0) == 0x0f00f1b0 || before >> 27 == 0x05)
+			return arm_chooses_case(model, arm_bits(before, 16, 8) + 1);
+	}
+	model->lacks_cases = true;
+	return 0;
+}
+
+/* A table of words follows the jump, and they have the Thumb bit. */
 static enum arm_flow jump_by_words(struct arm_model *model, bool are_relative)
 {
 	const uint32_t table = (model->pc + 3) & ~3U;
 
-	if (!arm_fetch(model->site, table, 4, &model->target))
+	if (!arm_fetch(model->code, table + 4 * choose_case(model), 4, &model->target))
 		return ARM_IS_LOST;
 	model->target += are_relative ? table : 0;
 	return model->target & 1 && arm_is_near(model->target, table) ? ARM_JUMPS : ARM_IS_LOST;
+}
+
+/* gcc's labels lack the Thumb bit, so it sets that for a computed goto, and for no tail call. */
+static bool is_computed_goto(struct arm_model *model, uint32_t number, uint32_t here)
+{
+	for (uint32_t back = 4; back <= GOTO_REACH; back += 2) {
+		const uint32_t word = perfring_arm_word_at(model->code, here - back);
+
+		if ((word & 0xfffffff0) == (0x0001f040 | number << 24))
+			return true;
+		if ((word & 0xff87) == 0x4700 || (word & 0xff00) == 0xbd00 ||
+		    (word & 0xffff) == 0xe8bd) /* bx or pop: the end of some other path */
+			break;
+	}
+	return false;
 }
 
 static enum arm_flow step_exchange(struct arm_model *model, uint32_t number, uint32_t here)
@@ -39,7 +71,7 @@ static enum arm_flow step_exchange(struct arm_model *model, uint32_t number, uin
 		model->target = (here + 4) & ~3U;
 		return ARM_JUMPS;
 	}
-	if (!arm_fetch(model->site, here - 4, 4, &before))
+	if (!arm_fetch(model->code, here - 4, 4, &before))
 		return number == ARM_LR ? ARM_RETURNS : ARM_IS_LOST;
 	/* A linker's long branch: add ip, pc; or movt ip. */
 	if (number == ARM_IP && (before >> 16 == 0x44fc || (before & 0x8f00fbf0) == 0x0c00f2c0))
@@ -47,6 +79,8 @@ static enum arm_flow step_exchange(struct arm_model *model, uint32_t number, uin
 	/* gcc's switch: ldr.w from the table, whose address is then added. */
 	if ((before & 0xff870ff0) == (0x44000020 | (number & 8) << 20 | (number & 7) << 16))
 		return jump_by_words(model, true);
+	if (is_computed_goto(model, number, here))
+		return ARM_DISPATCHES;
 	return number == ARM_LR ? ARM_RETURNS : ARM_JUMPS_BLINDLY;
 }
 
@@ -62,7 +96,7 @@ static enum arm_flow step_high_registers(struct arm_model *model, uint32_t code,
 		return ARM_GOES_ON;
 	case 2:
 		/* libgcc's division jumps into an unrolled loop, which follows behind a nop. */
-		if (to == ARM_PC && from < 8 && arm_fetch(model->site, model->pc, 2, &next) &&
+		if (to == ARM_PC && from < 8 && arm_fetch(model->code, model->pc, 2, &next) &&
 		    next == NOP)
 			return ARM_GOES_ON;
 		return perfring_arm_add(model, to, from, 0);
@@ -130,6 +164,16 @@ static enum arm_flow step_narrow(struct arm_model *model, uint32_t code, uint32_
 	case 0x0f:
 	case 0x11:
 		return perfring_arm_forget(model, low);
+	case 0x0a: /* stores, and ldrsb */
+		return code >> 9 == 0x2b ? perfring_arm_forget(model, low) : ARM_GOES_ON;
+	case 0x18:
+	case 0x19:
+		return perfring_arm_transfer_list(model,
+						  (struct arm_transfer){ .first = byte,
+									 .base = high,
+									 .loads = code & 0x800,
+									 .adds = true,
+									 .writes_back = true });
 	case 0x12:
 	case 0x13:
 		return perfring_arm_transfer(
@@ -154,12 +198,13 @@ static enum arm_flow step_narrow(struct arm_model *model, uint32_t code, uint32_
 
 static enum arm_flow step_table_branch(struct arm_model *model, uint32_t code, uint32_t here)
 {
+	const uint32_t size = code & 0x10 ? 2 : 1;
 	uint32_t half;
 
 	if (arm_bits(code, 16, 4) != ARM_PC ||
-	    !arm_fetch(model->site, here + 4, code & 0x10 ? 2 : 1, &half))
+	    !arm_fetch(model->code, here + 4 + size * choose_case(model), 2, &half))
 		return ARM_IS_LOST;
-	return jump(model, here, 2 * half, 32);
+	return jump(model, here, 2 * arm_bits(half, 0, 8 * size), 32);
 }
 
 static enum arm_flow step_pair(struct arm_model *model, uint32_t code, uint32_t here)
@@ -214,11 +259,7 @@ static enum arm_flow step_wide_branch(struct arm_model *model, uint32_t code, ui
 	if (code & 0x4000)
 		return ARM_CALLS;
 	if (code & 0x1000)
-		return jump(model, here,
-			    sign << 24 | (uint32_t)(j1 == sign) << 23 |
-				    (uint32_t)(j2 == sign) << 22 | arm_bits(code, 16, 10) << 12 |
-				    low,
-			    25);
+		return jump(model, here, thumb_long_distance(code), 32);
 	if (arm_bits(code, 23, 3) == 7) /* hints and barriers, or udf */
 		return sign ? ARM_IS_LOST : ARM_GOES_ON;
 	return branch(model, here,
@@ -284,10 +325,10 @@ enum arm_flow perfring_thumb_step(struct arm_model *model)
 	uint32_t code, second = 0;
 	bool is_wide;
 
-	if (!arm_fetch(model->site, here, 2, &code))
+	if (!arm_fetch(model->code, here, 2, &code))
 		return ARM_IS_LOST;
 	is_wide = code >= 0xe800;
-	if (is_wide && !arm_fetch(model->site, here + 2, 2, &second))
+	if (is_wide && !arm_fetch(model->code, here + 2, 2, &second))
 		return ARM_IS_LOST;
 	model->pc += is_wide ? 4 : 2;
 	if (!runs(model))
@@ -297,19 +338,18 @@ enum arm_flow perfring_thumb_step(struct arm_model *model)
 }
 
 /* What looks like an IT may be half of another instruction, which only makes for needless doubt. */
-bool perfring_thumb_is_in_doubt(struct perfring_site *site)
+bool perfring_thumb_is_in_doubt(struct arm_code *code, uint32_t address)
 {
-	const uint32_t address = (uint32_t)site->address;
 	struct arm_model model;
-	uint32_t code;
 
 	for (uint32_t back = 4; back <= IT_BLOCK_REACH; back += 2) {
-		if (!arm_fetch(site, address - back, 2, &code) || code >> 8 != 0xbf || !(code & 7))
+		const uint32_t half = perfring_arm_half_at(code, address - back);
+
+		if (half >> 8 != 0xbf || !(half & 7))
 			continue;
-		perfring_arm_start(&model, site);
-		model.pc -= back;
-		model.choices = UINT32_MAX;
-		while (perfring_thumb_step(&model) == ARM_GOES_ON && model.block &&
+		perfring_arm_start(&model, code, (address - back) | 1);
+		model.way = 1;
+		while (perfring_arm_step(&model) == ARM_GOES_ON && model.block &&
 		       model.pc <= address)
 			if (model.pc == address && !arm_is_unchanged(&model, ARM_SP))
 				return true;

@@ -59,7 +59,8 @@ struct perfring_unwinder {
 /*
  * Bytes for the default cache and for that much of tables, which take about a seventh of the size
  * of the code that is sampled. When they do not fit, those that were used longest ago give way.
- * They are read anew, but no more than 4 KiB a sample in the long run: other stacks are cut.
+ * Room that they leave keeps the code that was read, which saves system calls on 32-bit Arm.
+ * Tables are read anew, but no more than 4 KiB a sample in the long run: other stacks are cut.
  */
 #define PERFRING_UNWINDER_MEMORY(table_bytes) ((size_t)160 * 1024 + (size_t)(table_bytes))
 
@@ -76,6 +77,19 @@ PERFRING_MUST_CHECK int perfring_unwinder_init(struct perfring_unwinder *unwinde
 /* Reads the tables of what a process has mapped at an address, now rather than at its first use. */
 void perfring_unwinder_load(struct perfring_unwinder *unwinder, struct perfring_machine *machine,
 			    uint32_t pid, uint64_t address);
+
+/* Of some hundred calls from all over an image, how many a stack could be followed through. */
+struct perfring_unwinder_survey {
+	uint32_t calls, unwound;
+};
+
+/*
+ * Loads as above, and tries. For 32-bit Arm, whose code is unwound with or without tables; for
+ * other arches it finds no calls, and on_tables tells as much.
+ */
+struct perfring_unwinder_survey perfring_unwinder_survey(struct perfring_unwinder *unwinder,
+							 struct perfring_machine *machine,
+							 uint32_t pid, uint64_t address);
 
 /*
  * For a sample that came through the machine: makes a record with the callchain that the sample has

@@ -9,13 +9,15 @@ symbol-$(CONFIG_ZLIB) += unpack/zlib.c
 symbol-$(and $(CONFIG_MACHINE),$(CONFIG_ZSTD)) += unpack/zstd.c
 symbol-$(CONFIG_SERIES) += replay.c
 symbol-$(CONFIG_MINI_DEBUG_INFO) += elf/debugdata.c unpack/xz.c
-symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,arch.c bytes.c cfi.c code.c expression.c frames.c \
-			     jumps.c rewrite.c rules.c table_cache.c tables.c unwinder.c walk.c)
+symbol-$(CONFIG_UNWINDER) += $(addprefix unwind/,arch.c bytes.c cfi.c code.c code_cache.c \
+			     expression.c frames.c jumps.c rewrite.c rules.c survey.c table_cache.c \
+			     tables.c unwinder.c walk.c)
 ifdef CONFIG_UNWINDER
 lib-$(CONFIG_DECODE_X86_32) += arch/x86_32/x86_32_unwind.c
 lib-$(CONFIG_DECODE_X86_64) += arch/x86_64/x86_64_unwind.c
-lib-$(CONFIG_DECODE_ARM) += $(addprefix arch/arm/unwind/,a32.c arm_unwind.c exidx.c \
-			    instruction_set.c model.c paths.c thumb.c)
+lib-$(CONFIG_DECODE_ARM) += $(addprefix arch/arm/unwind/,a32.c arm_unwind.c callee.c code.c \
+			    exidx.c explore.c frame.c instruction_set.c \
+			    model.c paths.c thumb.c)
 lib-$(CONFIG_DECODE_ARM64) += arch/arm64/arm64_unwind.c arch/arm64/unwind/leaf.c
 lib-$(CONFIG_DECODE_RISCV64) += arch/riscv64/riscv64_unwind.c arch/riscv64/unwind/returns.c
 endif

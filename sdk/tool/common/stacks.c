@@ -17,7 +17,7 @@
 #define HOST_TABLES (256U << 20)
 #define CACHED_RULES 4096U
 
-/* Arm's glibc has tables for a fifth of its code. Whether that will do shows only in the stacks. */
+/* 32-bit Arm code is unwound without tables too, so there only the stacks can show a lack. */
 #define FEW_TABLES_PERCENT 10U
 #define CUTS_BEFORE_WARNING 20U
 #define SAID_MAX 4U
@@ -46,7 +46,7 @@ static void warn(struct stacks *stacks, const struct perfring_image *image, cons
 
 static void warn_of_tables(const struct perfring_image *image, unsigned int percent, void *stacks)
 {
-	if (percent < FEW_TABLES_PERCENT)
+	if (!PERFRING_CONFIG_ARCH_ARM && percent < FEW_TABLES_PERCENT)
 		warn(stacks, image, "nearly all its code, so stacks may end there");
 }
 

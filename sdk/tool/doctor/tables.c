@@ -15,24 +15,43 @@
 #if PERFRING_CONFIG_UNWINDER
 
 #define ENOUGH_PERCENT 50U
+/* Of an image's calls. A stack passes through many. */
+#define ENOUGH_CALLS_PERCENT 90U
 
 struct survey {
 	struct symbols *symbols;
 	uint32_t pid;
 	unsigned int images, lacking, least_percent;
+	const struct perfring_image *image; /* the last that was read, and what its tables cover */
+	unsigned int table_percent, least_table_percent;
+	bool is_by_calls; /* the least */
 	char least[64], lacking_names[200];
 };
 
 static void on_tables(const struct perfring_image *image, unsigned int percent, void *context)
 {
 	struct survey *survey = context;
+
+	survey->image = image;
+	survey->table_percent = percent;
+}
+
+/* Where the unwinder reads code, what counts is how many calls it gets through. */
+static void judge_image(struct survey *survey, struct perfring_unwinder_survey found)
+{
+	const struct perfring_image *image = survey->image;
+	const unsigned int percent =
+		found.calls ? 100 * found.unwound / found.calls : survey->table_percent;
 	const size_t used = strlen(survey->lacking_names);
 
 	if (!survey->images++ || percent < survey->least_percent) {
 		survey->least_percent = percent;
+		survey->least_table_percent = survey->table_percent;
+		survey->is_by_calls = found.calls;
 		snprintf(survey->least, sizeof(survey->least), "%s", image->name);
 	}
-	if (percent >= ENOUGH_PERCENT || !stacks_matter_in(image))
+	if (percent >= (found.calls ? ENOUGH_CALLS_PERCENT : ENOUGH_PERCENT) ||
+	    !stacks_matter_in(image))
 		return;
 	survey->lacking++;
 	if (used + strlen(image->name) + sizeof(", (100%) ") < sizeof(survey->lacking_names))
@@ -68,8 +87,12 @@ static void read_tables(struct survey *survey, const char *path)
 	if (symbols->root_count)
 		perfring_machine_locate(&symbols->machine, &task, PERFRING_MODE_USER, map->addr,
 					&(struct perfring_location){ 0 });
-	perfring_unwinder_load(&symbols->stacks.unwinder, &symbols->machine, survey->pid,
-			       map->addr);
+	survey->image = NULL;
+	const struct perfring_unwinder_survey found = perfring_unwinder_survey(
+		&symbols->stacks.unwinder, &symbols->machine, survey->pid, map->addr);
+
+	if (survey->image)
+		judge_image(survey, found);
 }
 
 static bool is_c_library(const char *path)
@@ -132,6 +155,13 @@ static void judge(struct perfring_check *check, const struct survey *survey)
 		snprintf(check->fix, sizeof(check->fix),
 			 "build all their code, static libraries too, with " UNWIND_TABLE_FLAGS
 			 ", or record with --symfs and debug files, or with --keep-dumps");
+	} else if (survey->is_by_calls) {
+		snprintf(
+			check->detail, sizeof(check->detail),
+			"stacks get through %u%% of the calls in %s%s; tables cover %u%% of its code, and the rest is analysed",
+			survey->least_percent, survey->least,
+			survey->images > 1 ? ", and no less in the others" : "",
+			survey->least_table_percent);
 	} else {
 		snprintf(check->detail, sizeof(check->detail),
 			 "they cover %u%% of the code of %s%s", survey->least_percent,

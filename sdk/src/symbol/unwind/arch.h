@@ -3,6 +3,7 @@
 #ifndef PERFRING_UNWIND_ARCH_H
 #define PERFRING_UNWIND_ARCH_H
 
+#include "symbol/unwind/bytes.h"
 #include "symbol/unwind/rule.h"
 
 #define PERFRING_NO_COLUMN 0xffU
@@ -48,12 +49,7 @@ struct perfring_jumps {
 	uint8_t system_call_frame; /* the fewest bytes that a frame has at a system call */
 };
 
-struct perfring_range {
-	uint64_t start, size;
-};
-
 struct perfring_site;
-struct perfring_tables;
 
 struct perfring_unwind_arch {
 	uint8_t word_size;
@@ -80,12 +76,13 @@ struct perfring_unwind_arch {
 	/* For an arch with tables of its own: their segment, what else they need, what they cover.
 	 */
 	uint32_t own_segment_type;
-	struct perfring_range (*own_extra)(const struct perfring_tables *tables);
-	uint64_t (*own_coverage)(const struct perfring_tables *tables);
+	struct perfring_range (*own_extra)(const struct perfring_section_copy *index);
+	uint64_t (*own_coverage)(const struct perfring_section_copy *index);
 	/* From those tables, or from the code; or NULL. */
 	bool (*own_rule)(struct perfring_site *site, struct perfring_rule *rule);
-	/* A last resort, which sets rule->needs_root; or NULL. */
-	bool (*root_rule)(struct perfring_site *site, struct perfring_rule *rule);
+	uint32_t own_cache_size; /* zeroed bytes of each image's, for own_rule */
+	/* Where own_rule needs no tables: the return address of a call in the range, or 0. */
+	uint64_t (*find_call)(struct perfring_site *site, struct perfring_range range);
 };
 
 extern const struct perfring_unwind_arch perfring_x86_32_unwinding, perfring_x86_64_unwinding,

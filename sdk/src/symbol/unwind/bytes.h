@@ -5,12 +5,25 @@
 
 #include <perfring/compiler.h>
 
+/* A copy of part of an image, so that no change to its file can reach us. */
+struct perfring_section_copy {
+	const uint8_t *bytes;
+	uint32_t size;
+	uint64_t address; /* as linked */
+};
+
+struct perfring_range {
+	uint64_t start, size;
+};
+
 struct perfring_bytes_left {
 	const uint8_t *at, *end;
 	bool damaged;
 };
 
-static inline uint64_t perfring_little_endian(const uint8_t *bytes, unsigned int size)
+/* With a constant size it is one load, but only if even -Os inlines it. */
+__attribute__((always_inline)) static inline uint64_t perfring_little_endian(const uint8_t *bytes,
+									     unsigned int size)
 {
 	uint64_t value = 0;
 

@@ -1,92 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What an image's code tells where its tables are silent: trampolines, stubs and frame records. */
-#include <fcntl.h>
-#include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "base/procfs.h"
 #include "symbol/unwind/state.h"
 
 /* How far a function's start and end are looked for. */
 #define FUNCTION_SIZE_MAX 1024U
 #define EPILOGUE_SIZE 8U
-
-static bool is_same_file(const struct stat *file, const struct stat *other)
-{
-	return file->st_dev == other->st_dev && file->st_ino == other->st_ino &&
-	       file->st_size == other->st_size && file->st_mtime == other->st_mtime;
-}
-
-/* Look first, as opening a device can have effects; and again, as it may just be replaced. */
-static int open_same_file(const struct perfring_tables *tables, const char *path)
-{
-	struct stat status;
-	int fd;
-
-	if (stat(path, &status) || !is_same_file(&status, &tables->file))
-		return -1;
-	fd = perfring_open_at(AT_FDCWD, path);
-	if (fd < 0 || (!fstat(fd, &status) && is_same_file(&status, &tables->file)))
-		return fd;
-	close(fd);
-	return -1;
-}
-
-/* No descriptor is kept between rules. The path may be under the root of a process that has ended.
- */
-static bool open_file(struct perfring_site *site)
-{
-	const struct perfring_tables *tables = site->tables;
-	int fd;
-
-	if (site->tried_file)
-		return site->file.fd >= 0;
-	if (tables->path && !perfring_may_read(site->state))
-		return false;
-	site->tried_file = true;
-	fd = tables->path ? open_same_file(tables, tables->path) : -1;
-	if (fd < 0 && tables->path)
-		fd = open_same_file(tables, site->image->path);
-	site->file.fd = -1;
-	if (fd < 0)
-		return false;
-	perfring_fd_source_init(&site->file, fd);
-	site->elf.source = &site->file.source;
-	site->elf.window_offset = site->elf.window_size = 0;
-	return true;
-}
-
-void perfring_site_close(struct perfring_site *site)
-{
-	if (site->tried_file && site->file.fd >= 0)
-		close(site->file.fd);
-}
-
-static const struct perfring_segment *segment_at(const struct perfring_tables *tables,
-						 uint64_t address)
-{
-	for (size_t i = 0; i < PERFRING_SEGMENTS_MAX; i++)
-		if (address - tables->segments[i].address < tables->segments[i].size)
-			return &tables->segments[i];
-	return NULL;
-}
-
-bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy, size_t size)
-{
-	const struct perfring_segment *segment = segment_at(site->tables, address);
-	const struct perfring_section_copy *whole = &site->tables->whole;
-	const uint64_t offset = segment ? address - segment->address + segment->offset : 0;
-
-	if (!segment || !site->tables->has_offsets)
-		return false;
-	if (!whole->bytes)
-		return open_file(site) && perfring_elf_read(&site->elf, offset, copy, size);
-	if (offset > whole->size || size > whole->size - offset)
-		return false;
-	memcpy(copy, whole->bytes + offset, size);
-	return true;
-}
 
 bool perfring_matches(const struct perfring_pattern *pattern, const uint8_t *code, size_t size)
 {
@@ -119,7 +39,8 @@ static bool is_leaving_handler(struct perfring_site *site)
 	for (const struct perfring_pattern *pattern = site->arch->trampolines; pattern->size;
 	     pattern++)
 		for (size_t back = 1; back <= pattern->size; back++)
-			if (perfring_matches(pattern, code + SIZE - back, SIZE))
+			if (!((code[SIZE - back] ^ pattern->bytes[0]) & ~pattern->ignored[0]) &&
+			    perfring_matches(pattern, code + SIZE - back, SIZE))
 				return true;
 	return false;
 }
@@ -215,7 +136,7 @@ static bool will_close(const struct perfring_frame_pointers *signs, const uint8_
 static bool has_frame_record(struct perfring_site *site)
 {
 	const struct perfring_frame_pointers *signs = site->arch->frame_pointers;
-	const struct perfring_segment *segment = segment_at(site->tables, site->address);
+	const struct perfring_segment *segment = perfring_segment_at(site->tables, site->address);
 	uint8_t code[FUNCTION_SIZE_MAX];
 
 	if (!segment)

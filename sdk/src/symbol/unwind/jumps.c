@@ -128,6 +128,20 @@ bool perfring_is_jumping(struct perfring_site *site, const struct perfring_fde *
 	return start && site->address >= start;
 }
 
+/* At any even offset. Nearly all code fails on a pattern's second byte, which is quick. */
+static bool has_any(const struct perfring_pattern *list, const uint8_t *code, size_t size)
+{
+	for (; list->size; list++) {
+		const unsigned int ignored = list->ignored[1], second = list->bytes[1] | ignored;
+
+		for (size_t at = 0; at + 1 < size; at += 2)
+			if ((code[at + 1] | ignored) == second &&
+			    perfring_matches(list, code + at, size - at))
+				return true;
+	}
+	return false;
+}
+
 bool perfring_loads_context(struct perfring_site *site)
 {
 	const struct perfring_unwind_arch *arch = site->arch;
@@ -136,6 +150,8 @@ bool perfring_loads_context(struct perfring_site *site)
 
 	if (!arch->context_loads || site->arrival != PERFRING_INTERRUPTED ||
 	    !perfring_read_code(site, site->address - AFTER_LOAD_MAX, code, sizeof(code)))
+		return false;
+	if (!has_any(arch->context_loads, code, sizeof(code)))
 		return false;
 	/* Only a load between the returns on each side of the site is its function's. */
 	for (size_t at = 0; at < sizeof(code); at += 2) {

@@ -5,25 +5,12 @@
 
 #include <perfring/unwinder.h>
 
+#include "symbol/unwind/move.h"
+
 /* Registers have their DWARF numbers. The last is for an arch whose pc has none. */
 #define PERFRING_COLUMNS 33U
 /* As a base: the frame's address, which is the caller's stack pointer. */
 #define PERFRING_CFA PERFRING_COLUMNS
-
-enum perfring_how {
-	PERFRING_SAME,
-	PERFRING_UNDEFINED,
-	PERFRING_IS, /* base + offset */
-	PERFRING_AT, /* in memory there */
-	/* `offset` leads from the start of the tables' memory to the expression's size. */
-	PERFRING_IS_EXPRESSION,
-	PERFRING_AT_EXPRESSION,
-};
-
-struct perfring_move {
-	uint8_t column, how, base;
-	int32_t offset;
-};
 
 enum perfring_rule_kind {
 	PERFRING_RULE_ENDS, /* for the cause in `end` */
@@ -40,7 +27,9 @@ struct perfring_rule {
 	/* Added to the frame's address, where readers would take it for another function's. */
 	int8_t nudge;
 	bool forgets_others; /* the frame may have saved more registers than the moves tell */
-	bool needs_root;     /* it holds only if the caller proves to be a thread's first frame */
+	/* Unless the size is 0, the frame before must lie there, from the return address. */
+	int32_t callee_offset;
+	uint32_t callee_size;
 	struct perfring_move cfa;
 	struct perfring_move moves[PERFRING_COLUMNS]; /* `count` of them; none is PERFRING_SAME */
 };
@@ -58,14 +47,6 @@ static inline void perfring_rule_add(struct perfring_rule *rule, unsigned int co
 	move.column = (uint8_t)column;
 	if (move.how != PERFRING_SAME)
 		rule->moves[rule->count++] = move;
-}
-
-static inline struct perfring_move perfring_move_of(enum perfring_how how, unsigned int base,
-						    int32_t offset)
-{
-	return (struct perfring_move){ .how = (uint8_t)how,
-				       .base = (uint8_t)base,
-				       .offset = offset };
 }
 
 #endif

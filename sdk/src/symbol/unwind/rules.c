@@ -4,9 +4,6 @@
 
 #include "symbol/unwind/state.h"
 
-/* A program's first code makes its call within this many bytes. */
-#define ENTRY_SIZE 48U
-
 /* Readers name a caller by its address, or by a little less. Both must lie in its function. */
 static int8_t nudge_for(const struct perfring_site *site, const struct perfring_fde *fde)
 {
@@ -49,11 +46,13 @@ static bool tells_of_context(const struct perfring_rule *rule)
 	return false;
 }
 
-static void decide(struct perfring_site *site, struct perfring_rule *rule)
+void perfring_decide_rule(struct perfring_site *site, struct perfring_rule *rule)
 {
 	const struct perfring_unwind_arch *arch = site->arch;
-	const bool has_table = table_rule(site, rule);
+	bool has_table;
 
+	memset(rule, 0, offsetof(struct perfring_rule, moves));
+	has_table = table_rule(site, rule);
 	if (!(has_table && arch->jumps) && perfring_loads_context(site)) {
 		perfring_rule_ends(rule, PERFRING_STACK_JUMPING);
 		return;
@@ -71,10 +70,9 @@ static void decide(struct perfring_site *site, struct perfring_rule *rule)
 		return;
 	if (perfring_stub_rule(site, rule) || (arch->own_rule && arch->own_rule(site, rule)))
 		return;
-	if (site->tables->entry && site->address - site->tables->entry < ENTRY_SIZE && !has_table)
+	if (perfring_is_in_entry(site) && !has_table)
 		perfring_rule_ends(rule, PERFRING_STACK_WHOLE);
-	else if (!perfring_frame_pointer_rule(site, rule) &&
-		 !(arch->root_rule && arch->root_rule(site, rule)))
+	else if (!perfring_frame_pointer_rule(site, rule))
 		perfring_rule_ends(rule, site->tables->failure);
 }
 
@@ -82,14 +80,14 @@ static void decide(struct perfring_site *site, struct perfring_rule *rule)
 __attribute__((noinline)) static void make_rule(struct perfring_unwinding *state,
 						const struct perfring_unwind_arch *arch,
 						const struct perfring_place *place,
-						const struct perfring_tables *tables,
+						struct perfring_tables *tables,
 						struct perfring_rule *rule)
 {
 	const uint64_t mode = place->address & arch->mode_bits;
 	struct perfring_site site;
 
-	memset(rule, 0, offsetof(struct perfring_rule, moves));
 	if (!tables || tables->arch != arch) {
+		memset(rule, 0, offsetof(struct perfring_rule, moves));
 		perfring_rule_ends(rule, !tables	? PERFRING_STACK_NO_ROOM
 					 : tables->arch ? PERFRING_STACK_NO_SENSE
 							: tables->failure);
@@ -104,7 +102,8 @@ __attribute__((noinline)) static void make_rule(struct perfring_unwinding *state
 	site.mode = (uint8_t)mode;
 	site.arrival = place->arrival;
 	site.tried_file = false;
-	decide(&site, rule);
+	site.window = (struct perfring_section_copy){ 0 };
+	perfring_decide_rule(&site, rule);
 	perfring_site_close(&site);
 }
 

@@ -9,13 +9,6 @@
 #include "symbol/unwind/arch.h"
 #include "symbol/unwind/bytes.h"
 
-/* A copy of part of an image, so that no change to its file can reach us. */
-struct perfring_section_copy {
-	const uint8_t *bytes;
-	uint32_t size;
-	uint64_t address; /* as linked */
-};
-
 struct perfring_fde_entry {
 	uint32_t start; /* from the image's first code */
 	uint32_t offset : 31;
@@ -47,16 +40,17 @@ struct perfring_tables {
 	struct perfring_range lazy_stubs, stubs[3];
 	struct perfring_frames frames[2];
 	struct perfring_section_copy own_index, own_extra;
+	void *own_cache; /* or NULL */
 
-	/* Its code is read only now and then: from the copy of a vDSO, or the file if it is the
-	 * same. */
+	/* Its code: the copy of a vDSO, or blocks from the file while that is the same. */
 	struct perfring_section_copy whole;
+	struct perfring_code_block *code;
 	char *path;
 	struct stat file;
 };
 
 /* Those with more moves, which are signal frames, are not kept. */
-#define PERFRING_CACHED_MOVES 14U
+#define PERFRING_CACHED_MOVES 13U
 
 struct perfring_cached_rule {
 	uint64_t serial, key;
@@ -108,21 +102,30 @@ struct perfring_place {
 	enum perfring_arrival arrival;
 };
 
+#define PERFRING_CODE_WINDOW 1024U
+
 /* A place in an image's code, for which a rule is wanted. */
 struct perfring_site {
 	struct perfring_unwinding *state;
 	const struct perfring_unwind_arch *arch;
-	const struct perfring_tables *tables;
+	struct perfring_tables *tables;
 	const struct perfring_image *image;
 	uint64_t address; /* as linked, without the mode bits */
 	uint8_t mode;
 	enum perfring_arrival arrival;
 
-	/* code.c's */
+	/* code_cache.c's. The window is for code that has no room in the pool. */
 	bool tried_file;
 	struct perfring_fd_source file;
-	struct perfring_elf elf;
+	struct perfring_section_copy window;
+	uint8_t window_bytes[PERFRING_CODE_WINDOW + 4];
 };
+
+/* A program's first code makes its call within 48 bytes. */
+static inline bool perfring_is_in_entry(const struct perfring_site *site)
+{
+	return site->tables->entry && site->address - site->tables->entry < 48;
+}
 
 /* A frame's registers, and the stack of the sample. */
 struct perfring_frame_state {
@@ -219,9 +222,19 @@ void perfring_cfi_rule(const struct perfring_unwinding *state, struct perfring_f
 bool perfring_evaluate(struct perfring_frame_state *frame, const uint8_t *code,
 		       bool starts_with_cfa, uint64_t *result);
 
-/* code.c */
+/* code_cache.c */
+
+/* Some code that has the address and the 3 bytes behind it, until the next call; or size 0. */
+struct perfring_section_copy perfring_code_around(struct perfring_site *site, uint64_t address);
 bool perfring_read_code(struct perfring_site *site, uint64_t address, void *copy, size_t size);
 void perfring_site_close(struct perfring_site *site);
+const struct perfring_segment *perfring_segment_at(const struct perfring_tables *tables,
+						   uint64_t address);
+/* Frees the code of the image that was used longest ago. Returns false if none has any. */
+bool perfring_code_evict(struct perfring_unwinding *state);
+void perfring_code_free(struct perfring_pool *pool, struct perfring_tables *tables);
+
+/* code.c */
 bool perfring_matches(const struct perfring_pattern *pattern, const uint8_t *code, size_t size);
 bool perfring_matches_any(const struct perfring_pattern *list, const uint8_t *code, size_t size);
 /* Rules from what the code shows. Each returns false where it has none. */
@@ -244,6 +257,9 @@ const struct perfring_rule *perfring_rule_at(struct perfring_unwinding *state,
 					     const struct perfring_unwind_arch *arch,
 					     const struct perfring_place *place,
 					     struct perfring_rule *spare);
+
+/* The same with no cache. */
+void perfring_decide_rule(struct perfring_site *site, struct perfring_rule *rule);
 
 /* walk.c: puts the user frames at `frames`, and returns their number. */
 uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_sample *sample,

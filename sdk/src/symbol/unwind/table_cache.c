@@ -39,7 +39,9 @@ void perfring_tables_free(struct perfring_pool *pool, struct perfring_tables *ta
 	}
 	perfring_pool_give(pool, tables->own_index.bytes);
 	perfring_pool_give(pool, tables->own_extra.bytes);
+	perfring_pool_give(pool, tables->own_cache);
 	perfring_pool_give(pool, tables->whole.bytes);
+	perfring_code_free(pool, tables);
 	perfring_pool_give(pool, tables->path);
 	perfring_pool_give(pool, tables);
 }

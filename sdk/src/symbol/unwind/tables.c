@@ -27,7 +27,8 @@ static bool may_take(const struct loading *loading, uint64_t size)
 
 static bool make_room(struct loading *loading)
 {
-	return loading->may_evict && perfring_tables_evict(loading->state);
+	return perfring_code_evict(loading->state) ||
+	       (loading->may_evict && perfring_tables_evict(loading->state));
 }
 
 static void *take(struct loading *loading, uint64_t size)
@@ -135,13 +136,13 @@ static void read_own_tables(struct loading *loading, struct perfring_elf *elf)
 	    !perfring_elf_find_segment(elf, tables->arch->own_segment_type, &index))
 		return;
 	copy_section(loading, elf, &index, &tables->own_index);
-	const struct perfring_range wanted = tables->arch->own_extra(tables);
+	const struct perfring_range wanted = tables->arch->own_extra(&tables->own_index);
 
 	if (wanted.size && perfring_elf_rest_of_segment(elf, wanted.start, &extra)) {
 		extra.size = extra.size < wanted.size ? extra.size : wanted.size;
 		copy_section(loading, elf, &extra, &tables->own_extra);
 	}
-	loading->covered += tables->arch->own_coverage(tables);
+	loading->covered += tables->arch->own_coverage(&tables->own_index);
 }
 
 static struct perfring_range range_of(struct perfring_elf *elf, const char *name,
@@ -196,6 +197,10 @@ static void read_image(struct loading *loading, struct perfring_elf *elf)
 		index_frames(loading, false);
 	}
 	read_own_tables(loading, elf);
+	if (tables->arch->own_cache_size)
+		tables->own_cache = take(loading, tables->arch->own_cache_size);
+	if (tables->own_cache)
+		memset(tables->own_cache, 0, tables->arch->own_cache_size);
 	read_debug_frame(loading, elf);
 }
 

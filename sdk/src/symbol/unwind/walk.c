@@ -80,18 +80,50 @@ static bool value_of(struct walk *walk, const struct perfring_move *move, uint64
 	return perfring_stack_word(frame, *value, value);
 }
 
+/* Nearly every move is a load from near one base, and this does those with few instructions. */
+static bool load_slots(struct walk *walk, const struct perfring_rule *rule, uint64_t *found)
+{
+	struct perfring_frame_state *frame = &walk->frame;
+	const unsigned int base = rule->moves->base, word_size = frame->arch->word_size;
+	const struct perfring_move *const end = rule->moves + rule->count;
+	const uint32_t size = (uint32_t)frame->stack.size;
+	uint32_t start, columns = 0;
+
+	if (!rule->count || walk->place.arrival == PERFRING_INTERRUPTED || size < word_size ||
+	    rule->moves->how != PERFRING_AT || !(frame->known & bit(base)) ||
+	    frame->registers[base] - frame->stack_start > size)
+		return false;
+	start = (uint32_t)(frame->registers[base] - frame->stack_start);
+	for (const struct perfring_move *move = rule->moves; move < end; move++)
+		if (move->how != PERFRING_AT || move->base != base || move->column >= 32 ||
+		    move->column == frame->arch->sp ||
+		    start + (uint32_t)move->offset > size - word_size)
+			return false;
+	for (const struct perfring_move *move = rule->moves; move < end; move++) {
+		const uint8_t *slot = frame->stack.data + (start + (uint32_t)move->offset);
+
+		frame->registers[move->column] = word_size == 8 ? perfring_little_endian(slot, 8)
+								: perfring_little_endian(slot, 4);
+		columns |= 1U << move->column;
+	}
+	*found = columns;
+	return true;
+}
+
 /* All moves read the callee's registers, so none is written before the last is worked out. */
 static bool apply(struct walk *walk, const struct perfring_rule *rule)
 {
 	struct perfring_frame_state *frame = &walk->frame;
 	const struct perfring_unwind_arch *arch = frame->arch;
 	uint64_t values[PERFRING_COLUMNS], found = 0, moved = 0;
+	unsigned int count;
 
 	frame->known &= ~bit(PERFRING_CFA);
 	if (!value_of(walk, &rule->cfa, &frame->registers[PERFRING_CFA]))
 		return false;
 	frame->known |= bit(PERFRING_CFA);
-	for (unsigned int i = 0; i < rule->count; i++) {
+	count = load_slots(walk, rule, &found) ? 0 : rule->count;
+	for (unsigned int i = 0; i < count; i++) {
 		moved |= bit(rule->moves[i].column);
 		if (value_of(walk, &rule->moves[i], &values[i]))
 			found |= bit(rule->moves[i].column);
@@ -101,7 +133,7 @@ static bool apply(struct walk *walk, const struct perfring_rule *rule)
 	frame->known &= rule->forgets_others ? 0 : ~bit(arch->pc);
 	frame->known = ((frame->known | bit(arch->sp)) & ~moved) | found;
 	frame->registers[arch->sp] = frame->registers[PERFRING_CFA];
-	for (unsigned int i = 0; i < rule->count; i++)
+	for (unsigned int i = 0; i < count; i++)
 		if (found & bit(rule->moves[i].column))
 			frame->registers[rule->moves[i].column] = values[i];
 	if (~frame->known & (bit(rule->return_column) | bit(arch->sp)))
@@ -183,6 +215,7 @@ static const struct perfring_rule *rule_here(struct walk *walk, struct perfring_
 	const struct perfring_map_node *node = find_code(walk, pc);
 
 	spare->nudge = 0;
+	spare->callee_size = 0;
 	spare->kind = PERFRING_RULE_NO_CALLER;
 	if (!node)
 		return spare;
@@ -228,6 +261,13 @@ static enum perfring_stack_end step(struct walk *walk, const struct perfring_rul
 	return PERFRING_STACK_END_COUNT;
 }
 
+static bool may_have_called(const struct walk *walk, const struct perfring_rule *rule,
+			    uint64_t callee)
+{
+	return !rule->callee_size ||
+	       callee - walk->place.address - (uint64_t)rule->callee_offset < rule->callee_size;
+}
+
 static uint64_t shown_address(const struct walk *walk, const struct perfring_rule *rule)
 {
 	const struct perfring_unwind_arch *arch = walk->frame.arch;
@@ -244,7 +284,6 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 	struct perfring_rule spare;
 	struct walk walk;
 	uint32_t count = 1;
-	bool needs_root = false;
 
 	if (!take_registers(&walk.frame, sample))
 		return 0;
@@ -255,12 +294,11 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 	frames[0] = walk.frame.registers[walk.frame.arch->pc];
 
 	for (bool is_first = true; state->end == PERFRING_STACK_END_COUNT; is_first = false) {
+		const uint64_t callee = walk.place.address;
 		const struct perfring_rule *rule = rule_here(&walk, &spare);
 
-		if (needs_root &&
-		    (rule->kind != PERFRING_RULE_ENDS || rule->end != PERFRING_STACK_WHOLE)) {
-			state->end = PERFRING_STACK_NO_TABLES;
-		} else if (rule->kind == PERFRING_RULE_NO_CALLER) {
+		if (rule->kind == PERFRING_RULE_NO_CALLER ||
+		    !may_have_called(&walk, rule, callee)) {
 			state->end = is_first ? PERFRING_STACK_NO_FILE : PERFRING_STACK_NO_SENSE;
 		} else if (count == PERFRING_UNWIND_DEPTH) {
 			state->end = PERFRING_STACK_TOO_DEEP;
@@ -269,9 +307,6 @@ uint32_t perfring_walk(struct perfring_unwinding *state, const struct perfring_s
 				frames[count++] = shown_address(&walk, rule);
 			state->last_image = &walk.place.node->image->image;
 			state->end = step(&walk, rule);
-			needs_root = rule->kind == PERFRING_RULE_CALL && rule->needs_root;
-			if (needs_root && state->end != PERFRING_STACK_END_COUNT)
-				state->end = PERFRING_STACK_NO_TABLES;
 		}
 	}
 	return count;

@@ -1,0 +1,320 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Finds the frame at a call from the code alone. A push of lr nearby may be the function's
+ * prologue, another function's, or data. What follows the call may be data too, if it never
+ * returns. So a prologue counts only with one of these proofs:
+ *
+ *  - the code behind the call gets to a return that undoes exactly that prologue;
+ *  - the code behind the prologue gets to the call, and no earlier prologue's does;
+ *  - the function is an interpreter, whose computed gotos hide the way: the code behind the
+ * prologue gets to one, and that behind the call gets to one or nowhere.
+ */
+#include "explore.h"
+
+#ifndef ARM_PROLOGUE_REACH
+#define ARM_PROLOGUE_REACH (128U * 1024)
+#endif
+/* A compiler may put the prologue behind code that needs it, so that a quick exit has none. */
+#define LATE_PROLOGUE_REACH 1024U
+#define PROLOGUES 4U /* that are tried before the call */
+#define RETURNS 4U
+/* Arguments in registers may be pushed first, at most this far before the push of lr. */
+#define ARGUMENTS_SIZE_MAX 16
+#define ARGUMENTS_REACH 16U
+/* A function of this size has no constants amid its code. */
+#define SMALL_FUNCTION_SIZE 1000U
+/* What took fewer bytes and steps to find is not worth a place in the cache. */
+#define CHEAP_DISTANCE 1024U
+#define CHEAP_STEPS 100U
+
+struct search {
+	struct arm_code *code;
+	uint32_t address;			/* this and the pushes have the Thumb bit */
+	uint32_t pushes[PROLOGUES], push_count; /* the nearest first */
+	bool has_all_pushes;
+	bool dispatches, returns; /* the code behind the call */
+	struct arm_model framed;  /* from before the prologue that is tried to behind it */
+	uint32_t framed_push;
+	struct arm_exploration exploration;
+};
+
+static struct perfring_move *caller_register(struct arm_frame *frame, unsigned int number)
+{
+	return &frame->registers[number - 4];
+}
+
+/* Data hardly ever looks like a push of 32 bits. */
+static bool is_wide(struct arm_code *code, uint32_t push)
+{
+	return !(push & 1) || perfring_arm_half_at(code, push - 1) >> 8 != 0xb5;
+}
+
+/* The pushes before the call, up to the first that is surely a prologue; then 0. */
+static uint32_t push_before(struct search *search, uint32_t index)
+{
+	if (index == search->push_count && !search->has_all_pushes) {
+		const uint32_t from = index ? search->pushes[index - 1] : search->address;
+		const uint32_t push = perfring_arm_find_push(
+			search->code, from, -1, ARM_PROLOGUE_REACH - (search->address - from));
+
+		if (push)
+			search->pushes[search->push_count++] = push;
+		search->has_all_pushes =
+			!push || is_wide(search->code, push) || search->push_count == PROLOGUES;
+	}
+	return index < search->push_count ? search->pushes[index] : 0;
+}
+
+static bool run_prologue(struct search *search, uint32_t push)
+{
+	if (search->framed_push != push) {
+		perfring_arm_start(&search->framed, search->code, push);
+		search->framed_push = perfring_arm_enter(&search->framed) ? push : 0;
+	}
+	return search->framed_push;
+}
+
+static bool undoes(struct search *search, struct arm_frame *frame, uint32_t push)
+{
+	if (!push || !run_prologue(search, push))
+		return false;
+	for (unsigned int number = 4; number < ARM_PC; number++) {
+		const struct perfring_move value =
+			perfring_arm_evaluate(&search->framed, *caller_register(frame, number));
+
+		if (number == ARM_SP
+			    ? !arm_is_from_sp(value) || value.offset < 0 ||
+				      value.offset > ARGUMENTS_SIZE_MAX
+			    : number != ARM_IP &&
+				      !arm_is_same(value, perfring_move_of(PERFRING_IS, number, 0)))
+			return false;
+	}
+	return true;
+}
+
+/* What the function puts on the stack before it pushes lr, in bytes; or -1 if that is unclear. */
+static int32_t size_before_push(struct search *search, uint32_t push)
+{
+	struct arm_model *model = &search->exploration.model;
+
+	for (uint32_t back = ARGUMENTS_REACH; back; back -= push & 1 ? 2 : 4) {
+		const uint32_t word = perfring_arm_word_at(search->code, (push & ~1U) - back);
+		const uint32_t half = word & 0xffff;
+		const bool is_for_arguments =
+			push & 1 ? (half & 0xfff8) == 0xb408 || half - 0xb081 < 4
+				 : (word & 0xfffffff8) == 0xe92d0008 || word == 0xe52d3004 ||
+					   word - 0xe24dd004 <= 12;
+
+		if (!is_for_arguments && (push & 1 ? half >> 9 != 0x5a : word >> 16 != 0xe92d))
+			continue;
+		if (push & 1 && perfring_thumb_is_constant(search->code, push - back))
+			continue;
+		perfring_arm_start(model, search->code, push - back);
+		while (arm_address_of(model) < push && perfring_arm_step(model) == ARM_GOES_ON)
+			if (arm_address_of(model) == push)
+				return is_for_arguments ? -model->registers[ARM_SP].offset : -1;
+	}
+	return 0;
+}
+
+/* What all the code behind a prologue does. */
+struct body {
+	bool has_call; /* the one whose frame is wanted */
+	bool dispatches, moves_sp, contradicts;
+	uint32_t changed; /* a bit for each register */
+};
+
+static struct body explore_body(struct search *search, uint32_t push)
+{
+	const struct arm_model *model = &search->exploration.model;
+	struct body body = { 0 };
+
+	if (!run_prologue(search, push))
+		return body;
+	perfring_arm_explore(&search->exploration, search->code, push, push);
+	for (enum arm_flow flow;
+	     (flow = perfring_arm_explore_next(&search->exploration)) != ARM_IS_LOST;) {
+		const struct perfring_move sp = model->registers[ARM_SP];
+		const bool is_framed = arm_is_same(sp, search->framed.registers[ARM_SP]);
+
+		for (unsigned int number = 4; number < ARM_IP; number++)
+			body.changed |= (uint32_t)!arm_is_unchanged(model, number) << number;
+		if (flow == ARM_CALLS) {
+			body.moves_sp |= !arm_is_from_sp(sp);
+			body.has_call |= arm_address_of(model) == search->address &&
+					 (is_framed || !arm_is_from_sp(sp));
+		}
+		body.dispatches |= flow == ARM_DISPATCHES && is_framed;
+		body.contradicts |= flow == ARM_RETURNS && arm_has_popped_lr(model) &&
+				    arm_is_from_sp(sp) &&
+				    (sp.offset < 0 || sp.offset > ARGUMENTS_SIZE_MAX);
+	}
+	return body;
+}
+
+/* The push whose prologue the frame undoes, or 0. */
+static uint32_t push_undone_by(struct search *search, struct arm_frame *frame)
+{
+	uint32_t push;
+
+	for (uint32_t i = 0; (push = push_before(search, i)); i++)
+		if (undoes(search, frame, push))
+			return push;
+	push = perfring_arm_find_push(search->code, search->address - (search->address & 1 ? 2 : 4),
+				      1, LATE_PROLOGUE_REACH);
+	return undoes(search, frame, push) ? push : 0;
+}
+
+/* Data may jump into the function before or behind, so only the nearest push needs no more proof.
+ */
+static bool prove_by_return(struct search *search, struct arm_frame *frame)
+{
+	const struct arm_model *model = &search->exploration.model;
+	enum arm_flow flow;
+
+	perfring_arm_explore(&search->exploration, search->code, search->address, 0);
+	for (uint32_t returns = 0; returns < RETURNS; returns += flow == ARM_RETURNS) {
+		flow = perfring_arm_explore_next(&search->exploration);
+		if (flow == ARM_IS_LOST)
+			break;
+		search->dispatches |= flow == ARM_DISPATCHES && arm_is_unchanged(model, ARM_SP);
+		if (flow != ARM_RETURNS || !arm_has_popped_lr(model))
+			continue;
+		search->returns = true;
+		__builtin_memcpy(frame->registers, model->registers + 4, sizeof(frame->registers));
+		const uint32_t push = push_undone_by(search, frame);
+
+		if (!push)
+			continue;
+		if (push == push_before(search, 0))
+			return true;
+		const struct body body = explore_body(search, push);
+
+		return body.has_call || (body.dispatches && push < search->address);
+	}
+	return false;
+}
+
+/* A function that never returns need not save the registers that it changes. */
+static bool invert_prologue(struct search *search, uint32_t push, const struct body *body,
+			    struct arm_frame *frame)
+{
+	const struct arm_model *framed = &search->framed;
+	const uint32_t base = !body->moves_sp ? ARM_SP : push & 1 ? ARM_THUMB_FP : ARM_FP;
+	const int32_t before = size_before_push(search, push);
+
+	if (before < 0 || !run_prologue(search, push) || !arm_is_from_sp(framed->registers[base]))
+		return false;
+	const uint32_t to_push = -(uint32_t)framed->registers[base].offset;
+
+	for (unsigned int number = 4; number < ARM_PC; number++)
+		*caller_register(frame, number) =
+			number >= ARM_IP || body->changed >> number & 1
+				? perfring_move_of(PERFRING_UNDEFINED, 0, 0)
+				: perfring_move_of(PERFRING_IS, number, 0);
+	/* The push comes first, and ends with lr. */
+	for (uint32_t i = 0; i < framed->store_count; i++) {
+		const struct arm_store *store = &framed->stores[i];
+
+		if (store->value.how == PERFRING_IS && store->value.base >= 4 &&
+		    !store->value.offset)
+			*caller_register(frame, store->value.base) = perfring_move_of(
+				PERFRING_AT, base, (int32_t)(to_push + (uint32_t)store->offset));
+		if (store->value.base == ARM_LR)
+			break;
+	}
+	*caller_register(frame, ARM_SP) =
+		perfring_move_of(PERFRING_IS, base, (int32_t)(to_push + (uint32_t)before));
+	return caller_register(frame, ARM_LR)->how == PERFRING_AT;
+}
+
+/* Data that looks like a push may run on into the code around it, so the earliest push decides. */
+static bool prove_by_prologue(struct search *search, struct arm_frame *frame)
+{
+	bool is_proven = false;
+
+	for (uint32_t i = 0; push_before(search, i); i++) {
+		const uint32_t push = search->pushes[i];
+		const struct body body = explore_body(search, push);
+		const bool is_interpreter =
+			body.dispatches &&
+			(is_wide(search->code, push)
+				 ? search->dispatches || (!i && !search->returns)
+				 : search->dispatches &&
+					   search->address - push < SMALL_FUNCTION_SIZE);
+
+		if (body.has_call || (is_interpreter && !is_proven)) {
+			if (is_proven || body.contradicts)
+				return false;
+			is_proven = invert_prologue(search, push, &body, frame);
+		} else if (is_proven) {
+			break;
+		}
+	}
+	return is_proven;
+}
+
+static bool is_same_frame(const struct arm_frame *frame, const struct arm_frame *other)
+{
+	for (unsigned int i = 0; i < PERFRING_ARRAY_SIZE(frame->registers); i++)
+		if (!arm_is_same(frame->registers[i], other->registers[i]))
+			return false;
+	return frame->may_end_function == other->may_end_function;
+}
+
+static bool recall(const struct arm_frame_cache *cache, uint32_t address, struct arm_frame *frame)
+{
+	for (unsigned int i = 0; i < PERFRING_ARRAY_SIZE(cache->entries); i++) {
+		const struct arm_cached_frame *entry = &cache->entries[i];
+
+		if (entry->nearest_push && address - entry->low <= entry->high - entry->low &&
+		    !((address ^ entry->low) & 1)) {
+			*frame = entry->frame;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Two calls with one frame, and no push of lr between them, have no other function's call between.
+ */
+static void remember(struct arm_frame_cache *cache, uint32_t nearest_push, uint32_t address,
+		     const struct arm_frame *frame)
+{
+	for (unsigned int i = 0; i < PERFRING_ARRAY_SIZE(cache->entries); i++) {
+		struct arm_cached_frame *entry = &cache->entries[i];
+
+		if (entry->nearest_push == nearest_push && is_same_frame(&entry->frame, frame)) {
+			entry->low = address < entry->low ? address : entry->low;
+			entry->high = address > entry->high ? address : entry->high;
+			return;
+		}
+	}
+	cache->entries[cache->next++ % PERFRING_ARRAY_SIZE(cache->entries)] =
+		(struct arm_cached_frame){ nearest_push, address, address, *frame };
+}
+
+bool perfring_arm_find_frame(struct arm_code *code, uint32_t address, enum arm_flow behind,
+			     struct arm_frame *frame)
+{
+	struct search search;
+	bool is_cheap = false;
+
+	if (code->frames && recall(code->frames, address, frame))
+		return true;
+	search.code = code;
+	search.address = address;
+	search.push_count = search.framed_push = 0;
+	search.has_all_pushes = search.returns = false;
+	search.dispatches = behind == ARM_DISPATCHES;
+	frame->may_end_function = behind != ARM_CALLS || !prove_by_return(&search, frame);
+	if (!frame->may_end_function)
+		is_cheap = address - push_before(&search, 0) < CHEAP_DISTANCE &&
+			   ARM_EXPLORED_STEPS - search.exploration.steps_left < CHEAP_STEPS;
+	else if (!prove_by_prologue(&search, frame))
+		return false;
+	*caller_register(frame, ARM_IP) = perfring_move_of(PERFRING_UNDEFINED, 0, 0);
+	if (code->frames && !is_cheap)
+		remember(code->frames, push_before(&search, 0), address, frame);
+	return true;
+}
