@@ -27,7 +27,8 @@ enum perfring_note {
 	PERFRING_NOTE_MEMORY_SHORT = 1 << 16,
 	PERFRING_NOTE_SHORT_TASKS = 1 << 17,
 	PERFRING_NOTE_TICK_SAMPLING = 1 << 18,
-	PERFRING_NOTES_END = 1 << 19,
+	PERFRING_NOTE_NO_APCS_FRAMES = 1 << 19,
+	PERFRING_NOTES_END = 1 << 20,
 };
 
 /* One line that gives the note's cause and remedy (CONFIG_PERFRING_RECORDER). The text is static.

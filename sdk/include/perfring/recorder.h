@@ -24,7 +24,8 @@ PERFRING_BEGIN_DECLS
 
 enum perfring_call_graph {
 	PERFRING_CALL_GRAPH_NONE,
-	PERFRING_CALL_GRAPH_FP,	   /* the kernel follows frame pointers; Thumb code has none */
+	/* The kernel follows frame pointers; on 32-bit Arm, only in programs with APCS frames. */
+	PERFRING_CALL_GRAPH_FP,
 	PERFRING_CALL_GRAPH_DWARF, /* registers and stack, to unwind later (STACK_DUMPS) */
 	/* The same, made a plain callchain at once by options.machine's unwinder (UNWINDER). */
 	PERFRING_CALL_GRAPH_UNWIND,
@@ -134,7 +135,7 @@ struct perfring_recorder_options {
 			       while tasks are short */
 	uint64_t period;    /* events between samples, instead of a frequency */
 	enum perfring_call_graph call_graph;
-	uint32_t stack_dump_size; /* bytes, to unwind; by default 8192 */
+	uint32_t stack_dump_size; /* bytes; by default 8192, or 24576 to unwind on 32-bit Arm */
 	/* With PERFRING_CALL_GRAPH_UNWIND: store the copies that lacked tables, for the host. */
 	bool keep_dumps;
 	uint64_t branches;	/* PERFRING_BRANCH_*: which branches to record [EVENTS] */
@@ -246,6 +247,8 @@ perfring_recorder_parts(const struct perfring_recorder_options *options)
 		!has_tasks && (options->system_wide || options->cpus || options->cgroup));
 	parts.emitter = PERFRING_PART(EMITTER, emitter, options->emitter);
 	parts.writers = PERFRING_PART(EMITTER, writers, options->emitter);
+	parts.apcs_check =
+		PERFRING_PART(ARCH_ARM, apcs_check, options->call_graph == PERFRING_CALL_GRAPH_FP);
 	parts.unwinder = PERFRING_PART(UNWINDER, unwinder,
 				       options->call_graph == PERFRING_CALL_GRAPH_UNWIND);
 	parts.handlers = PERFRING_CONFIG_LIVE_HANDLERS + PERFRING_CONFIG_UNWINDER &&

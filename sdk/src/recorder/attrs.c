@@ -12,12 +12,20 @@
 
 #define SIDEBAND_SIZE_MIN (64UL * 1024)
 
+/* On Arm nothing else gives callers, and programs such as sqlite3 run 16 KiB deep. */
+#define ARM_UNWOUND_COPY_SIZE 24576U
+
 static uint32_t stack_copy_size_of(const struct perfring_recorder_options *options)
 {
 	if (!perfring_copies_stacks(options))
 		return 0;
-	return options->stack_dump_size ? (uint32_t)perfring_align8(options->stack_dump_size)
-					: PERFRING_STACK_COPY_SIZE;
+	if (options->stack_dump_size)
+		return (uint32_t)perfring_align8(options->stack_dump_size);
+	/* A copy that is not stored costs only room in the ring, of which switches leave none. */
+	return PERFRING_CONFIG_ARCH_ARM && !perfring_stores_stack_copies(options) &&
+			       !options->switch_events
+		       ? ARM_UNWOUND_COPY_SIZE
+		       : PERFRING_STACK_COPY_SIZE;
 }
 
 /* Readers tell by it which stacks the kernel has cut. */

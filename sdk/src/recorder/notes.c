@@ -59,6 +59,11 @@ const char *perfring_note_text(enum perfring_note note)
 			       ? "some processes will have no names, as the series' memory was full; "
 				 "see PERFRING_SERIES_MEMORY()"
 			       : "";
+	case PERFRING_NOTE_NO_APCS_FRAMES:
+		return PERFRING_CONFIG_ARCH_ARM
+			       ? "there are no user callers, as the kernel follows only the frames of "
+				 "-marm -mapcs-frame; unwind the stacks instead"
+			       : "";
 	default:
 		return "";
 	}
