@@ -30,9 +30,10 @@ export PWD := $(CURDIR)
 warnings := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wformat=2 \
 	    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
 cppflags := -Isdk/include -I$(O)/include -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(CPPFLAGS)
-# Without gcc's two optimizations, its code is smaller still.
+# Without these optimizations of gcc's, its code is smaller still.
 smallest := $(or $(call if-accepted,-Oz),-Os) \
-	    $(call if-accepted,-fno-caller-saves -fno-move-loop-invariants)
+	    $(call if-accepted,-fno-caller-saves -fno-move-loop-invariants -fno-jump-tables \
+	    -fno-tree-dominator-opts)
 unpadded := $(call if-accepted,$(addprefix -fno-align-,functions jumps labels loops))
 optimize := $(if $(CONFIG_OPTIMIZE_FOR_SIZE),$(smallest),-O2)
 cflags := -std=c11 $(if $(CONFIG_OPTIMIZE_FOR_SIZE),-fno-asynchronous-unwind-tables) -g \
@@ -58,7 +59,8 @@ all: $(archive) $(tool) $(examples)
 
 # These files hold the command lines and change with them, so that a new CC or CFLAGS rebuilds and
 # a new LDFLAGS relinks. A tree that has moved has new flags, and so gets a new link to arch/.
-compile-command := $(call quote,$(CC) $(AR) $(cppflags) $(optimize) $(cflags) $(cold) $(hot))
+compile-command := $(call quote,$(CC) $(AR) $(cppflags) $(optimize) $(cflags) \
+		   $(smallest) $(cold) $(hot))
 link-command := $(call quote,$(CC) $(cflags) $(ldflags) $(ldlibs))
 
 $(O)/obj/toolchain: FORCE | $(O)/obj/linker
