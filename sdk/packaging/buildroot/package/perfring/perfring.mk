@@ -75,8 +75,6 @@ define PERFRING_APPLY_MENU
 		$(if $(BR2_PACKAGE_PERFRING_$(option)),
 			$(call KCONFIG_ENABLE_OPT,CONFIG_PERFRING_$(option),$(1)),
 			$(call KCONFIG_DISABLE_OPT,CONFIG_PERFRING_$(option),$(1))))
-	$(if $(BR2_TOOLCHAIN_HAS_THREADS),,
-		$(call KCONFIG_DISABLE_OPT,CONFIG_PERFRING_FLIGHT,$(1)))
 endef
 
 # Buildroot's merge silently drops an option whose dependency is off. perfring's
