@@ -148,14 +148,50 @@ fetch_hotspot_parser() {
 	keep "$scratch/hotspot" hotspot
 }
 
+# from_conda_forge NAME PACKAGE... installs them in scratch/NAME.
+from_conda_forge() {
+	command -v micromamba >/dev/null ||
+		die "$1 comes from conda-forge: install micromamba, put it on PATH and run this again"
+	echo "bootstrap: fetching $1" >&2
+	micromamba create --yes --quiet --root-prefix "$scratch/mamba" --prefix "$scratch/$1" \
+		--override-channels --channel conda-forge "${@:2}" >>"$scratch/log" 2>&1
+}
+
 fetch_samply() {
 	[[ ! -x $PERFRING_CACHE/samply/bin/samply ]] || return 0
-	command -v micromamba >/dev/null ||
-		die "samply comes from conda-forge: install micromamba, put it on PATH and run this again"
-	echo "bootstrap: fetching samply" >&2
-	micromamba create --yes --quiet --root-prefix "$scratch/mamba" --prefix "$scratch/samply" \
-		--override-channels --channel conda-forge samply >>"$scratch/log" 2>&1
+	from_conda_forge samply samply
 	keep "$scratch/samply" samply
+}
+
+# gcc 7.5 with glibc 2.17 and Linux 3.10's headers; a second sysroot with glibc 2.28 and 4.18's; and
+# in libraries/, libzstd and Debian 11's liburing 0.7, which suit both.
+fetch_old_toolchain() {
+	local root=$scratch/gcc-7 triplet=x86_64-conda-linux-gnu
+
+	[[ ! -d $PERFRING_CACHE/gcc-7 && $(uname -m) == x86_64 ]] && is_debian || return 0
+	from_conda_forge gcc-7 {gcc,gxx}_impl_linux-64=7.5.0 sysroot_linux-64=2.17 \
+		kernel-headers_linux-64=3.10.0 zstd
+	from_conda_forge glibc-2.28 sysroot_linux-64=2.28 kernel-headers_linux-64=4.18.0
+	ln -s "$triplet/sysroot" "$root/sysroot-2.17"
+	mv "$scratch/glibc-2.28/$triplet/sysroot" "$root/sysroot-2.28"
+
+	find_mirror
+	use_archive "$mirror" bullseye amd64
+	private apt-get download liburing-dev
+	unpack_downloads "$scratch/root"
+	install -D -t "$root/libraries/lib" "$scratch"/root/usr/lib/*/liburing.a
+	cp -r "$scratch/root/usr/include" "$root/libraries"
+	# liburing's configure declares these where the kernel's headers do not.
+	cat >"$root/libraries/include/liburing/compat.h" <<-END
+		#pragma once
+		#include <stdint.h>
+		typedef int __kernel_rwf_t;
+		struct __kernel_timespec { int64_t tv_sec, tv_nsec; };
+		struct open_how { uint64_t flags, mode, resolve; };
+	END
+	cp "$root"/include/zstd*.h "$root/libraries/include"
+	cp -d "$root"/lib/libzstd.so* "$root/libraries/lib"
+	keep "$root" gcc-7
 }
 
 # fetch_cross_libraries ARCH PACKAGE... puts them where Debian's cross linkers look. Their headers

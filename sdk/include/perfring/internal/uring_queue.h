@@ -10,7 +10,13 @@
 #ifndef PERFRING_INTERNAL_URING_QUEUE_H
 #define PERFRING_INTERNAL_URING_QUEUE_H
 
+/* liburing 0.7 spells it in a way that -std=c11 does not know. */
+#pragma push_macro("typeof")
+#undef typeof
+#define typeof __typeof__
 #include <liburing.h>
+#pragma pop_macro("typeof")
+
 #include <perfring/internal/sync_outcome.h>
 #include <poll.h>
 
