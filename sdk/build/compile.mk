@@ -5,8 +5,8 @@ tool-y :=
 examples-y :=
 libs-y :=
 tool-libs-y :=
-# Patterns of sources. Cold ones are compiled for size in every build, unless they are hot too: on
-# the way of each record of a recorder. Those are compiled for speed, but with no padding.
+# Patterns of sources. Cold ones are compiled for size in every build, unless they are hot too:
+# they copy or sort a recorder's records. Those are compiled for speed, but with no padding.
 cold :=
 hot :=
 include $(wildcard sdk/src/*/build.mk) sdk/tool/build.mk examples/build.mk

@@ -49,16 +49,16 @@ static void note_file(const struct perfring_series_file *file, void *context)
 	in_complete_files += file->bytes;
 }
 
-/* A step that left the size as it was may have left samples in the compressor. */
+/* Samples wait in the compressor, and are known to have left it only once the size has grown. */
 static void tell_what_is_safe(unsigned long steps)
 {
-	static unsigned long next;
+	static unsigned long next = 1;
 	const uint64_t safe = in_complete_files + recorder.summary.safe_bytes;
 	uint64_t samples = 0;
 
 	for (; next < steps && after_step[next].bytes <= safe; next++)
-		if (!next || after_step[next].bytes > after_step[next - 1].bytes)
-			samples = after_step[next].samples;
+		if (after_step[next].bytes > after_step[next - 1].bytes)
+			samples = after_step[next - 1].samples;
 	if (samples)
 		printf("safe %llu\n", (unsigned long long)samples);
 }

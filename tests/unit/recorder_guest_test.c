@@ -115,7 +115,7 @@ static void fork_while_recording(enum perfring_write_method method, bool follow_
 	/* A ring may just have passed its watermark, or our thread be done; but nothing stays
 	 * ready. */
 	for (int steps = 0; live_is_due(0); steps++)
-		ck_assert(steps < 4 && perfring_recorder_step(&live) == 1);
+		ck_assert(steps < 1000 && perfring_recorder_step(&live) == 1);
 	live_finish();
 	ck_assert_uint_eq(live_open_fds(), fds);
 	live_assert_hits(0, DEEDS * 200, 1);

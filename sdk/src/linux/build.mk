@@ -24,4 +24,3 @@ libs-y += $(if $(linux-y),-lpthread)
 
 cold += $(addprefix sdk/src/linux/,doctor/% events/% sink/% targets/%)
 cold += $(addprefix sdk/src/linux/rings/,attach.c hotplug.c never_fired.c open.c refusal.c sampler.c)
-hot += sdk/src/linux/rings/filter.c

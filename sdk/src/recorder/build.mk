@@ -14,7 +14,5 @@ recorder-$(CONFIG_PROFILER) += profiler.c profiler_parts.c profiler_plan.c
 lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/recorder/,$(recorder-y))
 
 cold += sdk/src/recorder/%
-hot += $(addprefix sdk/src/recorder/source/,build_ids.c cpu_time.c emitter.c events.c kernel.c \
-       snapshot.c targets.c unwind.c writers.c) sdk/src/recorder/loop.c
-hot += $(addprefix sdk/src/recorder/store/,counter.c file.c flight.c handlers.c history.c past.c \
-       rotation.c)
+hot += $(addprefix sdk/src/recorder/source/,emitter.c kernel.c unwind.c)
+hot += $(addprefix sdk/src/recorder/store/,history.c past.c)
