@@ -6,6 +6,7 @@ examples-$(CONFIG_IO_URING) += headers_only
 examples-$(CONFIG_READER) += read_file
 examples-$(and $(CONFIG_MACHINE),$(CONFIG_LIVE_HANDLERS),$(CONFIG_EVENTS)) += hot_functions
 examples-$(and $(CONFIG_UNWINDER),$(CONFIG_STACK_DUMPS)) += whole_stacks
+examples-$(and $(CONFIG_PROFILER),$(CONFIG_TIMER),$(CONFIG_UNWINDER),$(CONFIG_STACK_DUMPS)) += timer_sampling
 examples-$(CONFIG_PROFILE) += flame_graph
 examples-$(CONFIG_COUNTERS) += count_region
 examples-$(CONFIG_EMITTER) += app_records

@@ -7,6 +7,7 @@
 #endif
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_ARM
+#define PERFRING_TARGET_CONTEXT_H "perfring/arch/arm/context.h"
 
 /* What a stack copy comes with: r0 to r15, which an arm64 kernel accepts too. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0xffffULL

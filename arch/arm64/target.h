@@ -7,6 +7,7 @@
 #endif
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_ARM64
+#define PERFRING_TARGET_CONTEXT_H "perfring/arch/arm64/context.h"
 #define PERFRING_TARGET_COUNTER_H "perfring/arch/arm64/counter.h"
 
 /* What a stack copy comes with: x0 to x30, sp and pc. */

@@ -7,6 +7,7 @@
 #endif
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_RISCV64
+#define PERFRING_TARGET_CONTEXT_H "perfring/arch/riscv64/context.h"
 
 /* What a stack copy comes with: pc and x1 to x31. */
 #define PERFRING_TARGET_DUMP_REGISTERS 0xffffffffULL

@@ -7,6 +7,7 @@
 #endif
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_X86_32
+#define PERFRING_TARGET_CONTEXT_H "perfring/arch/x86_32/context.h"
 #define PERFRING_TARGET_COUNTER_H "perfring/arch/x86_64/counter.h"
 
 /* What a stack copy comes with. No ds, es, fs or gs: a 64-bit kernel refuses them. */

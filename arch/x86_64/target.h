@@ -7,6 +7,7 @@
 #endif
 
 #define PERFRING_TARGET_ARCH PERFRING_ARCH_X86_64
+#define PERFRING_TARGET_CONTEXT_H "perfring/arch/x86_64/context.h"
 #define PERFRING_TARGET_COUNTER_H "perfring/arch/x86_64/counter.h"
 
 /* What a stack copy comes with: all but the data segment registers. */

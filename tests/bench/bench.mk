@@ -29,6 +29,7 @@ $(O)/tests/bench/static_perfring: $(call objects-of,$(tool-y)) $(archive) $(O)/o
 
 $(O)/tests/bench/emit: private ldlibs += -llttng-ust -llttng-ust-common -ldl
 $(O)/tests/bench/fixed_work: private ldlibs += -pthread
+$(O)/tests/bench/signal_cost: private ldlibs += -lprofiler -pthread
 $(O)/tests/bench/bpf_drain: private ldlibs += -lbpf
 $(bench-programs): $(O)/%: $(O)/obj/%.o $(archive) $(O)/obj/linker
 	$(link)

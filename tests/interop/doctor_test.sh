@@ -24,11 +24,11 @@ a_filter_alone_is_blamed() {
 	need_tool jq
 	expect_status 1 "$PROGRAMS/filtered" perf "$1" "$PERFRING" doctor --json
 	assert_equal "$(jq .can_record stdout) $(failed_checks stdout)" 'false permission'
-	assert_check stdout permission 'seccomp filter.*; allow.*seccomp profile'
+	assert_check stdout permission 'seccomp filter.* allow.*seccomp profile'
 	assert_lacks stdout "$others"
 
 	expect_status 1 "$PROGRAMS/filtered" perf "$1" "$PERFRING" record -- true
-	assert_contains stderr 'seccomp filter.*; allow.*seccomp profile'
+	assert_contains stderr 'seccomp filter.* allow.*seccomp profile'
 	assert_lacks stderr "$others"
 	assert_absent perf.data
 

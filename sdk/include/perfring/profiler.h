@@ -40,7 +40,7 @@ enum perfring_keep {
  */
 struct perfring_profiler_options {
 	const char *path;
-	/* Callers too: by frame pointers, or on 32-bit Arm by unwind tables. */
+	/* Callers too: by frame pointers, or on 32-bit Arm or with a timer by unwind tables. */
 	bool stacks;
 	/* Makes it a flight recorder, whose dumps hold this much of the past. [FLIGHT] */
 	uint32_t window_ms;
@@ -102,6 +102,9 @@ perfring_profiler_call_graph(const struct perfring_profiler_options *options)
 {
 	if (options->recorder.call_graph || !options->stacks)
 		return options->recorder.call_graph;
+	if (options->recorder.timer_signal)
+		return PERFRING_CONFIG_UNWINDER ? PERFRING_CALL_GRAPH_UNWIND
+						: PERFRING_CALL_GRAPH_DWARF;
 	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
 	return PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
 			       PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM

@@ -17,6 +17,7 @@
 #include <perfring/dispatch.h>
 #include <perfring/internal/parts.h>
 #include <perfring/internal/record_limit.h>
+#include <perfring/internal/timer_gate.h>
 #include <perfring/note.h>
 #include <perfring/sink.h>
 
@@ -152,6 +153,13 @@ struct perfring_recorder_options {
 	/* How. */
 
 	/*
+	 * For where there are no perf events: a signal that the program does not use, such as
+	 * SIGPROF. Each thread's CPU-time timer then sends it, at most at the kernel's HZ. The
+	 * handler stays after the finish, and may still read the recorder: make that static.
+	 * [TIMER]
+	 */
+	int timer_signal;
+	/*
 	 * Bytes a CPU for samples, rounded up to a power of two and to four stack copies. By
 	 * default 128 KiB, or 512 with stack copies. Maps and names get 64 KiB more, or a quarter
 	 * if larger.
@@ -193,6 +201,7 @@ struct perfring_recorder {
 	/* Private. */
 	struct perfring_recorder_state *state;
 	uint32_t interrupts, phase;
+	struct perfring_timer_gate timer_gate;
 };
 
 /* The machine's CPUs, online or not, whichever of them the caller may run on. */
@@ -237,6 +246,7 @@ perfring_recorder_parts(const struct perfring_recorder_options *options)
 	const bool has_tasks = options->pid_count || options->tid_count;
 	struct perfring_parts parts;
 
+	parts.timer = PERFRING_PART(TIMER, timer, options->timer_signal);
 	parts.cpu_list = PERFRING_PART(ATTACH, cpu_list, options->cpus);
 	parts.events = PERFRING_PART(EVENTS, events,
 				     options->events || options->branches || options->filter_count);

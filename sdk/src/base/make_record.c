@@ -42,6 +42,27 @@ struct perfring_record perfring_make_time_mark(void *room, const struct perfring
 	return perfring_make_record(record, sizeof(*record), "swapper", event, time);
 }
 
+struct perfring_record perfring_make_reading(void *room, const struct perfring_event *event,
+					     uint32_t kind, uint64_t count, uint64_t time)
+{
+	const uint64_t format = event->attr.read_format;
+	struct perfring_record_read *read = room;
+	perfring_word *word = read->words;
+	struct perfring_record record;
+
+	*read = (struct perfring_record_read){ { .type = PERFRING_RECORD_READ }, UINT32_MAX, kind };
+	for (int i = format & PERFRING_FORMAT_TOTAL_TIME_ENABLED ? 3 : 1; i; i--)
+		*word++ = count;
+	*word++ = *event->ids;
+	if (format & PERFRING_FORMAT_LOST)
+		*word++ = 0;
+	record = perfring_make_record(read, (size_t)((char *)word - (char *)read), NULL, event,
+				      time);
+	if (event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER)
+		((perfring_word *)room)[record.size / 8 - 1] = *event->ids;
+	return record;
+}
+
 struct perfring_record perfring_make_unmap(void *room, uint32_t pid,
 					   const struct perfring_event *event, uint64_t time)
 {

@@ -33,6 +33,14 @@ struct perfring_record perfring_make_lost(void *room, const struct perfring_even
 struct perfring_record perfring_make_time_mark(void *room, const struct perfring_event *event,
 					       uint64_t time);
 
+/* A reading's task is no real one. In the place of a thread, it says what takes the samples. */
+#define PERFRING_READING_OF_EVENT UINT32_MAX
+#define PERFRING_READING_OF_TIMERS (UINT32_MAX - 1)
+
+/* A READ record of a lone clock event, with the CPU time that has been counted so far. */
+struct perfring_record perfring_make_reading(void *room, const struct perfring_event *event,
+					     uint32_t kind, uint64_t count, uint64_t time);
+
 /* Says that nothing is known of a process's maps. Other readers take it for a map with no names. */
 struct perfring_record perfring_make_unmap(void *room, uint32_t pid,
 					   const struct perfring_event *event, uint64_t time);

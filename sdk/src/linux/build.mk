@@ -11,6 +11,7 @@ linux-$(CONFIG_RECORDER) += $(addprefix rings/,attach.c filter.c open.c refusal.
 linux-$(CONFIG_ATTACH) += rings/hotplug.c rings/reopened.c
 linux-$(CONFIG_EVENTS) += rings/never_fired.c
 linux-$(CONFIG_EMITTER) += rings/emitter.c
+linux-$(CONFIG_TIMER) += $(addprefix timer/,handler.c own_maps.c own_threads.c)
 linux-$(CONFIG_BPF_RING) += rings/bpf.c
 linux-$(CONFIG_AUX_RING) += rings/aux.c
 linux-$(or $(CONFIG_RECORDER),$(and $(CONFIG_READER),$(CONFIG_WRITER))) += sink/plain.c

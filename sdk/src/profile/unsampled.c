@@ -7,6 +7,7 @@
 #include <perfring/unsampled.h>
 
 #include "base/event_names.h"
+#include "base/make_record.h"
 
 /* A thread with this many samples has lost only a few per cent to rounding, and is no cause. */
 #define LONG_LIVED_SAMPLES 32U
@@ -77,6 +78,24 @@ static void add_losses(struct perfring_unsampled *unsampled, uint64_t count, uin
 	unsampled->wanted_losses += is_wanted ? count : 0;
 }
 
+/* No record tells of what timers miss, such as a thread that blocks their signal. */
+static void add_missed_periods(struct perfring_unsampled *unsampled, uint64_t count, bool is_wanted)
+{
+	const uint64_t covered = unsampled->count + unsampled->open.sampled;
+
+	if (unsampled->period && count > covered)
+		add_losses(unsampled, (count - covered - 1) / unsampled->period + 1,
+			   unsampled->period, is_wanted);
+}
+
+static void add_read(struct perfring_unsampled *unsampled, const struct perfring_record *record,
+		     uint64_t count, bool is_wanted)
+{
+	if (record->read->tid == PERFRING_READING_OF_TIMERS)
+		add_missed_periods(unsampled, count, is_wanted);
+	add_reading(unsampled, record->event, count);
+}
+
 void perfring_unsampled_add(struct perfring_unsampled *unsampled,
 			    const struct perfring_record *record,
 			    const struct perfring_sample *sample, bool is_wanted)
@@ -97,7 +116,7 @@ void perfring_unsampled_add(struct perfring_unsampled *unsampled,
 		add_losses(unsampled, 1, THROTTLE_MAX_NS, is_wanted);
 	else if (record->type == PERFRING_RECORD_READ && is_ours && sample->read.count == 1 &&
 		 record->read->pid == UINT32_MAX)
-		add_reading(unsampled, event, perfring_read_get(&sample->read, 0).value);
+		add_read(unsampled, record, perfring_read_get(&sample->read, 0).value, is_wanted);
 }
 
 uint64_t perfring_unsampled_take(struct perfring_unsampled *unsampled)

@@ -28,6 +28,8 @@ static const char *missing_option(const struct perfring_recorder_options *option
 		return "SERIES";
 	if (!PERFRING_CONFIG_EMITTER && (options->emitter || options->layouts || options->spans))
 		return "EMITTER";
+	if (!PERFRING_CONFIG_TIMER && options->timer_signal)
+		return "TIMER";
 	if (!PERFRING_CONFIG_COMMAND && options->command)
 		return "COMMAND";
 	if (!PERFRING_CONFIG_EVENTS && (options->events || options->branches || options->clock))

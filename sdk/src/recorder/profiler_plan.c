@@ -179,13 +179,14 @@ static uint64_t samples_a_second(const struct perfring_recorder_options *options
 	return MIN(rate, SAMPLES_A_SECOND_MAX);
 }
 
-/* Samples stay in the kernel's rings, unless the unwinder or handlers must see them. */
+/* Samples stay in the kernel's rings, unless the unwinder or handlers must see them, or timers take
+ * them. */
 static uint64_t sample_bytes_a_second(const struct perfring_recorder_options *options)
 {
 	uint64_t size = SAMPLE_SIZE + (options->call_graph ? CALLCHAIN_SIZE : 0);
 	uint64_t rate = samples_a_second(options) * most_events(options->events);
 
-	if (!unwinds(options) && !options->handlers)
+	if (!unwinds(options) && !options->handlers && !options->timer_signal)
 		return 0;
 	if (perfring_stores_stack_copies(options))
 		size += options->stack_dump_size ? options->stack_dump_size

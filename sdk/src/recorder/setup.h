@@ -20,6 +20,7 @@ struct perfring_setup {
 	struct perfring_arena arena; /* a part that finds too little there returns just -ENOMEM */
 	struct perfring_status *status;
 	struct perfring_sampler *sampler;
+	struct perfring_recorder *recorder; /* for the timer, whose signals reach it by its gate */
 	struct perfring_command *command;
 	struct perfring_cpus cpus; /* those to sample */
 
@@ -52,6 +53,11 @@ __attribute__((cold)) perfring_part perfring_check_options, perfring_plan_attrs,
 
 /* For events and layouts: gives the recording its tracing data, if it needs any. */
 perfring_part perfring_add_tracing_data;
+
+static inline bool perfring_uses_timer(const struct perfring_recorder_options *options)
+{
+	return PERFRING_CONFIG_TIMER && options->timer_signal;
+}
 
 static inline bool perfring_copies_stacks(const struct perfring_recorder_options *options)
 {

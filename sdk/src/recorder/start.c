@@ -97,12 +97,15 @@ static int open_events(struct perfring_setup *setup)
 	struct perfring_sampler *sampler = setup->sampler;
 	struct perfring_summary *summary = &setup->status->summary;
 	const struct perfring_attr *attr = &sampler->list.events->attr;
-	int error = perfring_sampler_take_memory(sampler, &setup->arena);
+	int error;
 
 	/* They do our work, not the program's. */
 	if (PERFRING_CONFIG_IO_URING && setup->store->uring)
 		sampler->threads.left_out[0] = setup->store->uring->thread_id;
 	sampler->threads.left_out[1] = setup->options->unsampled_thread;
+	if (perfring_uses_timer(setup->options))
+		return 0;
+	error = perfring_sampler_take_memory(sampler, &setup->arena);
 	if (PERFRING_CONFIG_ATTACH && setup->options->raise_fd_limit)
 		perfring_raise_fd_limit();
 	if (!error)
@@ -191,7 +194,7 @@ static int set_up(struct perfring_setup *setup, const struct perfring_parts *par
 		parts->stack_copies,
 		parts->metadata,
 		plan_sampler,
-		perfring_add_kernel_rings,
+		PERFRING_CONFIG_TIMER && parts->timer ? parts->timer : perfring_add_kernel_rings,
 		parts->cpu_list,
 		parts->events,
 		parts->command,
@@ -243,6 +246,8 @@ int perfring_state_open(struct perfring_recorder *recorder,
 		state->sampler.diagnosis = &state->loop.status.diagnosis;
 		setup.status = &state->loop.status;
 		setup.sampler = &state->sampler;
+		if (PERFRING_CONFIG_TIMER)
+			setup.recorder = recorder;
 		setup.command = &state->command;
 		setup.tick_ms = options->flush_interval_ms;
 		error = set_up(&setup, parts);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the recorder's own calls keep, at the start of the caller's memory. No stage sees it. */
+/* What the recorder's own calls keep, at the start of the caller's memory. No stage keeps it. */
 #ifndef PERFRING_RECORDER_STATE_H
 #define PERFRING_RECORDER_STATE_H
 

@@ -67,6 +67,8 @@ static bool check_access(struct perfring_check *checks)
 		denial = error ? perfring_explain_denial(&diagnosis, &event, 0, error)
 			       : PERFRING_DENIAL_NONE;
 	}
+	if (denial != PERFRING_DENIAL_NONE && denial != PERFRING_DENIAL_UNTOLD)
+		perfring_suggest_timer(&diagnosis);
 	if (denial == PERFRING_DENIAL_NO_PERF_EVENTS) {
 		perfring_check_fail_as(&checks[PERFRING_CHECK_PERF_EVENTS], diagnosis.text);
 		return false;

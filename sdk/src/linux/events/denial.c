@@ -58,6 +58,19 @@ void perfring_explain_filter(struct perfring_diagnosis *diagnosis)
 		      "seccomp profile or the service's SystemCallFilter=");
 }
 
+/* It comes first, as the other fix may end in a command to paste. */
+void perfring_suggest_timer(struct perfring_diagnosis *diagnosis)
+{
+	const struct perfring_diagnosis old = *diagnosis;
+	const char *fix = strstr(old.text, "; ");
+
+	if (!PERFRING_CONFIG_TIMER || !fix)
+		return;
+	diagnosis->text[0] = '\0';
+	perfring_fail(diagnosis, 0, "%.*s; have the program sample itself with timer_signal, or%s",
+		      (int)(fix - old.text), old.text, fix + 1);
+}
+
 static void explain_policy(struct perfring_diagnosis *diagnosis, const struct perfring_event *event,
 			   int thread, long paranoid, int error)
 {
@@ -98,8 +111,9 @@ enum perfring_denial perfring_explain_denial(struct perfring_diagnosis *diagnosi
 		return PERFRING_DENIAL_FILTER;
 	}
 	if (error == -ENOSYS && (!filtered || !access("/proc/sys", F_OK))) {
-		perfring_fail(diagnosis, 0,
-			      "there is no perf_event_open; the kernel needs CONFIG_PERF_EVENTS");
+		perfring_fail(
+			diagnosis, 0,
+			"there is no perf_event_open; build the kernel with CONFIG_PERF_EVENTS");
 		return PERFRING_DENIAL_NO_PERF_EVENTS;
 	}
 	if (error != -ENOSYS && error != -EACCES && error != -EPERM)

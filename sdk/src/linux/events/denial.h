@@ -25,4 +25,7 @@ enum perfring_denial perfring_explain_denial(struct perfring_diagnosis *diagnosi
 void perfring_explain_filter(struct perfring_diagnosis *diagnosis);
 bool perfring_has_seccomp_filter(void);
 
+/* Adds the way around a denial to its diagnosis, for a program's own CPU time. */
+void perfring_suggest_timer(struct perfring_diagnosis *diagnosis);
+
 #endif

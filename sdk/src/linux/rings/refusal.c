@@ -53,6 +53,7 @@ int perfring_explain_refusal(const struct perfring_sampler *sampler, int thread,
 {
 	const struct perfring_event *event = sampler->refused;
 	struct perfring_diagnosis *diagnosis = sampler->diagnosis;
+	enum perfring_denial denial;
 
 	if (error == -EMFILE)
 		return perfring_explain_fd_limit(diagnosis);
@@ -73,7 +74,10 @@ int perfring_explain_refusal(const struct perfring_sampler *sampler, int thread,
 		return perfring_fail_errno(
 			diagnosis, error, "perf_event_open refuses %s%s", event->name,
 			error == -EACCES ? " (see kernel.perf_event_paranoid)" : "");
-	if (perfring_explain_denial(diagnosis, event, thread, error))
+	denial = perfring_explain_denial(diagnosis, event, thread, error);
+	if (PERFRING_CONFIG_TIMER && denial && denial != PERFRING_DENIAL_UNTOLD && !thread)
+		perfring_suggest_timer(diagnosis);
+	if (denial)
 		return error;
 	return perfring_fail_errno(diagnosis, error, "the kernel refuses to sample %s like this",
 				   event->name);

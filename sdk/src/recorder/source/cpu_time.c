@@ -97,30 +97,6 @@ __attribute__((cold)) static int read_count(void *context)
 	return 0;
 }
 
-/* Its task is no real one. The words are those of a lone event's read_format. */
-__attribute__((cold)) static struct perfring_record make_reading(struct cpu_time *cpu)
-{
-	const uint64_t format = cpu->event->attr.read_format;
-	struct perfring_record_read *read = (void *)cpu->made;
-	perfring_word *word = read->words;
-	struct perfring_record record;
-
-	*read = (struct perfring_record_read){ { .type = PERFRING_RECORD_READ },
-					       UINT32_MAX,
-					       UINT32_MAX };
-	for (int i = format & PERFRING_FORMAT_TOTAL_TIME_ENABLED ? 3 : 1; i; i--)
-		*word++ = cpu->count;
-	*word++ = *cpu->event->ids;
-	if (format & PERFRING_FORMAT_LOST)
-		*word++ = 0;
-	record = perfring_make_record(read, (size_t)((char *)word - (char *)read), NULL, cpu->event,
-				      cpu->stamp > cpu->status->time ? cpu->stamp
-								     : cpu->status->time);
-	if (cpu->event->attr.sample_type & PERFRING_SAMPLE_IDENTIFIER)
-		cpu->made[record.size / 8 - 1] = *cpu->event->ids;
-	return record;
-}
-
 /* The threads that we attached to take a new period too, but their samples go on giving the old. */
 static void correct_period(struct cpu_time *cpu, struct perfring_record *record)
 {
@@ -184,7 +160,9 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 		return result;
 	if (!cpu->is_told && is_due(cpu)) {
 		cpu->is_told = true;
-		*record = make_reading(cpu);
+		*record = perfring_make_reading(
+			cpu->made, cpu->event, PERFRING_READING_OF_EVENT, cpu->count,
+			cpu->stamp > cpu->status->time ? cpu->stamp : cpu->status->time);
 		return 1;
 	}
 	if (perfring_is_marker(&stage->held) && !cpu->is_read && needs_reading(cpu))
@@ -216,7 +194,7 @@ int perfring_add_cpu_time(struct perfring_setup *setup)
 	struct cpu_time *cpu;
 
 	if (perfring_targets_cpus(&setup->sampler->target) || !perfring_is_clock(attr) ||
-	    attr->sample_type & PERFRING_SAMPLE_READ)
+	    attr->sample_type & PERFRING_SAMPLE_READ || perfring_uses_timer(setup->options))
 		return 0;
 	cpu = perfring_add_stage(setup, sizeof(*cpu), next);
 	if (!cpu)

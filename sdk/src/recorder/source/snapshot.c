@@ -104,6 +104,9 @@ __attribute__((cold)) static int start(struct perfring_stage *stage, struct perf
 
 	perfring_for_each_event(event, setup->sampler) if (!event->attr.exclude_kernel) topics |=
 		PERFRING_PROC_KERNEL;
+	/* A timer counts time in the kernel for the code that entered it. */
+	if (perfring_uses_timer(setup->options))
+		topics &= ~(unsigned int)PERFRING_PROC_KERNEL;
 	perfring_describe_target(&self->proc, &setup->sampler->target, topics, 0);
 	self->is_starting = true;
 	/* A busy system has filled the rings by then, and would lose the start of a command. */
