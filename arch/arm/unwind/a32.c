@@ -99,6 +99,8 @@ static enum arm_flow step_arithmetic(struct arm_model *model, uint32_t code)
 	}
 	if ((code & 0x0ff0fff0) == 0x0080f000 && arm_bits(code, 16, 4) < ARM_PC) /* clang's */
 		return jump_by_words(model, model->pc, true);
+	if (code - 0xe1a0f000 < ARM_IP) /* mov pc, register: a tail call would be a bx */
+		return ARM_DISPATCHES;
 	if (!is_immediate && (code & 0x90) == 0x90)
 		return step_extra(model, code);
 	if (op >> 2 == 2) /* comparisons and hints; but movw, movt and clz write */
@@ -118,8 +120,13 @@ static enum arm_flow step_single(struct arm_model *model, uint32_t code)
 
 	if ((code & 0x02000010) == 0x02000010) /* media, or udf */
 		return (code & 0x0ff000f0) == 0x07f000f0 ? ARM_IS_LOST : ARM_GOES_ON;
-	if ((code & 0x0ff0fff0) == 0x0790f100) /* ldr pc, [table, index, lsl #2] */
-		return jump_by_words(model, model->pc + (transfer.base == ARM_PC ? 4 : 0), false);
+	if ((code & 0x0ff0fff0) == 0x0790f100) { /* ldr pc, [table, index, lsl #2] */
+		const enum arm_flow flow =
+			jump_by_words(model, model->pc + (transfer.base == ARM_PC ? 4 : 0), false);
+
+		/* With no table behind it, it is gcc's computed goto. */
+		return flow == ARM_IS_LOST && transfer.base != ARM_PC ? ARM_DISPATCHES : flow;
+	}
 	if (code & 0x02400000) /* a byte, or by a register */
 		return transfer.loads ? perfring_arm_forget(model, transfer.first) : ARM_GOES_ON;
 	return perfring_arm_transfer(model, transfer);

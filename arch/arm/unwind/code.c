@@ -34,13 +34,20 @@ bool perfring_thumb_starts_instruction(struct arm_code *code, uint32_t address)
 	return count % 2 == 0;
 }
 
-/* The search is long, so it is only for words that look like an offset or an address. */
+static bool looks_like_offset(uint32_t word)
+{
+	return word < 0x09000000 || word >= 0xff000000;
+}
+
+/* The search is long, so it is only for what looks more like offsets or addresses than like code.
+ */
 bool perfring_thumb_is_constant(struct arm_code *code, uint32_t address)
 {
-	const uint32_t place = address & ~3U, high = perfring_arm_half_at(code, place + 2);
-	uint32_t word;
+	const uint32_t place = address & ~3U;
+	uint32_t word = perfring_arm_word_at(code, place);
 
-	if (high >= 0x0900 && high < 0xff00)
+	if (!looks_like_offset(word) || ((word & 0xffff) >= 0xe800 &&
+					 !looks_like_offset(perfring_arm_word_at(code, place + 4))))
 		return false;
 	for (uint32_t at = place - 2; place - at < LOAD_REACH && arm_fetch(code, at, 4, &word);
 	     at -= 2) {

@@ -23,9 +23,6 @@
 #define ARGUMENTS_REACH 16U
 /* A function of this size has no constants amid its code. */
 #define SMALL_FUNCTION_SIZE 1000U
-/* What took fewer bytes and steps to find is not worth a place in the cache. */
-#define CHEAP_DISTANCE 1024U
-#define CHEAP_STEPS 100U
 
 struct search {
 	struct arm_code *code;
@@ -34,7 +31,7 @@ struct search {
 	bool has_all_pushes;
 	bool dispatches, returns; /* the code behind the call */
 	struct arm_model framed;  /* from before the prologue that is tried to behind it */
-	uint32_t framed_push;
+	uint32_t framed_push, proven_push;
 	struct arm_exploration exploration;
 };
 
@@ -186,6 +183,7 @@ static bool prove_by_return(struct search *search, struct arm_frame *frame)
 
 		if (!push)
 			continue;
+		search->proven_push = push;
 		if (push == push_before(search, 0))
 			return true;
 		const struct body body = explore_body(search, push);
@@ -247,6 +245,7 @@ static bool prove_by_prologue(struct search *search, struct arm_frame *frame)
 			if (is_proven || body.contradicts)
 				return false;
 			is_proven = invert_prologue(search, push, &body, frame);
+			search->proven_push = push;
 		} else if (is_proven) {
 			break;
 		}
@@ -254,53 +253,12 @@ static bool prove_by_prologue(struct search *search, struct arm_frame *frame)
 	return is_proven;
 }
 
-static bool is_same_frame(const struct arm_frame *frame, const struct arm_frame *other)
-{
-	for (unsigned int i = 0; i < PERFRING_ARRAY_SIZE(frame->registers); i++)
-		if (!arm_is_same(frame->registers[i], other->registers[i]))
-			return false;
-	return frame->may_end_function == other->may_end_function;
-}
-
-static bool recall(const struct arm_frame_cache *cache, uint32_t address, struct arm_frame *frame)
-{
-	for (unsigned int i = 0; i < PERFRING_ARRAY_SIZE(cache->entries); i++) {
-		const struct arm_cached_frame *entry = &cache->entries[i];
-
-		if (entry->nearest_push && address - entry->low <= entry->high - entry->low &&
-		    !((address ^ entry->low) & 1)) {
-			*frame = entry->frame;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Two calls with one frame, and no push of lr between them, have no other function's call between.
- */
-static void remember(struct arm_frame_cache *cache, uint32_t nearest_push, uint32_t address,
-		     const struct arm_frame *frame)
-{
-	for (unsigned int i = 0; i < PERFRING_ARRAY_SIZE(cache->entries); i++) {
-		struct arm_cached_frame *entry = &cache->entries[i];
-
-		if (entry->nearest_push == nearest_push && is_same_frame(&entry->frame, frame)) {
-			entry->low = address < entry->low ? address : entry->low;
-			entry->high = address > entry->high ? address : entry->high;
-			return;
-		}
-	}
-	cache->entries[cache->next++ % PERFRING_ARRAY_SIZE(cache->entries)] =
-		(struct arm_cached_frame){ nearest_push, address, address, *frame };
-}
-
 bool perfring_arm_find_frame(struct arm_code *code, uint32_t address, enum arm_flow behind,
 			     struct arm_frame *frame)
 {
 	struct search search;
-	bool is_cheap = false;
 
-	if (code->frames && recall(code->frames, address, frame))
+	if (code->frames && perfring_arm_recall_frame(code->frames, address, frame))
 		return true;
 	search.code = code;
 	search.address = address;
@@ -308,13 +266,18 @@ bool perfring_arm_find_frame(struct arm_code *code, uint32_t address, enum arm_f
 	search.has_all_pushes = search.returns = false;
 	search.dispatches = behind == ARM_DISPATCHES;
 	frame->may_end_function = behind != ARM_CALLS || !prove_by_return(&search, frame);
-	if (!frame->may_end_function)
-		is_cheap = address - push_before(&search, 0) < CHEAP_DISTANCE &&
-			   ARM_EXPLORED_STEPS - search.exploration.steps_left < CHEAP_STEPS;
-	else if (!prove_by_prologue(&search, frame))
+	if (frame->may_end_function && !prove_by_prologue(&search, frame))
 		return false;
 	*caller_register(frame, ARM_IP) = perfring_move_of(PERFRING_UNDEFINED, 0, 0);
-	if (code->frames && !is_cheap)
-		remember(code->frames, push_before(&search, 0), address, frame);
+
+	const uint32_t nearest = push_before(&search, 0);
+
+	/* No other function makes a call between a prologue and a call that it explains. */
+	if (code->frames && nearest)
+		perfring_arm_remember_frame(
+			code->frames,
+			&(struct arm_cached_frame){
+				nearest, search.proven_push == nearest ? nearest : address, address,
+				*frame });
 	return true;
 }

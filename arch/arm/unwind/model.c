@@ -24,7 +24,7 @@ enum arm_flow perfring_arm_step(struct arm_model *model)
 	flow = model->is_thumb ? perfring_thumb_step(model) : perfring_a32_step(model);
 	if (flow == ARM_JUMPS)
 		arm_go_to(model, model->target);
-	return flow;
+	return flow == ARM_DISPATCHES && arm_has_popped_lr(model) ? ARM_JUMPS_BLINDLY : flow;
 }
 
 static struct perfring_move sum(struct perfring_move value, uint32_t amount)

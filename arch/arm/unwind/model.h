@@ -60,13 +60,13 @@ struct arm_frame {
 	bool may_end_function; /* no return was found behind the call */
 };
 
-/* Frames that took long to find. Zero is empty. */
+/* Frames that were found, the most used first. Zero is empty. */
 struct arm_frame_cache {
 	struct arm_cached_frame {
 		uint32_t nearest_push, low, high; /* it holds at each call from `low` to `high` */
 		struct arm_frame frame;
-	} entries[32];
-	uint32_t next;
+	} entries[48];
+	uint32_t misses;
 };
 
 /* model.c. Addresses have the Thumb bit. */
@@ -118,6 +118,12 @@ struct arm_extent {
 	uint32_t low, high;
 };
 bool perfring_arm_find_callee(struct arm_code *code, uint32_t address, struct arm_extent *callee);
+
+/* frame_cache.c */
+bool perfring_arm_recall_frame(struct arm_frame_cache *cache, uint32_t address,
+			       struct arm_frame *frame);
+void perfring_arm_remember_frame(struct arm_frame_cache *cache,
+				 const struct arm_cached_frame *found);
 
 /* exidx.c */
 struct perfring_range perfring_exidx_extra(const struct perfring_section_copy *exidx);

@@ -80,7 +80,7 @@ bool perfring_arm_leave_call(struct arm_model *model)
 	return leave_frame(model, ARM_CALLS);
 }
 
-/* Whether the code before an interrupted pc has just popped lr, and runs straight on to it. */
+/* Whether the code before an interrupted pc has just popped lr, but not ip as mcount does. */
 static bool follows_epilogue(struct arm_code *code, uint32_t address)
 {
 	struct arm_model model;
@@ -88,8 +88,8 @@ static bool follows_epilogue(struct arm_code *code, uint32_t address)
 	for (uint32_t back = 4; back <= TAIL_CALL_REACH; back += address & 1 ? 2 : 4) {
 		const uint32_t word = perfring_arm_word_at(code, (address & ~1U) - back);
 
-		if (address & 1 ? (word & 0xe000ffff) != 0x4000e8bd && word != 0xeb04f85d
-				: (word & 0xffffc000) != 0xe8bd4000 && word != 0xe49de004)
+		if (address & 1 ? (word & 0xf000ffff) != 0x4000e8bd && word != 0xeb04f85d
+				: (word & 0xfffff000) != 0xe8bd4000 && word != 0xe49de004)
 			continue;
 		perfring_arm_start(&model, code, address - back);
 		while (perfring_arm_step(&model) == ARM_GOES_ON &&

@@ -21,8 +21,8 @@ static enum arm_flow branch(struct arm_model *model, uint32_t here, uint32_t dis
 	return arm_chooses(model) ? jump(model, here, distance, bits) : ARM_GOES_ON;
 }
 
-/* A switch starts with a cmp and a bhi. Without those, its first case will do. */
-static uint32_t choose_case(struct arm_model *model)
+/* Of the switch whose jump was just fetched, which starts with a cmp and a bhi; or 0. */
+static uint32_t count_cases(struct arm_model *model)
 {
 	for (uint32_t back = 6; back <= SWITCH_REACH; back += 2) {
 		const uint32_t before = perfring_arm_word_at(model->code, model->pc - back - 4);
@@ -31,10 +31,18 @@ static uint32_t choose_case(struct arm_model *model)
 		if ((word & 0xff00) != 0xd800 && (word & 0xd000fbc0) != 0x8000f200)
 			continue;
 		if ((before & 0xff00fff0) == 0x0f00f1b0 || before >> 27 == 0x05)
-			return arm_chooses_case(model, arm_bits(before, 16, 8) + 1);
+			return arm_bits(before, 16, 8) + 1;
 	}
-	model->lacks_cases = true;
 	return 0;
+}
+
+/* Where their number is not known, the first will do. */
+static uint32_t choose_case(struct arm_model *model)
+{
+	const uint32_t count = count_cases(model);
+
+	model->lacks_cases |= !count;
+	return count ? arm_chooses_case(model, count) : 0;
 }
 
 /* A table of words follows the jump, and they have the Thumb bit. */
@@ -99,6 +107,8 @@ static enum arm_flow step_high_registers(struct arm_model *model, uint32_t code,
 		if (to == ARM_PC && from < 8 && arm_fetch(model->code, model->pc, 2, &next) &&
 		    next == NOP)
 			return ARM_GOES_ON;
+		if (to == ARM_PC && from < ARM_SP && !count_cases(model)) /* clang's */
+			return ARM_DISPATCHES;
 		return perfring_arm_add(model, to, from, 0);
 	default:
 		return code & 0x80 ? ARM_CALLS : step_exchange(model, from, here);
