@@ -268,6 +268,8 @@ perfring_recorder_parts(const struct perfring_recorder_options *options)
 	parts.metadata = PERFRING_PART(METADATA, metadata,
 				       parts.events || parts.emitter || options->series ||
 					       options->clock || options->sample_fields);
+	parts.eager_snapshots = PERFRING_PART(FLIGHT, eager_snapshots, options->series);
+	parts.counter = PERFRING_PART(LIVE_HANDLERS, counter, options->handlers);
 	parts.clock = PERFRING_PART(EVENTS, clock, options->clock);
 	parts.stack_copies = PERFRING_PART(STACK_DUMPS, stack_copies,
 					   options->call_graph >= PERFRING_CALL_GRAPH_DWARF);

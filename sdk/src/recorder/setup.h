@@ -49,7 +49,7 @@ void perfring_note_clock(struct perfring_recording *recording);
 /* The parts that every recorder has, beside those of <perfring/internal/parts.h>. */
 __attribute__((cold)) perfring_part perfring_check_options, perfring_plan_attrs,
 	perfring_add_kernel_rings, perfring_add_cpu_time, perfring_add_snapshot,
-	perfring_add_build_ids, perfring_add_single_file, perfring_add_counter;
+	perfring_add_build_ids, perfring_add_single_file;
 
 /* For events and layouts: gives the recording its tracing data, if it needs any. */
 perfring_part perfring_add_tracing_data;

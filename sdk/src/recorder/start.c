@@ -46,6 +46,11 @@ static int plan_sampler(struct perfring_setup *setup)
 	return perfring_sampler_plan_cpus(sampler, &setup->cpus, &setup->arena);
 }
 
+static bool has_output(const struct perfring_recorder_options *options)
+{
+	return options->path || options->fd || options->sink;
+}
+
 /* This comes before the events are open, so that the sink's thread does not inherit them. */
 static int add_store(struct perfring_setup *setup)
 {
@@ -53,8 +58,6 @@ static int add_store(struct perfring_setup *setup)
 
 	if (PERFRING_CONFIG_SERIES && options->series)
 		return options->series->add(setup);
-	if (PERFRING_CONFIG_LIVE_HANDLERS && !options->path && !options->fd && !options->sink)
-		return perfring_add_counter(setup);
 	return perfring_add_single_file(setup);
 }
 
@@ -206,11 +209,13 @@ static int set_up(struct perfring_setup *setup, const struct perfring_parts *par
 		PERFRING_CONFIG_ARCH_ARM ? parts->apcs_check : NULL,
 		parts->clock,
 		perfring_add_snapshot,
+		parts->eager_snapshots,
 		parts->writers,
 		PERFRING_CONFIG_IDENTIFY_FILES ? perfring_add_build_ids : NULL,
 		parts->unwinder,
 		parts->handlers,
-		add_store,
+		PERFRING_CONFIG_LIVE_HANDLERS && !has_output(setup->options) ? parts->counter
+									     : add_store,
 		open_poll_set,
 		open_events,
 		begin,

@@ -13,6 +13,7 @@
 struct snapshot {
 	struct perfring_proc_stage proc;
 	struct perfring_gaps gaps;
+	void (*describe_all)(struct snapshot *self);
 	uint32_t described_edges, last_pid;
 	bool is_foreign; /* that process */
 	bool is_starting;
@@ -66,7 +67,7 @@ __attribute__((cold)) static void follow(struct snapshot *self,
 				       perfring_origin_of(record)->time);
 	} else if (perfring_overwrites(self->proc.sampler) && !(edges & 1) &&
 		   edges != self->described_edges) {
-		describe_all(self);
+		self->describe_all(self);
 	}
 }
 
@@ -123,5 +124,12 @@ int perfring_add_snapshot(struct perfring_setup *setup)
 	if (!stage)
 		return -ENOMEM;
 	stage->start = start;
+	return 0;
+}
+
+/* For a flight recorder. It comes right behind the stage. */
+int perfring_add_eager_snapshots(struct perfring_setup *setup)
+{
+	((struct snapshot *)setup->source)->describe_all = describe_all;
 	return 0;
 }
