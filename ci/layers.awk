@@ -21,7 +21,7 @@ BEGIN {
 	assign(public, "linux", "tracepoints.h uring_file.h uring_queue.h uring_slots.h")
 	assign(public, "recorder", "profiler.h recorder.h series.h")
 	assign(public, "profile", "escape.h event_name.h lines.h off_cpu.h profile.h set.h")
-	assign(public, "profile", "trace_fields.h unsampled.h")
+	assign(public, "profile", "latency.h schedule.h trace_fields.h unsampled.h")
 	assign(public, "export", "export.h")
 	assign(public, "program", "perfring.h")
 

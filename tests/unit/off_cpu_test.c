@@ -119,7 +119,7 @@ static void expect(const char *expected, const struct step *steps, size_t count)
 		const struct perfring_off_cpu_thread *thread = &off_cpu.threads[i];
 
 		end += sprintf(end, "%u: %d", thread->thread.tid, (int)thread->running_ns);
-		for (int kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++) {
+		for (int kind = 0; kind < PERFRING_ABSENCE_WOKEN; kind++) {
 			const struct perfring_absences *some = &thread->absences[kind];
 
 			end += sprintf(end, ", %d/%d/%d/%d", (int)some->total_ns, (int)some->count,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Adds up threads' time off their CPUs, from switch records (CONFIG_PERFRING_PROFILE).
+ * Adds up threads' time off their CPUs, from <perfring/schedule.h> (CONFIG_PERFRING_PROFILE).
  * Word of a loss comes long after it, so a recording is read twice:
  *
  *	each record, in the file's order:	perfring_off_cpu_survey()
@@ -13,14 +13,16 @@
 #ifndef PERFRING_OFF_CPU_H
 #define PERFRING_OFF_CPU_H
 
-#include <perfring/profile.h>
+#include <perfring/schedule.h>
 
 PERFRING_BEGIN_DECLS
 
 enum perfring_absence {
-	PERFRING_ABSENCE_WAITING, /* it blocked; until it runs again, not just until it is woken */
+	PERFRING_ABSENCE_WAITING,   /* blocked: until it is woken, or with no wake-ups until it runs
+				     */
 	PERFRING_ABSENCE_PREEMPTED, /* it could have run on. Before Linux 4.17 this passes for
 				       waiting */
+	PERFRING_ABSENCE_WOKEN,	    /* in the run queue, from its wake-up until it runs */
 	PERFRING_ABSENCE_COUNT
 };
 
@@ -35,21 +37,23 @@ struct perfring_off_cpu_thread {
 	struct perfring_absences absences[PERFRING_ABSENCE_COUNT];
 };
 
-/* Starts as zero, with the first five set as needed. */
+/* Starts as zero, with the first six set as needed. */
 struct perfring_off_cpu {
 	/*
 	 * Gets an entry for the absences of each kind and stack: `samples` counts them, `period` is
-	 * in ns, and the event is named "waiting" or "preempted". The innermost frame is that name
-	 * in brackets. The others come from the context-switch sample, if there was one.
+	 * in ns, and the event is named "waiting", "preempted" or "woken". The innermost frame is
+	 * that name in brackets. The others come from the context-switch sample, if there was one.
 	 */
 	struct perfring_profile *profile;
 	uint64_t from_ns, to_ns; /* only the time between counts; 0 sets no limit */
-	/* Gets a switch record's trailer, and says whether what begins there counts. */
+	/* Gets the task, CPU and time at which a thread changed state, and says if that counts. */
 	bool (*wants)(const struct perfring_sample *trailer, void *context);
 	void *context;
+	const struct perfring_recording *recording; /* the reader's; wake-ups need it */
 
 	const struct perfring_off_cpu_thread *threads; /* they move as the list grows */
 	uint32_t thread_count;
+	uint32_t sees;	    /* PERFRING_SEES_*, known after the survey */
 	uint64_t switches;  /* records, known after the survey */
 	uint64_t stacks;    /* absences that have one */
 	uint64_t cut_short; /* absences whose end may be lost: only their certain part counts */
@@ -72,13 +76,7 @@ PERFRING_MUST_CHECK int perfring_off_cpu_finish(struct perfring_off_cpu *off_cpu
 /* Leaves it as zero. The profile stays the caller's to free. */
 void perfring_off_cpu_free(struct perfring_off_cpu *off_cpu);
 
-/* Whether its samples are taken as a task leaves its CPU. */
-bool perfring_event_samples_switches(const struct perfring_event *event);
-
-/*
- * The part of an entry's stack that ends in the function to blame: the innermost outside the kernel
- * and the C and C++ libraries; failing that, outside the kernel; or else the scheduler's caller.
- */
+/* The part of an entry's stack that ends in the function to blame: see perfring_stack_own(). */
 uint32_t perfring_off_cpu_waiter(const struct perfring_profile *profile, uint32_t stack);
 
 PERFRING_END_DECLS

@@ -40,6 +40,7 @@
 #include <perfring/lines.h>
 #include <perfring/off_cpu.h>
 #include <perfring/profile.h>
+#include <perfring/schedule.h>
 #include <perfring/set.h>
 #endif
 

@@ -5,6 +5,8 @@ profile-$(CONFIG_READER) += event_name.c trace_formats.c trace_values.c
 profile-$(CONFIG_MACHINE) += truncation.c unsampled.c
 profile-$(CONFIG_PROFILE) += callers.c deferred.c entries.c frames.c gaps.c index.c off_cpu.c \
 			     profile.c set.c
+profile-$(CONFIG_PROFILE) += $(addprefix schedule/,meanings.c own_frames.c records.c spans.c \
+			     stacks.c survey.c threads.c timeline.c)
 profile-$(CONFIG_LINES) += debug_file.c lines.c
 profile-$(CONFIG_DEMANGLE) += demangle.c
 lib-y += $(addprefix sdk/src/profile/,$(profile-y))

@@ -7,8 +7,8 @@
 
 #include "profile/state.h"
 
-static int find_stack(struct perfring_profile *profile, const uint32_t *frames, uint32_t depth,
-		      uint32_t *number)
+int perfring_profile_stack(struct perfring_profile *profile, const uint32_t *frames, uint32_t depth,
+			   uint32_t *number)
 {
 	struct perfring_profile_state *state = profile->state;
 
@@ -24,6 +24,13 @@ static int find_stack(struct perfring_profile *profile, const uint32_t *frames, 
 		*number = (uint32_t)(stack - profile->stacks);
 	}
 	return 0;
+}
+
+void perfring_profile_unfold(struct perfring_profile *profile, uint32_t stack, uint32_t *depth)
+{
+	for (; stack != PERFRING_NO_CALLER && *depth < PERFRING_FRAMES_MAX;
+	     stack = profile->stacks[stack].caller)
+		profile->state->chain[(*depth)++] = profile->stacks[stack].frame;
 }
 
 static int count(struct perfring_profile *profile, const struct perfring_batched *batched,
@@ -51,7 +58,7 @@ static int count(struct perfring_profile *profile, const struct perfring_batched
 		return -ENOMEM;
 	profile->entries = state->entries = entries;
 	entries[profile->entry_count++] = batched->sample;
-	return find_stack(profile, frames, batched->depth, &entries[number].stack);
+	return perfring_profile_stack(profile, frames, batched->depth, &entries[number].stack);
 }
 
 int perfring_profile_flush(struct perfring_profile *profile)

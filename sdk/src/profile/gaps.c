@@ -2,6 +2,8 @@
 /* A LOST record says when a ring had room again. The loss began behind its last record before. */
 #include "profile/gaps.h"
 
+#include <perfring/layout.h>
+
 /* A ring has at least a page, so one that gave less than this in a round was not full. */
 #define FULL_RING_MIN 2048U
 
@@ -33,6 +35,7 @@ static bool add_loss_of_any_ring(struct perfring_gaps *gaps)
 	const struct ring *rings = gaps->rings.items;
 	uint64_t start = gaps->last_round_start;
 
+	gaps->has_loss_of_any_ring = true;
 	for (uint32_t i = 0; i < gaps->rings.count; i++)
 		if (rings[i].size >= FULL_RING_MIN && rings[i].last_time < start)
 			start = rings[i].last_time;
@@ -58,7 +61,8 @@ static bool note_record(struct perfring_gaps *gaps, const struct perfring_record
 
 	if (!gaps->round_start || sample->time < gaps->round_start)
 		gaps->round_start = sample->time;
-	if (!(sample->fields & PERFRING_SAMPLE_CPU))
+	/* A program's own records come through no CPU's ring. */
+	if (!(sample->fields & PERFRING_SAMPLE_CPU) || sample->id >= PERFRING_LAYOUT_FIRST_ID)
 		return true;
 	ring = ring_of(gaps, sample->cpu);
 	if (!ring)

@@ -13,7 +13,8 @@ struct perfring_gaps {
 		uint64_t start, end;
 	} * list;
 	uint32_t count;
-	uint64_t newest; /* of any record */
+	uint64_t newest;	   /* of any record */
+	bool has_loss_of_any_ring; /* which may be the program's own */
 
 	struct perfring_index rings; /* by CPU */
 	struct perfring_tally tally;

@@ -102,6 +102,11 @@ int perfring_profile_truncate(struct perfring_profile *profile, uint32_t *depth)
 
 /* Makes the state, unless it is there. Returns false if there is no memory. */
 bool perfring_profile_start(struct perfring_profile *profile);
+/* Numbers the stack of these frames, the innermost first. */
+int perfring_profile_stack(struct perfring_profile *profile, const uint32_t *frames, uint32_t depth,
+			   uint32_t *number);
+/* The other way: appends a stack's frames to state->chain, which has `*depth` already. */
+void perfring_profile_unfold(struct perfring_profile *profile, uint32_t stack, uint32_t *depth);
 /* Counts a sample with the first `depth` frames of state->chain, at the latest by the next flush.
  */
 int perfring_profile_count(struct perfring_profile *profile,

@@ -14,6 +14,7 @@ void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
 	struct perfring_record record;
 	struct perfring_sample sample;
 
+	off_cpu->recording = recording;
 	input->read_twice = true;
 	input_open(input);
 	while (perfring_reader_next(&input->reader, &record) > 0) {
@@ -32,7 +33,7 @@ void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
 		    " CPUs have switch records: if -C left the others "
 		    "out, time spent on them passes for time off the CPU",
 		    cpus, recording->cpus_online);
-	if (off_cpu->switches)
+	if (off_cpu->sees & PERFRING_SEES_SWITCHES)
 		return;
 	input_close(input);
 	die("the recording has no switch records: make one with 'perfring record --off-cpu', or "

@@ -5,12 +5,19 @@
 #include "common/text.h"
 #include "report/report.h"
 
-static const char *const kind_names[PERFRING_ABSENCE_COUNT] = { "waiting", "preempted" };
+static const char *const kind_names[PERFRING_ABSENCE_COUNT] = { "waiting", "preempted", "woken" };
+
+/* Without wake-ups, the last kind is part of the first. */
+static size_t kinds_seen(const struct report *report)
+{
+	return PERFRING_ABSENCE_COUNT - !(report->off_cpu.sees & PERFRING_SEES_WAKEUPS);
+}
 
 static uint64_t absent_ns(const struct perfring_off_cpu_thread *thread)
 {
 	return thread->absences[PERFRING_ABSENCE_WAITING].total_ns +
-	       thread->absences[PERFRING_ABSENCE_PREEMPTED].total_ns;
+	       thread->absences[PERFRING_ABSENCE_PREEMPTED].total_ns +
+	       thread->absences[PERFRING_ABSENCE_WOKEN].total_ns;
 }
 
 static double absent_percent(const struct perfring_off_cpu_thread *thread)
@@ -67,14 +74,14 @@ void report_finish_off_cpu(struct report *report)
 	}
 	qsort(report->threads, report->thread_count, sizeof(*report->threads),
 	      longest_absent_first);
-	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++)
+	for (size_t kind = 0; kind < kinds_seen(report); kind++)
 		report_table(report, report_name(kind_names[kind]))->whole = report->threads_ns;
 }
 
-static void put_thread(const struct perfring_off_cpu_thread *thread)
+static void put_thread(const struct perfring_off_cpu_thread *thread, size_t kinds)
 {
 	text_format("%6.2f%%", absent_percent(thread));
-	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++) {
+	for (size_t kind = 0; kind < kinds; kind++) {
 		text_format(" %9.1f ", in_ms(thread->absences[kind].total_ns));
 		text_unsigned(thread->absences[kind].count, 6);
 		text_format(" %7.1f", in_ms(thread->absences[kind].longest_ns));
@@ -86,17 +93,25 @@ static void put_thread(const struct perfring_off_cpu_thread *thread)
 	text_char('\n');
 	for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++)
 		if (thread->absences[kind].unfinished_ns)
-			text_format("%9sstill %s at the end, after %.1f ms\n", "", kind_names[kind],
+			text_format("%9sstill %s at the end, after %.1f ms\n", "",
+				    kind == PERFRING_ABSENCE_WOKEN ? "in the run queue"
+								   : kind_names[kind],
 				    in_ms(thread->absences[kind].unfinished_ns));
 }
 
 void report_print_threads_text(const struct report *report)
 {
 	text_format("threads: %.1f ms in all, on and off the CPU\n\n", in_ms(report->threads_ns));
-	text_put("        ------ Waiting, ms ----- ----- Preempted, ms ----\n"
-		 "Off CPU     Total  Times Longest     Total  Times Longest     Tid Command\n");
+	text_put(kinds_seen(report) == PERFRING_ABSENCE_COUNT
+			 ? "        ------ Waiting, ms ----- ----- Preempted, ms ----"
+			   " - Woken, not yet run, ms"
+			 : "        - Waiting or woken, ms - ----- Preempted, ms ----");
+	text_put("\nOff CPU");
+	for (size_t kind = 0; kind < kinds_seen(report); kind++)
+		text_put("     Total  Times Longest");
+	text_put("     Tid Command\n");
 	for (uint32_t i = 0; i < report->thread_count; i++)
-		put_thread(&report->threads[i]);
+		put_thread(&report->threads[i], kinds_seen(report));
 	text_char('\n');
 }
 
@@ -112,7 +127,7 @@ void report_print_threads_json(const struct report *report)
 		json_unsigned("tid", thread->thread.tid);
 		json_double("percent", absent_percent(thread));
 		json_unsigned("running_ns", thread->running_ns);
-		for (size_t kind = 0; kind < PERFRING_ABSENCE_COUNT; kind++) {
+		for (size_t kind = 0; kind < kinds_seen(report); kind++) {
 			json_open(kind_names[kind], '{');
 			json_unsigned("count", thread->absences[kind].count);
 			json_unsigned("total_ns", thread->absences[kind].total_ns);
