@@ -8,7 +8,7 @@
 timers_sample_on() {
 	use_board "$1"
 	[[ $1 == arm || ${LONG:-} == 1 ]] || skip_optional "LONG=1 runs it"
-	in_guest <<-'END'
+	in_guest --icount <<-'END'
 		"$PROGRAMS/filtered" perf 38 "$EXAMPLES/timer_sampling" example.data
 		for scene in blocked forks restarts; do
 			"$PROGRAMS/filtered" perf kill "$PROGRAMS/sdk_timer" $scene $scene.data
