@@ -53,6 +53,9 @@
 #ifndef EM_RISCV
 #define EM_RISCV 243
 #endif
+#ifndef DT_TLSDESC_PLT
+#define DT_TLSDESC_PLT 0x6ffffef6
+#endif
 #ifndef SHF_COMPRESSED
 #define SHF_COMPRESSED (1U << 11)
 #endif
