@@ -26,6 +26,7 @@
 #
 #	in_guest --cpus 1       one CPU instead of two
 #	in_guest --icount       one CPU, whose time follows its instructions: load does not matter
+#	in_guest --slow-icount  the same, and a second of work costs the host an eighth
 #	in_guest --pmu          on arm, a device tree with /pmu; without it there is no PMU
 #
 # The x86 boards and s390x have no PMU. On the others `cycles` samples. On arm, `instructions` needs
