@@ -153,8 +153,9 @@ static void plan_switches(struct perfring_event_list *list)
 /* They show that a CPU's events have died, and how long a PMU's event has run in vain. */
 static bool needs_times(const struct perfring_sampler *sampler)
 {
-	perfring_for_each_event(event, sampler) if (PERFRING_CONFIG_EVENTS &&
-						    perfring_is_hardware(&event->attr)) return true;
+	perfring_for_each_event(event, sampler)
+		if (PERFRING_CONFIG_EVENTS && perfring_is_hardware(&event->attr))
+			return true;
 	return perfring_targets_cpus(&sampler->target);
 }
 

@@ -45,10 +45,10 @@ static bool exclude_kernel(struct perfring_sampler *sampler)
 	bool changed = false;
 
 	/* A tracepoint fires in the kernel: without that, it would open and never fire. */
-	perfring_for_each_event(event, sampler) if (perfring_is_tracepoint(&event->attr) &&
-						    !event->attr.exclude_kernel) return false;
 	perfring_for_each_event(event, sampler)
-	{
+		if (perfring_is_tracepoint(&event->attr) && !event->attr.exclude_kernel)
+			return false;
+	perfring_for_each_event(event, sampler) {
 		struct perfring_attr *attr = &event->attr;
 
 		/* An event with modifiers of its own asks for just what it names. */
@@ -89,14 +89,15 @@ static bool drop_newest_feature(struct perfring_sampler *sampler)
 	struct perfring_attr *refused = &sampler->refused->attr;
 
 	if (refused->inherit && refused->sample_type & PERFRING_SAMPLE_READ) { /* Linux 6.12 */
-		perfring_for_each_event(event, sampler) event->attr.inherit =
-			event->attr.inherit_thread = false;
+		perfring_for_each_event(event, sampler)
+			event->attr.inherit = event->attr.inherit_thread = false;
 		*sampler->notes |= PERFRING_NOTE_NEW_TASKS_EXCLUDED;
 	} else if (refused->read_format & PERFRING_FORMAT_LOST) { /* 6.0 */
-		perfring_for_each_event(event, sampler) event->attr.read_format &=
-			~PERFRING_FORMAT_LOST;
+		perfring_for_each_event(event, sampler)
+			event->attr.read_format &= ~PERFRING_FORMAT_LOST;
 	} else if (refused->inherit_thread) { /* 5.13 */
-		perfring_for_each_event(event, sampler) event->attr.inherit_thread = false;
+		perfring_for_each_event(event, sampler)
+			event->attr.inherit_thread = false;
 		sampler->has_children = true;
 	} else if (perfring_drop_pmu_type(refused)) { /* 5.13 */
 		return true;

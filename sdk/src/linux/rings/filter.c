@@ -51,9 +51,9 @@ static void follow_thread(struct perfring_sampler *sampler, const struct perfrin
 
 	if (record->type == PERFRING_RECORD_EXIT && place >= 0)
 		sampler->threads.ids[place] = 0;
-	perfring_for_each_ring(ring, sampler) if (record->type == PERFRING_RECORD_FORK &&
-						  ring->last_tid == record->task->tid)
-		ring->last_tid = 0;
+	perfring_for_each_ring(ring, sampler)
+		if (record->type == PERFRING_RECORD_FORK && ring->last_tid == record->task->tid)
+			ring->last_tid = 0;
 }
 
 static bool is_spare_tick(const struct perfring_sampler *sampler,

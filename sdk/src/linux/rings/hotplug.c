@@ -25,9 +25,9 @@ static struct perfring_descriptor *descriptor_on(const struct perfring_sampler *
 						 const struct perfring_event *event,
 						 const struct perfring_cpu_ring *ring)
 {
-	perfring_for_each_descriptor(descriptor, sampler,
-				     event) if (&sampler->rings[descriptor->ring] ==
-						ring) return descriptor;
+	perfring_for_each_descriptor(descriptor, sampler, event)
+		if (&sampler->rings[descriptor->ring] == ring)
+			return descriptor;
 	return NULL;
 }
 
@@ -69,8 +69,7 @@ static void retire_dead_cpus(struct perfring_hotplug *hotplug, uint64_t elapsed)
 {
 	struct perfring_sampler *sampler = hotplug->sampler;
 
-	perfring_for_each_descriptor(descriptor, sampler, sampler->list.events)
-	{
+	perfring_for_each_descriptor(descriptor, sampler, sampler->list.events) {
 		struct perfring_cpu_ring *ring = &sampler->rings[descriptor->ring];
 		uint64_t *time_enabled = &watched(hotplug, ring)->time_enabled;
 		struct perfring_totals reading;
@@ -122,8 +121,7 @@ static int reopen(struct perfring_hotplug *hotplug, struct perfring_cpu_ring *ri
 	const struct perfring_event *group_end = hotplug->sampler->list.events;
 	int leader_fd = -1;
 
-	perfring_for_each_event(event, hotplug->sampler)
-	{
+	perfring_for_each_event(event, hotplug->sampler) {
 		struct perfring_descriptor *descriptor =
 			descriptor_on(hotplug->sampler, event, ring);
 		const bool leads = event >= group_end;
@@ -167,8 +165,7 @@ static bool reopen_cpus(struct perfring_hotplug *hotplug)
 	bool any = false;
 
 	online.end = 0;
-	perfring_for_each_ring(ring, sampler)
-	{
+	perfring_for_each_ring(ring, sampler) {
 		int error;
 
 		if (!ring->offline || !ring->is_used)
@@ -221,12 +218,10 @@ void perfring_hotplug_watch(struct perfring_hotplug *hotplug)
 {
 	struct perfring_sampler *sampler = hotplug->sampler;
 
-	perfring_for_each_event(event, sampler)
-	{
+	perfring_for_each_event(event, sampler) {
 		const uint64_t *id = event->ids;
 
-		perfring_for_each_descriptor(descriptor, sampler, event)
-		{
+		perfring_for_each_descriptor(descriptor, sampler, event) {
 			struct perfring_watched_ring *ring = &hotplug->rings[descriptor->ring];
 
 			ring->reopened.events[event - sampler->list.events] =

@@ -95,7 +95,8 @@ int perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfri
 	sampler->sideband_scratch = perfring_overwrites(sampler)
 					    ? perfring_arena_take(arena, 1, PERFRING_MAP_RECORD_MAX)
 					    : sampler->scratch;
-	perfring_for_each_event(event, sampler) per_thread += most_rings(sampler, event);
+	perfring_for_each_event(event, sampler)
+		per_thread += most_rings(sampler, event);
 	capacity = arena->left /
 		   (2 * sizeof(int) + per_thread * (sizeof(*sampler->descriptors) + sizeof(*row)));
 	if (!sampler->scratch || !sampler->sideband_scratch || !capacity)
@@ -103,8 +104,7 @@ int perfring_sampler_take_memory(struct perfring_sampler *sampler, struct perfri
 	if (capacity > THREADS_MAX)
 		capacity = THREADS_MAX;
 	sampler->ids = row = (void *)arena->next;
-	perfring_for_each_event(event, sampler)
-	{
+	perfring_for_each_event(event, sampler) {
 		event->ids = row;
 		row += capacity * most_rings(sampler, event);
 	}
@@ -294,8 +294,7 @@ static int open_on_cpu(struct perfring_sampler *sampler, uint32_t place,
 	const struct perfring_event *group_end = sampler->list.events;
 	int leader_fd = -1;
 
-	perfring_for_each_event(event, sampler)
-	{
+	perfring_for_each_event(event, sampler) {
 		const bool leads = !PERFRING_CONFIG_EVENTS || event >= group_end;
 		int fd;
 
@@ -321,9 +320,10 @@ void perfring_sampler_reserve_ids(struct perfring_sampler *sampler)
 {
 	uint64_t id = UNREACHED_ID;
 
-	perfring_for_each_event(event, sampler) perfring_for_each_ring(
-		ring, sampler) if (ring->offline && runs_on(sampler, event, ring)) *
-		add_descriptor(sampler, event, ring, 0, -1) = id++;
+	perfring_for_each_event(event, sampler)
+		perfring_for_each_ring(ring, sampler)
+			if (ring->offline && runs_on(sampler, event, ring))
+				*add_descriptor(sampler, event, ring, 0, -1) = id++;
 }
 
 static bool pins(const struct perfring_sampler *sampler)
@@ -355,8 +355,7 @@ int perfring_sampler_open_thread(struct perfring_sampler *sampler, uint32_t plac
 	if (pins(sampler))
 		sampler->pin_fds[sampler->pin_count++] =
 			pin_events(sampler, sampler->threads.ids[place]);
-	perfring_for_each_ring(ring, sampler)
-	{
+	perfring_for_each_ring(ring, sampler) {
 		const int error =
 			whole_cpus && ring->offline ? 0 : open_on_cpu(sampler, place, ring);
 
@@ -368,8 +367,7 @@ int perfring_sampler_open_thread(struct perfring_sampler *sampler, uint32_t plac
 
 void perfring_sampler_close(struct perfring_sampler *sampler, bool unmap)
 {
-	perfring_for_each_ring(ring, sampler)
-	{
+	perfring_for_each_ring(ring, sampler) {
 		if (ring->mapping && unmap)
 			munmap(ring->mapping, mapping_size(sampler, ring));
 		ring->mapping = NULL;

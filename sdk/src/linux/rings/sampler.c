@@ -88,8 +88,7 @@ struct perfring_totals perfring_sampler_total(const struct perfring_sampler *sam
 {
 	struct perfring_totals total = { 0 }, reading;
 
-	perfring_for_each_descriptor(descriptor, sampler, event)
-	{
+	perfring_for_each_descriptor(descriptor, sampler, event) {
 		if (descriptor->ring >= sampler->cpu_count || descriptor->is_duplicate ||
 		    (ring && ring != &sampler->rings[descriptor->ring]))
 			continue;
@@ -106,10 +105,10 @@ uint64_t perfring_sampler_lost(const struct perfring_sampler *sampler)
 	uint64_t lost = PERFRING_CONFIG_ATTACH ? sampler->lost_by_closed : 0;
 	struct perfring_totals reading;
 
-	perfring_for_each_event(event, sampler) perfring_for_each_descriptor(
-		descriptor, sampler,
-		event) if (perfring_sampler_read(event, descriptor->fd, &reading)) lost +=
-		reading.lost;
+	perfring_for_each_event(event, sampler)
+		perfring_for_each_descriptor(descriptor, sampler, event)
+			if (perfring_sampler_read(event, descriptor->fd, &reading))
+				lost += reading.lost;
 	return lost;
 }
 
@@ -138,8 +137,7 @@ uint32_t perfring_sampler_backlog(const struct perfring_sampler *sampler)
 {
 	uint32_t most = 0;
 
-	perfring_for_each_ring(ring, sampler)
-	{
+	perfring_for_each_ring(ring, sampler) {
 		struct perfring_ring look = ring->ring;
 		const uint32_t percent = ring->mapping && !perfring_is_backward(sampler, ring)
 						 ? perfring_ring_acquire(&look) / (look.size / 100)
@@ -189,9 +187,9 @@ bool perfring_sampler_will_remap(const struct perfring_sampler *sampler,
 void perfring_sampler_set_period(const struct perfring_sampler *sampler,
 				 const struct perfring_event *event, uint64_t period)
 {
-	perfring_for_each_descriptor(descriptor, sampler,
-				     event) if (descriptor->ring < sampler->cpu_count)
-		ioctl(descriptor->fd, PERF_EVENT_IOC_PERIOD, &period);
+	perfring_for_each_descriptor(descriptor, sampler, event)
+		if (descriptor->ring < sampler->cpu_count)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_PERIOD, &period);
 }
 
 /* The end is kept in 32 bits, which every CPU can store at once from a signal handler. */

@@ -80,10 +80,11 @@ static void look(struct kernel_rings *rings)
 /* Before Linux 6.0, and for a group that is inherited, no read tells of the drops. */
 static bool reads_give_all_drops(const struct perfring_sampler *sampler)
 {
-	perfring_for_each_event(
-		event, sampler) if (!(event->attr.read_format & PERFRING_FORMAT_LOST) ||
-				    (PERFRING_CONFIG_EVENTS && event->attr.inherit &&
-				     event->attr.read_format & PERFRING_FORMAT_GROUP)) return false;
+	perfring_for_each_event(event, sampler)
+		if (!(event->attr.read_format & PERFRING_FORMAT_LOST) ||
+		    (PERFRING_CONFIG_EVENTS && event->attr.inherit &&
+		     event->attr.read_format & PERFRING_FORMAT_GROUP))
+			return false;
 	return true;
 }
 
@@ -276,6 +277,7 @@ int perfring_add_kernel_rings(struct perfring_setup *setup)
 		&setup->arena, setup->sampler->ring_count, sizeof(*rings->readers));
 	if (!rings->readers)
 		return -ENOMEM;
-	perfring_for_each_ring(cpu, setup->sampler) rings->end++->cpu = cpu;
+	perfring_for_each_ring(cpu, setup->sampler)
+		rings->end++->cpu = cpu;
 	return 0;
 }

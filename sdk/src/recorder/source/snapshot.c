@@ -103,8 +103,9 @@ __attribute__((cold)) static int start(struct perfring_stage *stage, struct perf
 	struct snapshot *self = (struct snapshot *)stage;
 	unsigned int topics = PERFRING_PROC_NAMES | PERFRING_PROC_MAPS;
 
-	perfring_for_each_event(event, setup->sampler) if (!event->attr.exclude_kernel) topics |=
-		PERFRING_PROC_KERNEL;
+	perfring_for_each_event(event, setup->sampler)
+		if (!event->attr.exclude_kernel)
+			topics |= PERFRING_PROC_KERNEL;
 	/* A timer counts time in the kernel for the code that entered it. */
 	if (perfring_uses_timer(setup->options))
 		topics &= ~(unsigned int)PERFRING_PROC_KERNEL;

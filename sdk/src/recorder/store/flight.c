@@ -190,8 +190,7 @@ static uint64_t bytes_a_ms(const struct perfring_sampler *sampler)
 	uint64_t size =
 		sampler->list.events->attr.context_switch ? SWITCHES_A_SECOND * SWITCH_SIZE : 0;
 
-	perfring_for_each_event(event, sampler)
-	{
+	perfring_for_each_event(event, sampler) {
 		const struct perfring_attr *attr = &event->attr;
 		const uint64_t rate = attr->freq ? attr->sample_freq : PERFRING_DEFAULT_FREQUENCY;
 

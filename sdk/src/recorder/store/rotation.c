@@ -165,8 +165,7 @@ static int add(struct perfring_setup *setup)
 	setup->store->end = end;
 	/* Files can keep their size only if records may wait for storage, so the rings wake us
 	 * early. */
-	perfring_for_each_event(event, setup->sampler)
-	{
+	perfring_for_each_event(event, setup->sampler) {
 		event->attr.watermark = options->size > 0;
 		if (options->size)
 			event->attr.wakeup_watermark =
