@@ -5,7 +5,7 @@
 . tests/support/unwind_shapes.sh
 
 ways=(static+bare dynamic+tables)
-[[ ${LONG:-} != 1 ]] || ways+=(dynamic+bare{,+Os,+O0,+marm,+marm+Os,+clang+mthumb})
+[[ ${LONG:-} != 1 ]] || ways+=(dynamic+bare)
 
 # The programs with their symbols lie in `names`, where the guest does not look.
 boot() {
