@@ -163,6 +163,12 @@ fetch_samply() {
 	keep "$scratch/samply" samply
 }
 
+fetch_tracy() {
+	[[ ! -d $PERFRING_CACHE/tracy ]] || return 0
+	from_conda_forge tracy tracy-profiler-client
+	keep "$scratch/tracy" tracy
+}
+
 # gcc 7.5 with glibc 2.17 and Linux 3.10's headers; a second sysroot with glibc 2.28 and 4.18's; and
 # in libraries/, libzstd and Debian 11's liburing 0.7, which suit both.
 fetch_old_toolchain() {

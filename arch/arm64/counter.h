@@ -43,6 +43,8 @@ static inline uint64_t perfring_target_read_counter(uint32_t number)
 	return value;
 }
 
+#define PERFRING_TARGET_CLOCKSOURCE "arch_sys_counter"
+
 static inline uint64_t perfring_target_read_clock(void)
 {
 	uint64_t value;

@@ -20,6 +20,9 @@ static inline uint64_t perfring_target_read_counter(uint32_t number)
 	return 0;
 }
 
+/* The kernel's name for the clock below. */
+#define PERFRING_TARGET_CLOCKSOURCE ""
+
 /* The clock that the control page's time fields convert to nanoseconds. */
 static inline uint64_t perfring_target_read_clock(void)
 {

@@ -15,6 +15,8 @@ static inline uint64_t perfring_target_read_counter(uint32_t number)
 	return __builtin_ia32_rdpmc((int)number);
 }
 
+#define PERFRING_TARGET_CLOCKSOURCE "tsc"
+
 static inline uint64_t perfring_target_read_clock(void)
 {
 	return __builtin_ia32_rdtsc();

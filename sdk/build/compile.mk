@@ -77,7 +77,7 @@ $(O)/obj/linker: FORCE
 
 # Library sources reach each other's private headers as "layer/name.h", and the command's as
 # "folder/name.h".
-$(O)/obj/sdk/src/%.o $(O)/obj/arch/%.o: private cppflags += -Isdk/src
+$(O)/obj/sdk/src/%.o $(O)/obj/arch/%.o: private cppflags += -Isdk/src -DPERFRING_BUILDING_ARCHIVE
 $(O)/obj/sdk/tool/%.o: private cppflags += -Isdk/tool
 
 $(call objects-of,$(filter-out $(hot),$(filter $(cold),$(lib-y)))): private optimize := $(smallest)

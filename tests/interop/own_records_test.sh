@@ -109,6 +109,7 @@ for mode in plain pipe compressed rotated unwound switches events paused paused_
 done
 run_case threads_stay_in_time_order crowd
 run_case threads_stay_in_time_order crowd_merged
+run_case threads_stay_in_time_order crowd_shared
 run_case a_process_that_is_not_sampled_has_its_names
 run_case a_late_dump_ends_at_its_trigger
 run_case a_dead_writer_is_counted

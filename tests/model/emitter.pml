@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The protocol of <perfring/emitter.h>, for spin: one step for each access to shared memory, which
+ * The shared ring of <perfring/emitter.h>, for spin: one step for each access to shared memory, which
  * is sequentially consistent here. A signal handler is one more writer. Sizes count words.
  *
  * With STOPS, a writer may stop for good between its reserve and its commit. FAULT puts in a bug.

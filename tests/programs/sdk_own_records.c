@@ -134,6 +134,12 @@ static void *begin_record(void)
 	return record;
 }
 
+/* With any other stamp than Linux's own, records go to the shared ring. */
+static void own_stamp(struct perfring_stamp *stamp)
+{
+	perfring_linux_stamp(stamp);
+}
+
 static int64_t now_ms(void)
 {
 	struct timespec now;
@@ -260,7 +266,9 @@ int main(int argc, char **argv)
 	options.path = argv[2];
 	choose_options(&options);
 	must(perfring_emitter_init(&emitter, RING_SIZE, some_memory(), RING_MEMORY));
-	emitter.stamp = perfring_linux_stamp;
+	emitter.stamp = strstr(mode, "paused") || strstr(mode, "shared") || is("dead")
+				? own_stamp
+				: perfring_linux_stamp;
 	must(perfring_recorder_start(&recorder, &options, some_memory(), SOME_MEMORY));
 	if (is("limits"))
 		emit_limits();

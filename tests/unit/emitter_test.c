@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* An emitter's ring whose other side is full, stopped or buggy, and what the recorder refuses. */
+/* An emitter's shared ring whose other side is full, stopped or buggy, and what the recorder
+ * refuses. */
 #include <perfring/linux_stamp.h>
 
 #include "linux/rings/emitter.h"
@@ -17,7 +18,8 @@ PERFRING_LAYOUT(test, outdated, 1, LARGE_FIELDS)
 #define SMALL_SIZE 64U
 #define LARGE_SIZE 160U
 #define RING_SIZE 4096U
-#define MEMORY_SIZE PERFRING_EMITTER_MEMORY(RING_SIZE, LARGE_SIZE)
+/* With no thread rings, the guard page follows the shared one. */
+#define MEMORY_SIZE (sizeof(union perfring_emitter_control) + RING_SIZE + LARGE_SIZE)
 
 static const struct perfring_layout *layouts[3];
 static struct perfring_emitter emitter;

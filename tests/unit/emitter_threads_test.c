@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Four writers and a signal handler on one ring: each record arrives once, or counts as dropped. */
+/* Four writers and a signal handler on one emitter: each record arrives once, or is counted. */
 #include <perfring/layout.h>
 #include <perfring/linux_stamp.h>
 #include <sched.h>

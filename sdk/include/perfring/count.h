@@ -3,14 +3,8 @@
 #ifndef PERFRING_COUNT_H
 #define PERFRING_COUNT_H
 
-#include <perfring/config.h>
+#include <perfring/internal/target_counter.h>
 #include <perfring/ring.h>
-
-#ifdef PERFRING_TARGET_COUNTER_H
-#include PERFRING_TARGET_COUNTER_H
-#else
-#include <perfring/arch/generic/counter.h>
-#endif
 
 PERFRING_BEGIN_DECLS
 

@@ -15,6 +15,10 @@
  * privileged code, and not from an NMI or a fault handler. One thread reads a ring.
  *
  * The reader is shown records only while no reservation is open, so keep those short.
+ *
+ * That is the shared ring. On Linux the memory also has thread rings, which layouts and spans use
+ * instead while a recorder reads, if the stamp is perfring_linux_stamp(). Those are faster, and a
+ * writer that is killed there holds up no other.
  */
 #ifndef PERFRING_EMITTER_H
 #define PERFRING_EMITTER_H
@@ -24,6 +28,15 @@
 
 PERFRING_BEGIN_DECLS
 
+/* Of the thread rings. Only the init and the recorder write here. */
+struct perfring_emitter_reader {
+	uint8_t apart_from_the_counts[256];
+	uint32_t offset;     /* in the memory; 0 if there are none */
+	uint32_t shift;	     /* each has 2^shift bytes, from the first recording on */
+	uint32_t open_shift; /* the same while a recorder reads; else 0 */
+	uint32_t tick_limit; /* how long an anchor serves; 0 to leave the counter alone */
+} PERFRING_WIRE;
+
 /* The start of the memory. Positions count bytes, and are compared only by difference. */
 union perfring_emitter_control {
 	struct perfring_ring_control ring;
@@ -32,6 +45,7 @@ union perfring_emitter_control {
 		uint32_t reserved, committed;
 		uint32_t dropped; /* records; it wraps */
 	} counts;
+	struct perfring_emitter_reader reader;
 } PERFRING_WIRE;
 
 /* Who emits, and when. */
@@ -47,12 +61,22 @@ struct perfring_emitter {
 
 	/* Private. */
 	union perfring_emitter_control *control;
-	uint32_t size, record_max;
+	uint32_t size, record_max, thread_rings;
 };
 
-/* Bytes for a ring of `size`, a power of two, whose records have at most `record_max` bytes. */
-#define PERFRING_EMITTER_MEMORY(size, record_max) \
-	(sizeof(union perfring_emitter_control) + (size_t)(size) + (size_t)(record_max))
+#define PERFRING_THREAD_RINGS_MAX 64U
+#define PERFRING_THREAD_RING_HEADER 128U
+#define PERFRING_THREAD_RINGS_MEMORY(size) \
+	((size_t)PERFRING_THREAD_RINGS_MAX * PERFRING_THREAD_RING_HEADER + (size_t)(size))
+
+/*
+ * Bytes for a ring of `size`, a power of two, whose records have at most `record_max` bytes. With
+ * CONFIG_PERFRING_EMITTER there is as much again for the thread rings. The half that is not used is
+ * never touched.
+ */
+#define PERFRING_EMITTER_MEMORY(size, record_max)                                         \
+	(sizeof(union perfring_emitter_control) + (size_t)(size) + (size_t)(record_max) + \
+	 PERFRING_CONFIG_EMITTER * PERFRING_THREAD_RINGS_MEMORY(size))
 
 /*
  * Joins a ring that perfring_emitter_init() has made in memory of the same size, perhaps in another
@@ -64,6 +88,7 @@ PERFRING_MUST_CHECK static inline int perfring_emitter_attach(struct perfring_em
 	union perfring_emitter_control *control = (union perfring_emitter_control *)memory;
 	size_t room;
 	uint64_t size;
+	uint32_t offset;
 
 	if (memory_size < sizeof(*control) || (uintptr_t)memory % 8)
 		return -PERFRING_EINVAL;
@@ -73,6 +98,13 @@ PERFRING_MUST_CHECK static inline int perfring_emitter_attach(struct perfring_em
 	    size > PERFRING_RING_SIZE_MAX || (size & (size - 1)))
 		return -PERFRING_EINVAL;
 	room -= (size_t)size;
+	emitter->thread_rings = 0;
+	offset = PERFRING_CONFIG_EMITTER ? *(volatile uint32_t *)&control->reader.offset : 0;
+	if (offset > sizeof(*control) + size && offset <= memory_size && offset % 8 == 0) {
+		room = offset - sizeof(*control) - (size_t)size;
+		if (memory_size - offset >= PERFRING_THREAD_RINGS_MEMORY(size))
+			emitter->thread_rings = offset;
+	}
 	emitter->stamp = NULL;
 	emitter->control = control;
 	emitter->size = (uint32_t)size;
@@ -96,6 +128,15 @@ PERFRING_MUST_CHECK static inline int perfring_emitter_init(struct perfring_emit
 	__builtin_memset(control, 0, sizeof(*control));
 	control->ring.data_offset = sizeof(*control);
 	control->ring.data_size = size;
+	if (PERFRING_CONFIG_EMITTER && size <= PERFRING_RING_SIZE_MAX &&
+	    memory_size >= PERFRING_EMITTER_MEMORY(size, 8)) {
+		const size_t room = memory_size - PERFRING_EMITTER_MEMORY(size, 0);
+
+		control->reader.offset =
+			(uint32_t)(sizeof(*control) + size +
+				   (room < PERFRING_RECORD_MAX ? room / 8 * 8
+							       : PERFRING_RECORD_MAX));
+	}
 	return perfring_emitter_attach(emitter, memory, memory_size);
 }
 

@@ -18,7 +18,7 @@
 #ifndef PERFRING_LAYOUT_H
 #define PERFRING_LAYOUT_H
 
-#include <perfring/emitter.h>
+#include <perfring/internal/this_thread.h>
 
 PERFRING_BEGIN_DECLS
 
@@ -67,27 +67,15 @@ PERFRING_ASSERT_SIZE(perfring_layout_sample, 56);
 #define PERFRING_LAYOUT_RECORD_SIZE(size) \
 	(sizeof(struct perfring_layout_sample) + ((size) + 7U) / 8 * 8)
 
-/*
- * Not inlined: its return address says who emitted. The stamp comes first, which keeps the
- * reservation short, and lets a reader put times in the ring's order by raising them.
- */
-__attribute__((noinline, unused)) static bool
-perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, const void *fields,
-		     uint32_t size)
-{
-	const uint32_t record_size = (uint32_t)PERFRING_LAYOUT_RECORD_SIZE(size);
-	struct perfring_layout_sample *sample;
-	struct perfring_stamp stamp = { 0, 0, 0 };
+/* Private, down to PERFRING_LAYOUT(). */
 
-	if (emitter->stamp)
-		emitter->stamp(&stamp);
-	sample = (struct perfring_layout_sample *)perfring_emitter_reserve(
-		emitter, PERFRING_RECORD_SAMPLE, record_size);
-	if (!sample)
-		return false;
-	((perfring_word *)sample)[record_size / 8 - 1] = 0;
+/* All but the header. */
+static inline void perfring_layout_fill(struct perfring_layout_sample *sample, uint32_t number,
+					uint32_t record_size, uintptr_t ip,
+					struct perfring_stamp stamp)
+{
 	sample->id = PERFRING_LAYOUT_FIRST_ID + number;
-	sample->ip = (uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)) - 2;
+	sample->ip = ip;
 	sample->stamp = stamp;
 	sample->raw_size =
 		record_size - (uint32_t)offsetof(struct perfring_layout_sample, common_type);
@@ -95,9 +83,55 @@ perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, co
 	sample->common_flags = sample->common_preempt_count = 0;
 	sample->common_pid = stamp.tid;
 	sample->padding = 0;
+}
+
+/*
+ * The stamp comes first, which keeps the reservation short, and lets a reader put times in the
+ * ring's order by raising them.
+ */
+static inline bool perfring_emit_to_shared_ring(const struct perfring_emitter *emitter,
+						uint32_t number, const void *fields, uint32_t size,
+						uintptr_t ip, struct perfring_stamp stamp)
+{
+	const uint32_t record_size = (uint32_t)PERFRING_LAYOUT_RECORD_SIZE(size);
+	struct perfring_layout_sample *sample;
+
+	sample = (struct perfring_layout_sample *)perfring_emitter_reserve(
+		emitter, PERFRING_RECORD_SAMPLE, record_size);
+	if (!sample)
+		return false;
+	((perfring_word *)sample)[record_size / 8 - 1] = 0;
+	perfring_layout_fill(sample, number, record_size, ip, stamp);
 	__builtin_memcpy(sample + 1, fields, size);
 	perfring_emitter_commit(emitter, sample, record_size);
 	return true;
+}
+
+__attribute__((noinline, unused)) static bool
+perfring_stamp_and_emit(const struct perfring_emitter *emitter, uint32_t number, const void *fields,
+			uint32_t size, uintptr_t ip)
+{
+	struct perfring_stamp stamp = { 0, 0, 0 };
+	perfring_emit_function *emit;
+
+	if (emitter->stamp)
+		emitter->stamp(&stamp);
+	/* A thread's first stamp shows whether it is the one for Linux. */
+	emit = perfring_own_emit(emitter);
+	return emit ? emit(emitter, number, fields, size, ip)
+		    : perfring_emit_to_shared_ring(emitter, number, fields, size, ip, stamp);
+}
+
+/* Not inlined: its return address says who emitted. */
+__attribute__((noinline, unused)) static bool
+perfring_layout_emit(const struct perfring_emitter *emitter, uint32_t number, const void *fields,
+		     uint32_t size)
+{
+	const uintptr_t ip =
+		(uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)) - 2;
+	perfring_emit_function *const emit = perfring_own_emit(emitter);
+
+	return (emit ? emit : perfring_stamp_and_emit)(emitter, number, fields, size, ip);
 }
 
 __attribute__((always_inline)) static inline bool

@@ -4,12 +4,12 @@
 #define PERFRING_LINUX_STAMP_H
 
 #include <perfring/emitter.h>
-#include <pthread.h>
 #include <time.h>
-#include <unistd.h>
 
 #if defined(CLOCK_MONOTONIC) && (!defined(_POSIX_C_SOURCE) || _POSIX_C_SOURCE >= 200112L)
 #define PERFRING_HAS_LINUX_STAMP 1
+
+#include <perfring/internal/linux_emit.h>
 
 PERFRING_BEGIN_DECLS
 
@@ -19,21 +19,12 @@ PERFRING_BEGIN_DECLS
  */
 static inline void perfring_linux_stamp(struct perfring_stamp *stamp)
 {
-	/* This model never allocates, even in a library that was loaded late. */
-	static __thread volatile uint32_t known[2] __attribute__((tls_model("initial-exec")));
-	struct timespec now;
-	clockid_t clock = 0;
-
-	/* The C library keeps the thread's id, and makes the name of its clock from that. */
-	pthread_getcpuclockid(pthread_self(), &clock);
-	stamp->tid = ~(uint32_t)clock >> 3;
-	if (known[0] != stamp->tid) {
-		known[1] = (uint32_t)getpid();
-		known[0] = stamp->tid;
+	perfring_linux_identify(stamp);
+	stamp->time = perfring_linux_time();
+	if (PERFRING_CONFIG_EMITTER) {
+		perfring_this_thread.emit = perfring_linux_emit;
+		perfring_this_thread.stamp = perfring_linux_stamp;
 	}
-	stamp->pid = known[1];
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	stamp->time = (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
 PERFRING_END_DECLS

@@ -2,6 +2,7 @@
 #include "base/procfs.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -212,6 +213,14 @@ static uint64_t stat_field(uint32_t pid, int number)
 uint32_t perfring_parent_of(uint32_t pid)
 {
 	return (uint32_t)stat_field(pid, STAT_PARENT);
+}
+
+bool perfring_has_exited(uint32_t tid)
+{
+	const uint64_t exiting = 0x4; /* PF_EXITING */
+
+	return !tid || (kill((pid_t)tid, 0) && errno == ESRCH) ||
+	       stat_field(tid, STAT_FLAGS) & exiting;
 }
 
 /* An orphan's new parent has its stack elsewhere. */

@@ -39,6 +39,9 @@ uint32_t perfring_own_pid_of(uint32_t pid);
 /* 0 if it has none, or has ended. */
 uint32_t perfring_parent_of(uint32_t pid);
 
+/* Whether a thread will never run again. A zombie has exited. */
+bool perfring_has_exited(uint32_t tid);
+
 /* Its parent, if neither has had an exec since the fork; else 0. */
 uint32_t perfring_forked_from(uint32_t pid);
 

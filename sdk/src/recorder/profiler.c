@@ -136,10 +136,12 @@ static void publish(struct perfring_profiler *profiler)
 /* An emit looks at record_max first. One that is left from the last recording reads the rest. */
 static void open_emitter(struct perfring_emitter *emitter, const struct perfring_emitter *ring)
 {
-	if (emitter->control != ring->control || emitter->size != ring->size) {
+	if (emitter->control != ring->control || emitter->size != ring->size ||
+	    emitter->thread_rings != ring->thread_rings) {
 		emitter->stamp = ring->stamp;
 		emitter->control = ring->control;
 		emitter->size = ring->size;
+		emitter->thread_rings = ring->thread_rings;
 	}
 	__atomic_store_n(&emitter->record_max, ring->record_max, __ATOMIC_RELEASE);
 }

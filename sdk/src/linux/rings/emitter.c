@@ -14,23 +14,19 @@ static uint32_t load_head(const struct perfring_own_ring *ring)
 
 void perfring_own_ring_release(const struct perfring_own_ring *ring)
 {
-	__atomic_store_n(perfring_low_half(&ring->emitter.control->ring.data_tail), ring->position,
-			 __ATOMIC_RELEASE);
+	__atomic_store_n(perfring_low_half(&ring->emitter.control->ring.data_tail),
+			 ring->at.position, __ATOMIC_RELEASE);
 }
 
 void perfring_own_ring_start(struct perfring_own_ring *ring, uint64_t now)
 {
-	ring->position = ring->end = ring->reserved = load_head(ring) / 8 * 8;
+	ring->at.data = perfring_emitter_data(&ring->emitter);
+	ring->at.size = ring->emitter.size;
+	ring->at.position = ring->at.end = ring->reserved = load_head(ring) / 8 * 8;
 	ring->look_time = ring->horizon = now;
 	perfring_own_ring_take(ring);
 	perfring_own_ring_release(ring);
 	ring->dropped = perfring_emitter_dropped(&ring->emitter);
-}
-
-static void count_damage(struct perfring_own_ring *ring, bool is_new)
-{
-	ring->lost += is_new;
-	ring->met_damage = true;
 }
 
 /* In this order, what is shown is older than the look, and what is not reserved yet is younger. */
@@ -43,33 +39,35 @@ void perfring_own_ring_look(struct perfring_own_ring *ring, uint64_t (*clock)(vo
 	ring->look_time = clock();
 	ring->reserved = __atomic_load_n(&ring->emitter.control->counts.reserved, __ATOMIC_SEQ_CST);
 	/* Past what was reserved lie the records of the last lap. */
-	is_wild = head % 8 || head - ring->position >= ring->emitter.size ||
-		  head - ring->position > ring->reserved - ring->position;
+	is_wild = head % 8 || head - ring->at.position >= ring->emitter.size ||
+		  head - ring->at.position > ring->reserved - ring->at.position;
 	if (is_wild)
-		count_damage(ring, !ring->head_is_wild);
+		perfring_own_count_damage(ring, !ring->head_is_wild);
 	else
-		ring->end = head;
+		ring->at.end = head;
 	ring->head_is_wild = is_wild;
 
 	/* A count that runs backward, or faster than once a nanosecond, has been overwritten. */
 	if (dropped - ring->dropped > INT32_MAX ||
 	    dropped - ring->dropped > ring->look_time - last_look_time + COARSEST_CLOCK_NS)
-		count_damage(ring, true);
+		perfring_own_count_damage(ring, true);
 	else
 		ring->lost += dropped - ring->dropped;
 	ring->dropped = dropped;
 }
 
-static void copy_out(const struct perfring_own_ring *ring, void *to, uint32_t position,
-		     uint32_t size)
+static inline void copy_out(const struct perfring_own_cursor *at, void *to, uint32_t position,
+			    uint32_t size)
 {
-	const uint8_t *data = perfring_emitter_data(&ring->emitter);
-	const uint32_t offset = position & (ring->emitter.size - 1);
-	const uint32_t before_wrap = ring->emitter.size - offset;
+	const uint32_t offset = position & (at->size - 8);
+	const uint32_t before_wrap = at->size - offset;
 
-	memcpy(to, data + offset, size < before_wrap ? size : before_wrap);
-	if (size > before_wrap)
-		memcpy((uint8_t *)to + before_wrap, data, size - before_wrap);
+	if (size <= before_wrap) {
+		memcpy(to, at->data + offset, size);
+	} else {
+		memcpy(to, at->data + offset, before_wrap);
+		memcpy((uint8_t *)to + before_wrap, at->data, size - before_wrap);
+	}
 }
 
 /* Its fields repeat each other, so that other bytes hardly pass for one. */
@@ -85,56 +83,74 @@ static bool starts_record(const struct perfring_layout_sample *sample, uint32_t 
 	       sample->common_type == PERFRING_LAYOUT_CONFIG(number);
 }
 
-static bool find_layout(struct perfring_own_ring *ring, const struct perfring_layout_sample *sample)
+static int find_layout(const struct perfring_own_ring *ring,
+		       const struct perfring_layout_sample *sample)
 {
 	for (uint32_t i = 0; i < ring->layout_count; i++) {
 		const struct perfring_layout *layout = ring->layouts[i];
 
-		if (PERFRING_LAYOUT_FIRST_ID + layout->number == sample->id) {
-			ring->next_layout = i;
-			return sample->header.size == PERFRING_LAYOUT_RECORD_SIZE(layout->size);
-		}
+		if (PERFRING_LAYOUT_FIRST_ID + layout->number == sample->id)
+			return sample->header.size == PERFRING_LAYOUT_RECORD_SIZE(layout->size)
+				       ? (int)i
+				       : -1;
 	}
-	return false;
+	return -1;
 }
 
-/* Moves past a record, and copies it if it is sound; or past a word of damage. */
-static void read_on(struct perfring_own_ring *ring)
+int perfring_own_seek(struct perfring_own_ring *ring, struct perfring_own_cursor *at,
+		      struct perfring_layout_sample *start)
 {
-	const uint32_t position = ring->position, unread = ring->end - position;
-	struct perfring_layout_sample start;
+	while (at->position != at->end) {
+		const uint32_t unread = at->end - at->position;
+		int layout;
 
-	if (unread >= sizeof(start))
-		copy_out(ring, &start, position, sizeof(start));
-	if (unread < sizeof(start) || !starts_record(&start, unread)) {
-		count_damage(ring, !ring->is_in_damage);
-		ring->is_in_damage = true;
-		ring->position += 8;
-		return;
+		if (unread >= sizeof(*start))
+			copy_out(at, start, at->position, sizeof(*start));
+		if (unread < sizeof(*start) || !starts_record(start, unread)) {
+			perfring_own_count_damage(ring, !at->is_in_damage);
+			at->is_in_damage = true;
+			at->position += 8;
+			continue;
+		}
+		at->is_in_damage = false;
+		layout = find_layout(ring, start);
+		if (layout >= 0)
+			return layout;
+		perfring_own_count_damage(ring, true);
+		at->position += start->header.size;
 	}
-	ring->is_in_damage = false;
-	ring->position += start.header.size;
-	if (!find_layout(ring, &start)) {
-		count_damage(ring, true);
+	return -1;
+}
+
+void perfring_own_copy_fields(struct perfring_own_cursor *at, struct perfring_layout_sample *start)
+{
+	copy_out(at, start + 1, at->position + (uint32_t)sizeof(*start),
+		 start->header.size - (uint32_t)sizeof(*start));
+	at->position += start->header.size;
+}
+
+static void read_next(struct perfring_own_ring *ring)
+{
+	struct perfring_stamp *stamp = &ring->next->stamp;
+	const int layout = perfring_own_seek(ring, &ring->at, ring->next);
+
+	if (layout < 0)
 		return;
-	}
-	if (start.stamp.time > ring->horizon)
-		ring->horizon =
-			start.stamp.time < ring->look_time ? start.stamp.time : ring->look_time;
-	start.stamp.time = ring->horizon;
-	*ring->next = start;
+	perfring_own_copy_fields(&ring->at, ring->next);
+	if (stamp->time > ring->horizon)
+		ring->horizon = stamp->time < ring->look_time ? stamp->time : ring->look_time;
+	stamp->time = ring->horizon;
+	ring->next_layout = (uint32_t)layout;
 	ring->has_next = true;
-	copy_out(ring, ring->next + 1, position + (uint32_t)sizeof(start),
-		 start.header.size - (uint32_t)sizeof(start));
 }
 
 bool perfring_own_ring_peek(struct perfring_own_ring *ring)
 {
-	while (!ring->has_next && ring->position != ring->end)
-		read_on(ring);
+	if (!ring->has_next)
+		read_next(ring);
 	if (ring->has_next)
 		return true;
-	if (ring->position == ring->reserved)
+	if (ring->at.position == ring->reserved)
 		ring->horizon = ring->look_time;
 	return false;
 }

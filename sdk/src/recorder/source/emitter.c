@@ -3,19 +3,20 @@
  * Merges the program's own records with the kernel's. Each layout is one more event, behind the
  * sampler's in the same array, that no descriptor backs.
  */
-#include "linux/rings/emitter.h"
-
 #include <poll.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/diagnose.h"
+#include "linux/rings/thread_rings.h"
 #include "recorder/setup.h"
 
 /* An emit wakes nobody, so the ring has to last from one tick to the next. */
 #define TICK_MS 50U
 
-/* A writer that stays this long between its reserve and its commit is taken for dead. */
+/* How long other records wait for a writer between its reserve and its commit in the shared ring.
+ */
 #define PATIENCE_NS 1000000000U
 #define PATIENCE_AT_THE_END_MS 250
 
@@ -25,7 +26,10 @@ struct own_records {
 	const struct perfring_sampler *sampler;
 	struct perfring_own_ring ring;
 	struct perfring_event *events;
+	struct perfring_thread_rings *threads;
+	struct perfring_layout_sample *taken; /* from those */
 
+	uint64_t passed_time;	 /* no record from a thread ring may be older */
 	uint64_t round_time;	 /* of this round's first look, or 0 */
 	uint64_t last_round_end; /* ns */
 	uint64_t stuck_since;	 /* when a reservation at stuck_end was first seen open, or 0 */
@@ -34,21 +38,26 @@ struct own_records {
 	uint64_t made[PERFRING_SMALL_RECORD_WORDS];
 };
 PERFRING_STATIC_ASSERT(sizeof(struct own_records) <= PERFRING_STAGE_SIZE);
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_thread_rings) <= PERFRING_THREAD_RINGS_SIZE);
 
 static void look(struct own_records *own)
 {
 	struct perfring_own_ring *ring = &own->ring;
 
+	perfring_thread_rings_look(own->threads);
 	perfring_own_ring_look(ring, perfring_now);
 	/* No record comes from behind a dead writer, so the drops there have only our time. */
-	if (ring->end != own->stuck_end || !own->stuck_since) {
-		own->stuck_end = ring->end;
-		own->stuck_since = ring->end == ring->reserved ? 0 : ring->look_time;
+	if (ring->at.end != own->stuck_end || !own->stuck_since) {
+		own->stuck_end = ring->at.end;
+		own->stuck_since = ring->at.end == ring->reserved ? 0 : ring->look_time;
 	} else if (ring->look_time - own->stuck_since >= PATIENCE_NS) {
-		ring->met_damage = true;
-		if (ring->look_time > own->status->time)
-			own->status->time = ring->look_time;
+		own->status->time = MAX(own->status->time, ring->look_time);
 	}
+}
+
+static bool threads_can_wait(const struct own_records *own)
+{
+	return own->threads->waiting <= own->ring.emitter.size / 4;
 }
 
 /* This comes before the look at the kernel's rings, which so has all that is older. */
@@ -60,8 +69,8 @@ static void wake(struct perfring_stage *stage)
 	if (!own->has_awaited_writers)
 		look(own);
 	if (!own->round_time)
-		own->round_time = own->ring.look_time;
-	own->status->is_pressed = !perfring_own_ring_can_wait(&own->ring);
+		own->round_time = own->threads->look_time;
+	own->status->is_pressed = !perfring_own_ring_can_wait(&own->ring) || !threads_can_wait(own);
 }
 
 /* Gives open reservations a moment. What lies behind one that stays open is lost with it. */
@@ -69,13 +78,14 @@ static int await_writers(void *context)
 {
 	struct own_records *own = context;
 	struct perfring_own_ring *ring = &own->ring;
-	const uint32_t due = ring->reserved - ring->position;
+	const uint32_t due = ring->reserved - ring->at.position;
 
-	for (int ms = 0; ring->end - ring->position < due && ms < PATIENCE_AT_THE_END_MS; ms++) {
+	for (int ms = 0; ring->at.end - ring->at.position < due && ms < PATIENCE_AT_THE_END_MS;
+	     ms++) {
 		poll(NULL, 0, 1);
 		look(own);
 	}
-	if (ring->end - ring->position < due) {
+	if (ring->at.end - ring->at.position < due) {
 		ring->lost += perfring_emitter_stranded(&ring->emitter);
 		ring->met_damage |= ring->lost > 0;
 	}
@@ -92,25 +102,65 @@ static bool is_behind(const struct own_records *own, uint64_t time)
 	       ring->look_time - ring->horizon < PATIENCE_NS;
 }
 
-/* The record lasts until the next peek at the ring. */
-static bool take_before(struct own_records *own, uint64_t time, struct perfring_record *record)
+/* An older record may be half written in the shared ring. The others wait while they have room. */
+static bool must_wait(const struct own_records *own, uint64_t time)
+{
+	return is_behind(own, time) && threads_can_wait(own) &&
+	       perfring_sampler_backlog(own->sampler) <= 25;
+}
+
+/* Returns the index of its layout, or -1 if there is none before `time`. */
+static int take_oldest(struct own_records *own, uint64_t time,
+		       struct perfring_layout_sample **sample)
 {
 	struct perfring_own_ring *ring = &own->ring;
+	const bool has_shared = perfring_own_ring_peek(ring);
+	int layout = -1;
 
-	for (;;) {
-		const bool has_next = perfring_own_ring_peek(ring);
+	perfring_own_ring_release(ring);
+	while (layout < 0) {
+		const uint64_t next_time = perfring_thread_rings_peek(own->threads);
 
-		perfring_own_ring_release(ring);
-		if (!has_next || ring->horizon >= time)
-			return false;
-		if (ring->horizon > own->status->time)
-			own->status->time = ring->horizon;
-		*record = perfring_record_at(ring->next, &own->events[ring->next_layout]);
-		perfring_own_ring_take(ring);
+		if (has_shared && ring->horizon <= next_time && ring->horizon < time) {
+			perfring_own_ring_take(ring);
+			*sample = ring->next;
+			return (int)ring->next_layout;
+		}
+		if (next_time >= time || must_wait(own, next_time))
+			return -1;
+		*sample = own->taken;
+		layout = perfring_thread_rings_take(own->threads, MAX(next_time, own->passed_time),
+						    own->taken);
+	}
+	return layout;
+}
+
+/* The record lasts until the next call. */
+static bool take_before(struct own_records *own, uint64_t time, struct perfring_record *record)
+{
+	struct perfring_layout_sample *sample;
+
+	for (int layout; (layout = take_oldest(own, time, &sample)) >= 0; own->ring.lost++) {
+		own->passed_time = MAX(own->passed_time, sample->stamp.time);
+		own->status->time = MAX(own->status->time, sample->stamp.time);
+		*record = perfring_record_at(sample, &own->events[layout]);
 		if (!own->status->sheds)
 			return true;
-		ring->lost++;
 	}
+	return false;
+}
+
+/* What follows must not be older than what has passed, but nor may its time become untrue. */
+static void pass_time(struct own_records *own, uint64_t time)
+{
+	time = MIN(time, MIN(own->threads->look_time, perfring_thread_rings_peek(own->threads)));
+	own->passed_time = MAX(own->passed_time, time);
+}
+
+static int reclaim_rings(void *threads)
+{
+	perfring_thread_rings_reclaim(threads);
+	return 0;
 }
 
 static int end_round(struct own_records *own, struct perfring_record *record)
@@ -122,6 +172,8 @@ static int end_round(struct own_records *own, struct perfring_record *record)
 		return perfring_ask(own->status, await_writers, own);
 	if (take_before(own, is_last ? UINT64_MAX : own->round_time + 1, record))
 		return 1;
+	if (own->threads->suspects)
+		return perfring_ask(own->status, reclaim_rings, own->threads);
 	if (ring->met_damage)
 		own->status->summary.notes |= PERFRING_NOTE_EMITTER_DAMAGED;
 	if (ring->lost) {
@@ -130,6 +182,7 @@ static int end_round(struct own_records *own, struct perfring_record *record)
 		ring->lost = 0;
 		return 1;
 	}
+	pass_time(own, own->round_time);
 	own->round_time = 0;
 	perfring_pass(&own->stage, record);
 	/* At a marker, readers pass all that came before the last one. None of that may follow. */
@@ -150,13 +203,13 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 	if (perfring_is_marker(&stage->held))
 		return end_round(own, record);
 	time = perfring_origin_of(&stage->held)->time;
-	if (time > own->ring.look_time)
+	if (time > own->threads->look_time)
 		look(own);
 	if (take_before(own, time, record))
 		return 1;
-	/* An older record may be half written. The kernel's wait for it while they have room. */
-	if (is_behind(own, time) && perfring_sampler_backlog(own->sampler) <= 25)
+	if (must_wait(own, time))
 		return 0;
+	pass_time(own, time);
 	return perfring_pass(stage, record);
 }
 
@@ -167,7 +220,15 @@ static int start(struct perfring_stage *stage, struct perfring_setup *setup)
 	/* perf wants all events to agree on it, and only now is it known what the kernel allows. */
 	for (uint32_t i = 0; i < own->ring.layout_count; i++)
 		own->events[i].attr.read_format = setup->sampler->list.events->attr.read_format;
-	perfring_own_ring_start(&own->ring, perfring_now());
+	own->passed_time = perfring_now();
+	perfring_own_ring_start(&own->ring, own->passed_time);
+	perfring_thread_rings_open(own->threads);
+	return 0;
+}
+
+static int close_rings(struct perfring_stage *stage)
+{
+	perfring_thread_rings_close(((struct own_records *)stage)->threads);
 	return 0;
 }
 
@@ -226,8 +287,13 @@ static int add_layouts(struct own_records *own, struct perfring_setup *setup)
 	events = perfring_arena_take(&setup->arena, list->count + ring->layout_count,
 				     sizeof(*events));
 	ring->next = perfring_arena_take(&setup->arena, 1, PERFRING_LAYOUT_RECORD_SIZE(largest));
-	if (error || !events || !ring->next)
+	own->taken = perfring_arena_take(&setup->arena, 1, PERFRING_LAYOUT_RECORD_SIZE(largest));
+	own->threads = perfring_arena_zeros(&setup->arena, 1, sizeof(*own->threads));
+	if (error || !events || !ring->next || !own->taken || !own->threads)
 		return error ? error : -ENOMEM;
+	perfring_thread_rings_init(own->threads, ring,
+				   (uint32_t)PERFRING_LAYOUT_RECORD_SIZE(largest));
+	own->stage.close = close_rings;
 
 	setup->recording.events = list->events =
 		memcpy(events, list->events, list->count * sizeof(*events));
