@@ -20,4 +20,18 @@ each_kind_is_printed() {
 	for_each_perf prints_each_kind
 }
 
+has_the_whole_late_span() {
+	ask_perf script out.data.* -F sw:event -F trace:event,trace
+	assert_equal "$(sed -n 's/^ *perfring://p' stdout | tail -n 2)" "\
+begin: name=cycle argument=2 deadline=1000
+end: name=cycle" "the dump's last span"
+}
+
+a_late_span_is_dumped_by_itself() {
+	need_perf_events
+	expect_status 0 "$PROGRAMS/sdk_spans" late out.data
+	for_each_perf has_the_whole_late_span
+}
+
 run_case each_kind_is_printed
+run_case a_late_span_is_dumped_by_itself

@@ -164,7 +164,8 @@ perfring_profiler_calls_for(const struct perfring_profiler_options *options)
 		calls.unwinder_init = perfring_unwinder_init;
 	if (PERFRING_CONFIG_MACHINE && (unwinds || options->machine.symbols_size))
 		calls.machine_init = perfring_machine_init;
-	if (options->layouts || recorder.layouts || options->spans || recorder.spans) {
+	recorder.spans |= options->spans;
+	if (options->layouts || recorder.layouts || recorder.spans) {
 		recorder.emitter = &emitter;
 #ifdef PERFRING_HAS_LINUX_STAMP
 		calls.stamp = perfring_linux_stamp;

@@ -184,6 +184,7 @@ struct perfring_summary {
 	uint32_t frequency;  /* the first event's, in Hz; 0 with a period */
 	size_t ring_size;    /* bytes a CPU */
 	uint32_t window_ms; /* the past that a flight recorder's rings are expected to hold, or 0 */
+	uint32_t overruns;  /* spans that it has seen miss their deadlines, dumped or not */
 	bool io_uring;	    /* it is what writes */
 
 	/* After the finish: as from waitpid(), or -1 if the program reaped the command itself. */
@@ -256,6 +257,8 @@ perfring_recorder_parts(const struct perfring_recorder_options *options)
 		ATTACH, cpus,
 		!has_tasks && (options->system_wide || options->cpus || options->cgroup));
 	parts.emitter = PERFRING_PART(EMITTER, emitter, options->emitter);
+	parts.deadlines = PERFRING_PART(
+		EMITTER, deadlines, PERFRING_CONFIG_FLIGHT && options->spans && options->series);
 	parts.writers = PERFRING_PART(EMITTER, writers, options->emitter);
 	parts.apcs_check =
 		PERFRING_PART(ARCH_ARM, apcs_check, options->call_graph == PERFRING_CALL_GRAPH_FP);

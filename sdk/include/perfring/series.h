@@ -27,6 +27,8 @@ struct perfring_series_file {
 	uint64_t span_ns; /* from its first sample to its last */
 };
 
+#define PERFRING_NO_OVERRUN_DUMPS UINT32_MAX
+
 /* Zero is each field's default. */
 struct perfring_series_options {
 	/*
@@ -50,6 +52,11 @@ struct perfring_series_options {
 	 * short process takes about 1 KiB. With handlers, the samples are kept here too.
 	 */
 	size_t history_size;
+	/*
+	 * The least time between two dumps for spans that overran, or PERFRING_NO_OVERRUN_DUMPS. By
+	 * default it doubles from a minute to an hour, and they stop short of max_files.
+	 */
+	uint32_t overrun_interval_ms;
 	bool dump_at_finish; /* to PATH itself; it is what a recorder with a command does */
 };
 

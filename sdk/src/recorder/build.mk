@@ -6,6 +6,7 @@ recorder-$(CONFIG_SHORT_TASKS) += source/cpu_time.c
 recorder-$(CONFIG_TIMER) += source/timer.c source/timer_setup.c
 recorder-$(CONFIG_EVENTS) += source/events.c
 recorder-$(CONFIG_EMITTER) += source/emitter.c source/writers.c
+recorder-$(and $(CONFIG_EMITTER),$(CONFIG_FLIGHT)) += source/deadlines.c
 recorder-$(or $(CONFIG_TRACEPOINTS),$(CONFIG_EMITTER)) += source/tracing_data.c
 recorder-$(CONFIG_UNWINDER) += source/unwind.c
 recorder-y += $(addprefix store/,counter.c file.c folder.c handlers.c single.c storage.c)
@@ -15,5 +16,5 @@ recorder-$(CONFIG_PROFILER) += profiler.c profiler_parts.c profiler_plan.c
 lib-$(CONFIG_RECORDER) += $(addprefix sdk/src/recorder/,$(recorder-y))
 
 cold += sdk/src/recorder/%
-hot += $(addprefix sdk/src/recorder/source/,emitter.c kernel.c unwind.c)
+hot += $(addprefix sdk/src/recorder/source/,deadlines.c emitter.c kernel.c unwind.c)
 hot += $(addprefix sdk/src/recorder/store/,history.c past.c)

@@ -23,18 +23,20 @@
 #define PERFRING_PROC_STAGE_SIZE \
 	(PERFRING_CONFIG_ATTACH || PERFRING_CONFIG_COMMAND ? 14336U : 10240U)
 #define PERFRING_THREAD_RINGS_SIZE 4096U /* the reader of an emitter's */
-#define PERFRING_CPU_STATE_SIZE 320U	 /* for each CPU */
+#define PERFRING_DEADLINES_SIZE 6656U
+#define PERFRING_CPU_STATE_SIZE 320U /* for each CPU */
 
 /*
  * Bytes for a record that wraps, and for all parts of this build at once. There are seven small
  * stages. A flight recorder holds a second record that wraps.
  */
-#define PERFRING_RECORDER_STATE_SIZE                                                       \
-	((size_t)PERFRING_RECORDER_RECORD_MAX + PERFRING_LOOP_SIZE + PERFRING_STORE_SIZE + \
-	 (size_t)7 * PERFRING_STAGE_SIZE +                                                 \
-	 (size_t)PERFRING_CONFIG_EMITTER * PERFRING_THREAD_RINGS_SIZE +                    \
-	 (size_t)(1 + PERFRING_CONFIG_EMITTER) * PERFRING_PROC_STAGE_SIZE +                \
-	 (size_t)(PERFRING_CONFIG_IDENTIFY_FILES + PERFRING_CONFIG_FLIGHT) *               \
+#define PERFRING_RECORDER_STATE_SIZE                                                               \
+	((size_t)PERFRING_RECORDER_RECORD_MAX + PERFRING_LOOP_SIZE + PERFRING_STORE_SIZE +         \
+	 (size_t)7 * PERFRING_STAGE_SIZE +                                                         \
+	 (size_t)PERFRING_CONFIG_EMITTER *                                                         \
+		 (PERFRING_THREAD_RINGS_SIZE + PERFRING_CONFIG_FLIGHT * PERFRING_DEADLINES_SIZE) + \
+	 (size_t)(1 + PERFRING_CONFIG_EMITTER) * PERFRING_PROC_STAGE_SIZE +                        \
+	 (size_t)(PERFRING_CONFIG_IDENTIFY_FILES + PERFRING_CONFIG_FLIGHT) *                       \
 		 PERFRING_MAP_STAGE_SIZE)
 
 #endif

@@ -140,11 +140,16 @@ uint64_t perfring_dated_files_find(struct perfring_dated_files *files)
 	return all.bytes;
 }
 
+static uint64_t stamp_now(void)
+{
+	return perfring_clock_ns(CLOCK_REALTIME) / 10000000;
+}
+
 /* A board with no clock starts each boot in 1970, and its files must still sort in their order. */
 int perfring_dated_files_add(struct perfring_dated_files *files, const char *from, bool is_empty,
 			     struct perfring_name *name)
 {
-	const uint64_t now = perfring_clock_ns(CLOCK_REALTIME) / 10000000;
+	const uint64_t now = stamp_now();
 	uint64_t stamp = now > files->next_stamp ? now : files->next_stamp;
 	struct stat status;
 
@@ -176,6 +181,16 @@ static bool is_within(const struct perfring_dated_files *files, const struct sur
 {
 	return survey->bytes <= max_bytes &&
 	       (!files->max_count || survey->count <= files->max_count + files->newest_is_empty);
+}
+
+void perfring_dated_files_spare_first(const struct perfring_dated_files *files)
+{
+	const struct survey all = survey_from(files, 0, false);
+
+	if (all.count >= files->max_count + files->newest_is_empty && all.oldest + 1 < all.next &&
+	    all.oldest + STAMPS_A_DAY > stamp_now())
+		unlinkat(files->folder->fd,
+			 name_of(files, survey_from(files, all.oldest + 1, false).oldest).text, 0);
 }
 
 /* There is no room to sort them, so it halves the range. Nearly always, the first try is right. */

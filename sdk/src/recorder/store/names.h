@@ -29,6 +29,9 @@ int perfring_dated_files_add(struct perfring_dated_files *files, const char *fro
 /* The same for one that an earlier run did not get to date, if there is one. */
 int perfring_dated_files_adopt(struct perfring_dated_files *files, const char *from);
 
+/* If one more file would push out one of the last day's, removes the next oldest in its place. */
+void perfring_dated_files_spare_first(const struct perfring_dated_files *files);
+
 /* Removes the oldest until max_count and `max_bytes` hold. Returns the bytes that are left. */
 uint64_t perfring_dated_files_prune(const struct perfring_dated_files *files, uint64_t max_bytes);
 
