@@ -5,8 +5,8 @@
 . tests/support/judge.sh
 
 prints_each_kind() {
-	ask_perf script out.data -F sw:event -F trace:event,trace,ip,sym
-	assert_equal "$(sed -n 's/^ *perfring:\(.*[^ ]\)  *[0-9a-f]* emit_each_kind.*/\1/p' stdout)" "\
+	ask_perf script out.data -F sw:event -F trace:event,trace
+	assert_equal "$(sed -n 's/^ *perfring://p' stdout)" "\
 begin: name=cycle argument=-9223372036854775808 deadline=60000000000
 begin: name=kinds argument=7 deadline=0
 counter: name=a name of more than thirty-two b value=-3
@@ -14,10 +14,16 @@ end: name=kinds
 end: name=cycle" "what perf prints"
 }
 
+names_the_caller() {
+	ask_perf script out.data -F sw:event -F trace:event,ip,sym
+	assert_equal "$(count_lines stdout 'perfring:.* emit_each_kind')" 5 "the records from there"
+}
+
 each_kind_is_printed() {
 	need_perf_events
-	expect_status 0 "$PROGRAMS/sdk_spans" kinds out.data
+	expect_status 0 "$PROGRAMS/sdk_spans" "$1" out.data
 	for_each_perf prints_each_kind
+	[[ $1 == stream ]] || for_each_perf names_the_caller
 }
 
 has_the_whole_late_span() {
@@ -33,5 +39,6 @@ a_late_span_is_dumped_by_itself() {
 	for_each_perf has_the_whole_late_span
 }
 
-run_case each_kind_is_printed
+run_case each_kind_is_printed kinds
+run_case each_kind_is_printed stream
 run_case a_late_span_is_dumped_by_itself

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Usage: sdk_spans kinds|late FILE. Records each kind of record, or has a late span dumped. */
+/* Usage: sdk_spans kinds|stream|late FILE. Emits each kind, or has a late span dumped. */
 #include <perfring/profiler.h>
+#include <perfring/stream.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +16,30 @@ __attribute__((noinline)) static void emit_each_kind(const char *name)
 	perfring_emit_counter(emitter, "a name of more than thirty-two bytes", -3);
 	perfring_span_end(emitter, name);
 	perfring_span_end(emitter, "cycle");
+}
+
+static void write_bytes(const void *bytes, size_t size, void *file)
+{
+	(void)fwrite(bytes, 1, size, file);
+}
+
+/* As firmware with no operating system would. */
+static int stream_each_kind(FILE *file)
+{
+	static uint64_t memory[PERFRING_EMITTER_MEMORY(1024, PERFRING_SPAN_RECORD_MAX) / 8];
+	const struct perfring_layout *const layouts[] = { PERFRING_SPAN_LAYOUTS, NULL };
+	const struct perfring_stream_options options = { .write = write_bytes,
+							 .context = file,
+							 .period_ns = 1000000 };
+	struct perfring_stream stream;
+
+	if (!file || perfring_emitter_init(&profiler.emitter, 1024, memory, sizeof(memory)))
+		return 1;
+	perfring_stream_start(&stream, emitter, &options);
+	perfring_stream_describe(&stream, layouts);
+	emit_each_kind("kinds");
+	perfring_stream_step(&stream);
+	return fclose(file) != 0;
 }
 
 static void tell_of_dump(const struct perfring_series_file *file, void *context)
@@ -40,6 +65,8 @@ int main(int argc, char **argv)
 	struct perfring_profiler_options options = { .path = argv[argc - 1], .spans = true };
 	sem_t dumped;
 
+	if (argc == 3 && !strcmp(argv[1], "stream"))
+		return stream_each_kind(fopen(argv[2], "w"));
 	if (argc == 3 && !strcmp(argv[1], "late")) {
 		sem_init(&dumped, 0, 0);
 		options.window_ms = 60000;

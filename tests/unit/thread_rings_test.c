@@ -166,6 +166,18 @@ static void emit_times(uint32_t count)
 	}
 }
 
+/* Under emulation it is too slow to give an anchor. */
+static bool clock_is_quick(void)
+{
+	for (int i = 0; i < 1000; i++) {
+		const uint64_t before = perfring_now();
+
+		if (perfring_now() - before < 50)
+			return true;
+	}
+	return false;
+}
+
 START_TEST(times_are_within_a_microsecond_of_the_clock)
 {
 	uint32_t counted = 0;
@@ -181,7 +193,7 @@ START_TEST(times_are_within_a_microsecond_of_the_clock)
 				   ->padding > 0;
 	finish(3100, 0);
 	assert_times_are_true();
-	ck_assert(counted || !perfring_ticks_are_usable());
+	ck_assert(counted || !perfring_ticks_are_usable() || !clock_is_quick());
 }
 END_TEST
 

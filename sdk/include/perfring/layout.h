@@ -18,7 +18,11 @@
 #ifndef PERFRING_LAYOUT_H
 #define PERFRING_LAYOUT_H
 
+#include <perfring/emitter.h>
+
+#if PERFRING_CONFIG_EMITTER && __STDC_HOSTED__
 #include <perfring/internal/this_thread.h>
+#endif
 
 PERFRING_BEGIN_DECLS
 
@@ -68,6 +72,20 @@ PERFRING_ASSERT_SIZE(perfring_layout_sample, 56);
 	(sizeof(struct perfring_layout_sample) + ((size) + 7U) / 8 * 8)
 
 /* Private, down to PERFRING_LAYOUT(). */
+
+typedef bool perfring_emit_function(const struct perfring_emitter *emitter, uint32_t number,
+				    const void *fields, uint32_t size, uintptr_t ip);
+
+/* The emit that goes with the emitter's stamp, or NULL for the plain one. */
+static inline perfring_emit_function *perfring_own_emit(const struct perfring_emitter *emitter)
+{
+#if PERFRING_CONFIG_EMITTER && __STDC_HOSTED__
+	if (emitter->stamp && emitter->stamp == perfring_this_thread.stamp)
+		return perfring_this_thread.emit;
+#endif
+	(void)emitter;
+	return NULL;
+}
 
 /* All but the header. */
 static inline void perfring_layout_fill(struct perfring_layout_sample *sample, uint32_t number,

@@ -10,6 +10,7 @@
 #define PERFRING_INTERNAL_LINUX_EMIT_H
 
 #include <perfring/internal/target_counter.h>
+#include <perfring/internal/this_thread.h>
 #include <perfring/internal/thread_rings.h>
 #include <perfring/layout.h>
 #include <pthread.h>

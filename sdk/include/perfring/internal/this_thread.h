@@ -10,15 +10,11 @@
 
 PERFRING_BEGIN_DECLS
 
-typedef bool perfring_emit_function(const struct perfring_emitter *emitter, uint32_t number,
-				    const void *fields, uint32_t size, uintptr_t ip);
-
-#if __STDC_HOSTED__
-
 struct perfring_this_thread {
 	/* That function has another address in each file, so this is how an emit knows it. */
 	void (*stamp)(struct perfring_stamp *stamp);
-	perfring_emit_function *emit;
+	bool (*emit)(const struct perfring_emitter *emitter, uint32_t number, const void *fields,
+		     uint32_t size, uintptr_t ip);
 	uintptr_t self; /* its pthread_t */
 	uint32_t pid, tid;
 	uint32_t ring; /* where it last wrote */
@@ -39,25 +35,6 @@ extern PERFRING_THREAD_LOCAL volatile struct perfring_this_thread perfring_this_
 /* NOLINTNEXTLINE(misc-definitions-in-headers) */
 __attribute__((weak))
 PERFRING_THREAD_LOCAL volatile struct perfring_this_thread perfring_this_thread;
-#endif
-
-/* The emit that goes with the emitter's stamp, or NULL for the plain one. */
-static inline perfring_emit_function *perfring_own_emit(const struct perfring_emitter *emitter)
-{
-	return PERFRING_CONFIG_EMITTER && emitter->stamp &&
-			       emitter->stamp == perfring_this_thread.stamp
-		       ? perfring_this_thread.emit
-		       : NULL;
-}
-
-#else
-
-static inline perfring_emit_function *perfring_own_emit(const struct perfring_emitter *emitter)
-{
-	(void)emitter;
-	return NULL;
-}
-
 #endif
 
 PERFRING_END_DECLS

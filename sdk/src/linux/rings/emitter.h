@@ -69,6 +69,13 @@ static inline void perfring_own_ring_take(struct perfring_own_ring *ring)
 	ring->has_next = false;
 }
 
+/* Leaves that record in the ring, so that `next` may hold another. It must not be released yet. */
+static inline void perfring_own_ring_put_back(struct perfring_own_ring *ring)
+{
+	ring->at.position -= ring->next->header.size;
+	ring->has_next = false;
+}
+
 /* Whether the writers have used at most a quarter of the ring by now. */
 static inline bool perfring_own_ring_can_wait(const struct perfring_own_ring *ring)
 {

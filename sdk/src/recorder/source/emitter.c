@@ -27,7 +27,6 @@ struct own_records {
 	struct perfring_own_ring ring;
 	struct perfring_event *events;
 	struct perfring_thread_rings *threads;
-	struct perfring_layout_sample *taken; /* from those */
 
 	uint64_t passed_time;	 /* no record from a thread ring may be older */
 	uint64_t round_time;	 /* of this round's first look, or 0 */
@@ -109,28 +108,26 @@ static bool must_wait(const struct own_records *own, uint64_t time)
 	       perfring_sampler_backlog(own->sampler) <= 25;
 }
 
-/* Returns the index of its layout, or -1 if there is none before `time`. */
-static int take_oldest(struct own_records *own, uint64_t time,
-		       struct perfring_layout_sample **sample)
+/* Copies it to ring.next. Returns the index of its layout, or -1 if there is none before `time`. */
+static int take_oldest(struct own_records *own, uint64_t time)
 {
 	struct perfring_own_ring *ring = &own->ring;
-	const bool has_shared = perfring_own_ring_peek(ring);
 	int layout = -1;
 
-	perfring_own_ring_release(ring);
 	while (layout < 0) {
 		const uint64_t next_time = perfring_thread_rings_peek(own->threads);
 
-		if (has_shared && ring->horizon <= next_time && ring->horizon < time) {
+		if (perfring_own_ring_peek(ring) && ring->horizon <= next_time &&
+		    ring->horizon < time) {
 			perfring_own_ring_take(ring);
-			*sample = ring->next;
 			return (int)ring->next_layout;
 		}
+		if (ring->has_next)
+			perfring_own_ring_put_back(ring);
 		if (next_time >= time || must_wait(own, next_time))
 			return -1;
-		*sample = own->taken;
 		layout = perfring_thread_rings_take(own->threads, MAX(next_time, own->passed_time),
-						    own->taken);
+						    ring->next);
 	}
 	return layout;
 }
@@ -138,16 +135,20 @@ static int take_oldest(struct own_records *own, uint64_t time,
 /* The record lasts until the next call. */
 static bool take_before(struct own_records *own, uint64_t time, struct perfring_record *record)
 {
-	struct perfring_layout_sample *sample;
+	const struct perfring_layout_sample *sample = own->ring.next;
 
-	for (int layout; (layout = take_oldest(own, time, &sample)) >= 0; own->ring.lost++) {
+	for (;; own->ring.lost++) {
+		const int layout = take_oldest(own, time);
+
+		perfring_own_ring_release(&own->ring);
+		if (layout < 0)
+			return false;
 		own->passed_time = MAX(own->passed_time, sample->stamp.time);
 		own->status->time = MAX(own->status->time, sample->stamp.time);
 		*record = perfring_record_at(sample, &own->events[layout]);
 		if (!own->status->sheds)
 			return true;
 	}
-	return false;
 }
 
 /* What follows must not be older than what has passed, but nor may its time become untrue. */
@@ -287,9 +288,8 @@ static int add_layouts(struct own_records *own, struct perfring_setup *setup)
 	events = perfring_arena_take(&setup->arena, list->count + ring->layout_count,
 				     sizeof(*events));
 	ring->next = perfring_arena_take(&setup->arena, 1, PERFRING_LAYOUT_RECORD_SIZE(largest));
-	own->taken = perfring_arena_take(&setup->arena, 1, PERFRING_LAYOUT_RECORD_SIZE(largest));
 	own->threads = perfring_arena_zeros(&setup->arena, 1, sizeof(*own->threads));
-	if (error || !events || !ring->next || !own->taken || !own->threads)
+	if (error || !events || !ring->next || !own->threads)
 		return error ? error : -ENOMEM;
 	perfring_thread_rings_init(own->threads, ring,
 				   (uint32_t)PERFRING_LAYOUT_RECORD_SIZE(largest));
