@@ -87,6 +87,18 @@ names_this_kernel() {
 		-M "$text,10000000,$text,[kernel.kallsyms]_stext"
 }
 
+# The kernel's addresses were hidden from the recorder, and this may be another boot.
+names_no_kernel_whose_place_is_unknown() {
+	local hidden=(-M '0,0,0,[kernel.kallsyms]_text')
+
+	[[ $(uname -m) != arm* ]] || skip_optional "32-bit Arm has no KASLR"
+	names 81001004 '?' -H here "${hidden[@]}"
+	assert_contains stderr 'does not say where the kernel lay'
+	write_list
+	names 81001004 idle_loop+4 -H here -k list "${hidden[@]}"
+	assert_contains stderr 'is named, unverified'
+}
+
 # shift_lines FIRST BYTES: this kernel's kallsyms, with the addresses moved from that line on.
 shift_lines() {
 	perl -pe 'no warnings; s/^\w+/sprintf "%x", hex($&) + '"$2"'/e if $. >= '"$1" kallsyms
@@ -173,5 +185,6 @@ run_case refuses_a_list s/81003010/81003008/ "another kernel's"
 run_case relocates_a_vmlinux
 run_case lays_a_module_out_as_the_kernel_does
 run_case names_this_kernel
+run_case names_no_kernel_whose_place_is_unknown
 run_case tells_another_kernels_copy -g --switch-output=16K
 run_case says_when_a_copy_is_unverified

@@ -138,7 +138,7 @@ keeps_the_hosts_files_from_a_board() {
 	for host in "board,$(uname -r),$(uname -m)" "$(uname -n),1,$(uname -m)" "$(uname -n),$(uname -r),vax"; do
 		names "$hidden" '?' -H "$host" -m "$map"
 		assert_contains stderr 'not tried here'
-		names 1000 '?' -H "$host" -M '0,ffffffffffffffff,0,[kernel.kallsyms]'
+		names 1000 '?' -H "$host" -M '1000,1000,1000,[kernel.kallsyms]_text'
 		assert_contains stderr '/proc/kallsyms: not tried'
 	done
 	ln -s "$PWD/whole" root/absolute

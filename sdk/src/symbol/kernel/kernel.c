@@ -35,6 +35,15 @@ static bool is_running_kernel(const struct perfring_machine_state *state)
 			      : state->same_host;
 }
 
+/*
+ * KASLR moves the kernel in each boot, on all but 32-bit Arm. A recorder that was not shown the
+ * kernel's addresses cannot say where it lay.
+ */
+static bool is_place_known(const struct perfring_machine_state *state)
+{
+	return state->kernel.map.offset || state->live || state->arch == PERFRING_ARCH_ARM;
+}
+
 static bool is_running_module(const struct perfring_image *image)
 {
 	const char *name = image->name + (image->name[0] == '[');
@@ -57,7 +66,7 @@ static const char *check_copy(struct perfring_search *search, struct perfring_ta
 						   copy, anchor);
 	if (counts.different)
 		return "it is another kernel's: the recorded one runs here, and has its functions elsewhere";
-	search->entry->image.unverified = !verified && !counts.same;
+	search->entry->image.unverified = !is_place_known(state) || (!verified && !counts.same);
 	return NULL;
 }
 
@@ -179,6 +188,13 @@ bool perfring_load_kernel(struct perfring_search *search)
 		perfring_search_fail(search, "a microcontroller's firmware",
 				     PERFRING_IMAGE_NOT_FOUND,
 				     "give its ELF file, as with --firmware");
+		return false;
+	}
+	if (!is_place_known(state)) {
+		perfring_search_fail(
+			search, "vmlinux and /proc/kallsyms", PERFRING_IMAGE_NOT_FOUND,
+			"not tried, as the recording does not say where the kernel lay; "
+			"give --kallsyms of the same boot");
 		return false;
 	}
 	if (state->live)
