@@ -119,6 +119,7 @@ uint64_t perfring_sampler_newest_time(const struct perfring_sampler *sampler)
 	for (uint32_t i = 0; i < sampler->cpu_count; i++) {
 		struct perfring_ring look = sampler->rings[i].ring;
 		uint32_t last, size;
+		uint64_t time;
 
 		if (!sampler->rings[i].mapping || !perfring_ring_acquire(&look))
 			continue;
@@ -127,8 +128,9 @@ uint64_t perfring_sampler_newest_time(const struct perfring_sampler *sampler)
 		     (size = perfring_ring_size_at(&look, look.position, look.end));
 		     look.position += size)
 			last = look.position;
-		if (perfring_ring_time(&look, last) > newest)
-			newest = perfring_ring_time(&look, last);
+		time = perfring_ring_time(&look, last);
+		if (time > newest)
+			newest = time;
 	}
 	return newest;
 }

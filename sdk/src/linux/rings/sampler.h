@@ -57,10 +57,9 @@ struct perfring_sampler {
 	uint32_t cpu_count, ring_count;
 	uint32_t cpus_available, cpus_online;
 	size_t ring_size, sideband_size;
-	uint32_t
-		stack_size; /* of each sample's copy. The events say so only if they store those. */
-	int cgroup_fd;	    /* or -1 */
-	int epoll_fd;	    /* gets the descriptors, each with itself as its data */
+	uint32_t stack_size; /* of a stack copy; the attrs have it only if copies are stored */
+	int cgroup_fd;	     /* or -1 */
+	int epoll_fd;	     /* gets the descriptors, each with itself as its data */
 	bool keeps_spare_fds;
 	bool overwrites;     /* the rings of samples are written backward, and wake nobody */
 	bool changes_period; /* see perfring_sampler_set_period() */

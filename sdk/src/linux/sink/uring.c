@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/procfs.h"
 #include "base/thread.h"
 #include "linux/sink/uring.h"
 
@@ -167,10 +168,8 @@ static bool ended(struct perfring_sink *sink, struct perfring_write *write, bool
 
 static void close_event_fds(struct perfring_sink *sink)
 {
-	if (state_of(sink)->kick_fd >= 0)
-		close(state_of(sink)->kick_fd);
-	if (sink->poll_fd >= 0)
-		close(sink->poll_fd);
+	perfring_close(state_of(sink)->kick_fd);
+	perfring_close(sink->poll_fd);
 }
 
 int perfring_uring_sink_open(struct perfring_uring_sink *uring, int fd, bool seekable)

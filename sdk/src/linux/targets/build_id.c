@@ -109,11 +109,9 @@ static void identify_vdso(struct perfring_record_mmap2 *map)
 			       : -1;
 	struct perfring_elf_header elf;
 
-	if (fd < 0)
-		return;
-	if (perfring_elf_header_read(&elf, fd, own))
+	if (fd >= 0 && perfring_elf_header_read(&elf, fd, own))
 		take_from_elf(map, &elf);
-	close(fd);
+	perfring_close(fd);
 }
 
 static int64_t ns_of(struct timespec time)

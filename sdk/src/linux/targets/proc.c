@@ -72,6 +72,7 @@ static bool next_module_or_kernel(struct perfring_proc *proc)
 		*kernel = perfring_find_kernel(proc->line, sizeof(proc->line));
 		if (!kernel->start) {
 			proc->notes |= PERFRING_NOTE_KERNEL_ADDRESSES_HIDDEN;
+			proc->topics &= ~(unsigned int)PERFRING_PROC_KERNEL;
 			return false;
 		}
 		scan_lines(proc, perfring_open_path("/proc/modules"));
@@ -101,6 +102,13 @@ static bool repeat_kernel_map(struct perfring_proc *proc)
 	}
 	map->header = (struct perfring_header){ PERFRING_RECORD_MMAP, PERFRING_MODE_KERNEL, 0 };
 	return make(proc, sizeof(struct perfring_record_mmap), map->filename);
+}
+
+static bool next_of_kernel(struct perfring_proc *proc)
+{
+	if (proc->kernel_records_left)
+		return repeat_kernel_map(proc);
+	return proc->topics & PERFRING_PROC_KERNEL && next_module_or_kernel(proc);
 }
 
 static bool name_thread(struct perfring_proc *proc)
@@ -192,14 +200,7 @@ static bool next_of_tasks(struct perfring_proc *proc)
 
 bool perfring_proc_next(struct perfring_proc *proc, struct perfring_record *record)
 {
-	bool has_next = proc->kernel_records_left && repeat_kernel_map(proc);
-
-	if (!has_next && proc->topics & PERFRING_PROC_KERNEL) {
-		has_next = next_module_or_kernel(proc);
-		if (!has_next)
-			proc->topics &= ~(unsigned int)PERFRING_PROC_KERNEL;
-	}
-	if (!has_next && !next_of_tasks(proc))
+	if (!next_of_kernel(proc) && !next_of_tasks(proc))
 		return false;
 	*record = perfring_record_at(proc->record, proc->event);
 	return true;

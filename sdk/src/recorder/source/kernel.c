@@ -101,9 +101,10 @@ __attribute__((cold)) static void begin_round(struct kernel_rings *rings)
 	look(rings);
 	rings->phase = status->is_ending ? IN_LAST_ROUND : IN_ROUND;
 	look(rings);
+	if (!status->is_ending || reads_give_all_drops(sampler))
+		return;
 	for (struct ring_reader *reader = rings->readers; reader < rings->end; reader++)
-		if (status->is_ending && !reads_give_all_drops(sampler) &&
-		    reader->next_time != NO_RECORD &&
+		if (reader->next_time != NO_RECORD &&
 		    reader->round_end - reader->cpu->ring.position > reader->cpu->ring.size / 8 * 7)
 			status->summary.notes |= PERFRING_NOTE_LAST_LOSS_UNCOUNTED;
 }

@@ -166,11 +166,12 @@ int perfring_file_store_begin(struct perfring_file_store *file,
 	int error;
 
 	/* A series' next file does not wait for the last one's writes. */
-	if (PERFRING_CONFIG_SERIES && file->storage.earlier)
+	if (PERFRING_CONFIG_SERIES && file->storage.earlier) {
 		perfring_writer_begin(&file->writer, recording);
-	error = PERFRING_CONFIG_SERIES && file->storage.earlier
-			? file->writer.error
-			: perfring_writer_start(&file->writer, recording);
+		error = file->writer.error;
+	} else {
+		error = perfring_writer_start(&file->writer, recording);
+	}
 	file->is_open = true;
 	file->has_unsafe_records = file->round_has_records = false;
 	if (!PERFRING_CONFIG_PIPE_FORM && error == -ESPIPE)
@@ -254,10 +255,9 @@ int perfring_file_store_tick(struct perfring_store *store, uint32_t elapsed_ms)
 	int error = 0;
 
 	file->clock_ms += elapsed_ms;
-	/* With an emitter, only the drain is more frequent: storage gets no more writes. */
-	if (elapsed_ms && file->clock_ms - file->flush_time > file->flush_ms - elapsed_ms)
+	/* Ticks may be more frequent than flushes. Flush at the last one within the interval. */
+	if (elapsed_ms && file->clock_ms + elapsed_ms - file->flush_time > file->flush_ms)
 		file->is_flush_due = true;
-	file->is_flush_due |= elapsed_ms >= file->flush_ms;
 	if (file->is_flush_due && !file->is_measured)
 		return perfring_ask(file->status, measure, file);
 	if (file->is_flush_due || file->writer.filled >= EAGER_FLUSH_SIZE ||
