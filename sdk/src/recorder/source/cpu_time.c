@@ -111,8 +111,11 @@ static void correct_period(struct cpu_time *cpu, struct perfring_record *record)
 	    perfring_threads_find(&cpu->sampler->threads, (int)origin->tid) < 0)
 		return;
 	copy = memmove(cpu->sampler->scratch, record->data, record->size);
-	copy[1 + __builtin_popcountll(cpu->event->attr.sample_type & before)] = period;
 	record->data = copy;
+	/* A word for each field before the period. The compiler's popcount would link 94 bytes. */
+	for (uint64_t fields = cpu->event->attr.sample_type & before; fields; fields &= fields - 1)
+		copy++;
+	copy[1] = period;
 }
 
 static void follow(struct cpu_time *cpu, struct perfring_record *record)
