@@ -31,8 +31,7 @@ enum perfring_note {
 	PERFRING_NOTES_END = 1 << 20,
 };
 
-/* One line that gives the note's cause and remedy (CONFIG_PERFRING_RECORDER). The text is static.
- */
+/* A static line with the note's cause and remedy (CONFIG_PERFRING_RECORDER). */
 const char *perfring_note_text(enum perfring_note note);
 
 PERFRING_END_DECLS

@@ -58,8 +58,7 @@ struct perfring_writer {
 	bool (*put_other_feature)(struct perfring_encoder *out, uint32_t feature);
 	void (*put_first_records)(struct perfring_encoder *out);
 
-	/* The large fields are last, where they do not lengthen the code that reaches the others.
-	 */
+	/* The large fields are last, so that the others have short offsets in the code. */
 	struct perfring_section attrs;
 	uint64_t attr_size;
 	struct perfring_write steps[PERFRING_CHECKPOINT_DEPTH];

@@ -105,8 +105,7 @@ static void commit(struct perfring_writer *writer, uint64_t data_end, uint32_t t
 	const struct perfring_file_header header =
 		header_for(writer, data_end, tail_size ? writer->feature_mask : 0);
 
-	/* A sink must cancel it after a failed write, but need not be asked to if we know of one.
-	 */
+	/* A sink cancels it after a failed write. If we know of one, we need not ask. */
 	perfring_slots_reclaim(writer, writer->slot_count);
 	if (kind == PERFRING_PUT_ORDERED && writer->error)
 		return;
@@ -278,8 +277,7 @@ static bool put_table_over_records(struct perfring_writer *writer)
 {
 	if (writer->table_place <= writer->data_offset || writer->table_place < writer->committed)
 		return false;
-	/* The first record's header goes first, or a cut could leave a sample with a table in it.
-	 */
+	/* Its header goes first, or a power cut could leave a sample holding a table. */
 	if (writer->durable) {
 		if (!overwrite_with_table(writer, MARKER_SIZE))
 			return false;

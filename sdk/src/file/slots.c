@@ -142,8 +142,7 @@ int perfring_slots_make_room(struct perfring_writer *writer, uint32_t size, bool
 {
 	if (writer->slot && size > writer->slot_size - writer->filled)
 		perfring_slots_submit(writer);
-	/* The payloads can leave the slots too small for the largest records: make fewer of them.
-	 */
+	/* If the payloads leave the slots too small for the largest record, use fewer. */
 	if (size > writer->slot_size && !writer->error) {
 		perfring_slots_reclaim(writer, wait ? 0 : writer->slot_count);
 		if (writer->in_flight)

@@ -176,8 +176,7 @@ static void map_in_kernel(struct perfring_machine_state *state, struct perfring_
 		if (key->anchor)
 			state->kernel.map.end = 0;
 		key->kind = is_module(path) ? PERFRING_IMAGE_MODULE : PERFRING_IMAGE_ELF;
-		/* So that the offset tells how far into the module a map starts, once it is split.
-		 */
+		/* If the map is split, the offset then gives each part's place. */
 		if (key->kind == PERFRING_IMAGE_MODULE && !key->anchor)
 			map.offset = 0;
 		perfring_map_image(state, &state->kernel_maps, key, map);

@@ -136,8 +136,7 @@ bool perfring_task_drop_oldest(struct perfring_machine_state *state)
 	return true;
 }
 
-/* It lives on only for its threads' late samples. One that execs, or whose EXIT was lost, ends so.
- */
+/* It is kept only for its threads' late samples. An exec or a lost EXIT ends it too. */
 static void end_process(struct perfring_machine_state *state, struct perfring_process *process)
 {
 	*link_of_process(state, process->pid) = process->next;

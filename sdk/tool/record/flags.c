@@ -156,8 +156,7 @@ static void add_filter(const struct arguments *arguments, struct record_request 
 	}
 }
 
-/* A task leaves its CPU inside the kernel, so where only user mode is permitted this never fires.
- */
+/* A task leaves its CPU in the kernel, so this never fires if only user mode is permitted. */
 static void sample_switches(struct record_request *request)
 {
 	if (!request->events)

@@ -30,8 +30,7 @@ struct screen_size {
 };
 struct screen_size screen_size(void);
 
-/* A frame is its lines, which may hold any bytes, then the end. Only those that changed are sent.
- */
+/* A frame is its lines, of any bytes, and then the end. Only changed lines are sent. */
 void screen_line(const char *line);
 void screen_end_frame(void);
 

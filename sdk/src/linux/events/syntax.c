@@ -121,8 +121,7 @@ static int resolve_head(struct parser *parser, const struct written_event *writt
 			       written->has_terms ? " or PMU" : "", PERFRING_SPAN_ARGS(head));
 }
 
-/* Names the PMU as perf does, unless a term has given a name. `name` has NAME_LENGTH_MAX + 2 bytes.
- */
+/* Names the PMU as perf does, unless a term gave a name. `name` has NAME_LENGTH_MAX + 2 bytes. */
 static void name_copy(const struct written_event *written, const struct perfring_pmu *core,
 		      struct perfring_event_draft *draft, char *name)
 {

@@ -214,8 +214,7 @@ bool perfring_needs_identity(struct perfring_map_identifier *identifier,
 			perfring_jit_areas_forget(&identifier->jit_areas, map->pid);
 		return false;
 	}
-	/* Of data, only a loaded file's first map: perf unwinds only if that is of the code's file.
-	 */
+	/* perf unwinds only if a file's first map, which is data, has its build id too. */
 	return !(record->misc & PERFRING_MISC_MMAP_DATA) ||
 	       (!map->pgoff && map->prot == PROT_READ && map->flags & MAP_PRIVATE);
 }

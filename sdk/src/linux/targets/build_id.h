@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds to a map's record what a reader needs to find the right names, and only this machine knows.
- */
+/* Adds to a map's record what identifies its file, which only this machine can tell. */
 #ifndef PERFRING_LINUX_TARGETS_BUILD_ID_H
 #define PERFRING_LINUX_TARGETS_BUILD_ID_H
 
@@ -15,8 +14,7 @@ struct perfring_map_identifier {
 /* Call it before the first record is read from a ring. */
 void perfring_map_identifier_start(struct perfring_map_identifier *identifier);
 
-/* Whether perfring_identify_map() would read any file for a record. Otherwise, leave it as it is.
- */
+/* Whether perfring_identify_map() would read a file for a record. If not, skip that call. */
 bool perfring_needs_identity(struct perfring_map_identifier *identifier,
 			     const struct perfring_record *record);
 

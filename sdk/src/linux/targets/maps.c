@@ -38,8 +38,7 @@ static int open_inode(int folder, const char *path, uint64_t inode, struct stat 
 {
 	int fd;
 
-	/* Look first, as opening a device can have effects; and again, as it may just be replaced.
-	 */
+	/* Opening a device can have effects, so stat first. Stat again in case of a swap. */
 	if (fstatat(folder, path, status, 0) || !S_ISREG(status->st_mode))
 		return -1;
 	fd = perfring_open_at(folder, path);

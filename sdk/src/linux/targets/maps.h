@@ -8,8 +8,7 @@
 #include <perfring/kernel_record.h>
 #include <sys/stat.h>
 
-/* Fills in `map` from its address to its flags. Returns the path, or NULL for a line that is none.
- */
+/* Fills in `map` from its address to its flags. Returns the path, or NULL for a bad line. */
 char *perfring_parse_map_line(char *line, struct perfring_record_mmap2 *map);
 
 /* Opens the very file that the process maps under that path, or returns -1. */

@@ -146,8 +146,7 @@ static void take_back(struct kernel_rings *rings)
 	note_next_time(reader);
 }
 
-/* The ring with the oldest record, or NULL once the round is done. Of equals, a map's goes first.
- */
+/* The ring with the oldest record, or NULL after the round. A sideband ring wins a tie. */
 static struct ring_reader *oldest_of(const struct kernel_rings *rings)
 {
 	struct ring_reader *oldest = rings->readers;

@@ -40,15 +40,13 @@ struct perfring_file_store {
 /* Makes a store of `size` bytes that starts with this one, and its buffer. NULL with no room. */
 __attribute__((cold)) void *perfring_add_file_store(struct perfring_setup *setup, size_t size);
 
-/* Opens the sink for the descriptor, which may be -1 until there is a file; or takes the caller's.
- */
+/* Takes the caller's sink, or opens one for `fd`, which may be -1 until there is a file. */
 __attribute__((cold)) int
 perfring_file_store_open_sink(struct perfring_file_store *file,
 			      const struct perfring_recorder_options *options, int fd,
 			      bool seekable);
 
-/* These are as a store's, but for perfring_file_store_begin(), which may be called for each file.
- */
+/* These are as a store's calls. A series calls the first for each file. */
 __attribute__((cold)) int perfring_file_store_begin(struct perfring_file_store *file,
 						    const struct perfring_recording *recording);
 int perfring_file_store_put(struct perfring_store *store, const struct perfring_record *record);

@@ -19,8 +19,7 @@ struct perfring_name {
 	char text[NAME_MAX + 2];
 };
 
-/* These return 0, or a negative errno with the diagnosis. The path must last while names are made.
- */
+/* These return 0, or a negative errno with the diagnosis. The folder borrows the path. */
 int perfring_folder_open(struct perfring_folder *folder, const char *path,
 			 struct perfring_diagnosis *diagnosis);
 /* Keeps other recorders from the name until the close, or the end of this process. */

@@ -111,8 +111,7 @@ static bool is_empty_file(const struct perfring_dated_files *files, const char *
 	ssize_t got = pread(fd, &file, sizeof(file), 0);
 
 	if (got == (ssize_t)sizeof(file) && file.magic == PERFRING_FILE_MAGIC) {
-		/* Behind a checkpoint there may be more records; behind a file's end, its features.
-		 */
+		/* More records may follow a checkpoint. Features follow a file's end. */
 		const uint64_t end = file.data.offset + file.data.size;
 		uint64_t offset = file.data.offset, last_offset = 0;
 

@@ -163,8 +163,7 @@ static int add(struct perfring_setup *setup)
 	setup->store->put = put;
 	setup->store->tick = tick;
 	setup->store->end = end;
-	/* Files can keep their size only if records may wait for storage, so the rings wake us
-	 * early. */
+	/* Files keep their size only if records can wait for storage, so wake up early. */
 	perfring_for_each_event(event, setup->sampler) {
 		event->attr.watermark = options->size > 0;
 		if (options->size)

@@ -120,8 +120,7 @@ void perfring_storage_init(struct perfring_storage *storage,
 		type = type_under_overlay(empty_file, &status);
 	if (type == UBIFS_TYPE)
 		storage->margin = FLASH_MARGIN;
-	/* JFFS2 counts garbage as free, but collects none below an erase block and 1% of its size.
-	 */
+	/* JFFS2 counts garbage as free, but needs an erase block and 1% free to collect it. */
 	if (type == JFFS2_SUPER_MAGIC)
 		storage->margin = FLASH_MARGIN + erase_size_of(&status) +
 				  (uint32_t)status.f_blocks * (uint32_t)status.f_bsize / 100;

@@ -69,8 +69,7 @@ void perfring_elf_string(struct perfring_elf *elf, const struct perfring_elf_sec
 bool perfring_elf_segments(struct perfring_elf *elf,
 			   struct perfring_segment segments[PERFRING_SEGMENTS_MAX]);
 
-/* These describe a segment as a section: the first of a type, or a loaded one from an address on.
- */
+/* These give a segment as a section: the first of a type, or a loaded one from an address. */
 bool perfring_elf_find_segment(struct perfring_elf *elf, uint32_t type,
 			       struct perfring_elf_section *part);
 bool perfring_elf_rest_of_segment(struct perfring_elf *elf, uint64_t address,
@@ -97,8 +96,7 @@ uint64_t perfring_elf_dynamic_value(struct perfring_elf *elf, uint64_t tag);
 /* A number of up to 8 bytes, `at` bytes into a part of the file. */
 bool perfring_elf_word(struct perfring_elf *elf, const struct perfring_elf_section *part,
 		       uint64_t at, size_t size, uint64_t *word);
-/* Unless they are `counted`, the symbols reach to their segment's end: that serves to look one up.
- */
+/* Unless `counted`, the symbols reach to their segment's end, which is enough for a lookup. */
 bool perfring_elf_dynamic_symbols(struct perfring_elf *elf, bool counted,
 				  struct perfring_elf_section *symbols,
 				  struct perfring_elf_section *names);

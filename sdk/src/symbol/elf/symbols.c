@@ -120,8 +120,7 @@ static uint64_t walk_symbols(const struct walk *walk, struct perfring_table *tab
 		++*count;
 		if (total > NAME_SHARING_MAX * (walk->names_size + walk->symbols.size))
 			return *count = 0;
-		/* What follows an exported symbol of no size may be any function that was stripped.
-		 */
+		/* A stripped function may follow an exported symbol of no size. */
 		if (walk->symbols.type == SHT_DYNSYM)
 			code.end = address + 1;
 		if (table)

@@ -8,8 +8,7 @@
 /* The most that lies between _text and _stext on arm64. */
 #define ARM64_HEAD_SIZE 0x10000U
 
-/* The map's offset is where kernel_symbol lay during the recording. A kernel moves by whole pages.
- */
+/* The map's offset is kernel_symbol's recorded address. KASLR moves a kernel by whole pages. */
 const char *perfring_check_anchor(const struct perfring_machine_state *state, uint64_t listed_at)
 {
 	const uint64_t recorded_at = state->kernel.map.offset;
