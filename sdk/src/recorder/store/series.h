@@ -61,6 +61,20 @@ static inline struct perfring_series_state *perfring_series_of(struct perfring_s
 	return ((struct perfring_series_store *)store)->series;
 }
 
+/* The name of a file that has no date yet. */
+static inline struct perfring_name perfring_series_name(const struct perfring_series_state *series,
+							bool is_hidden)
+{
+	return perfring_name_with(&series->file->folder, is_hidden ? "." : "",
+				  is_hidden ? ".part" : "");
+}
+
+/* Explains errno, and returns it negated. */
+static inline int perfring_series_fail(const struct perfring_series_state *series, const char *verb)
+{
+	return perfring_folder_fail(&series->file->folder, verb, &series->file->status->diagnosis);
+}
+
 /* Takes the state, of `size` bytes, from the start of the memory. Returns as the public calls. */
 int perfring_series_init(struct perfring_series *series, perfring_part *add, size_t size,
 			 const struct perfring_series_options *options, void *memory,
