@@ -11,7 +11,7 @@ verbs-$(CONFIG_COUNTERS) += stat list
 
 common-y := arguments.c clock.c messages.c
 common-$(CONFIG_RECORDER) += signals.c
-common-$(CONFIG_READER) += input.c text.c
+common-$(CONFIG_READER) += filters.c input.c text.c
 common-$(or $(CONFIG_COUNTERS),$(CONFIG_DOCTOR)) += text.c
 common-$(CONFIG_MACHINE) += stacks.c symbols.c
 common-$(CONFIG_PROFILE) += events.c off_cpu.c

@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "common/events.h"
 
-#include <perfring/event_name.h>
 #include <perfring/find_event.h>
-#include <stdlib.h>
 
 #include "common/tool.h"
-
-#define EVENTS_SAID_MAX 16
 
 /* A member of a group whose leader's samples hold its count. */
 struct counter {
@@ -17,24 +13,6 @@ struct counter {
 	const struct perfring_event *event;
 	uint64_t value;
 };
-
-void require_event(const struct perfring_recording *recording, const char *wanted)
-{
-	struct perfring_set names = { 0 };
-
-	for (uint32_t i = 0; i < recording->event_count; i++)
-		if (perfring_event_name_matches(recording->events[i].name, wanted))
-			return;
-	say("the recording has no event '%s'. It has:", wanted);
-	for (uint32_t i = 0; i < recording->event_count; i++)
-		allocated(perfring_set_get_text(&names, recording->events[i].name));
-	for (uint32_t i = 0; i < names.count && i < EVENTS_SAID_MAX; i++)
-		say("  %s", (const char *)names.items[i]);
-	if (names.count > EVENTS_SAID_MAX)
-		say("  and more, which 'perfring info' lists");
-	perfring_set_free(&names);
-	exit(EXIT_FAILURE);
-}
 
 void for_each_member(struct perfring_set *counters, const struct perfring_recording *recording,
 		     const struct perfring_record *record, const struct perfring_sample *sample,

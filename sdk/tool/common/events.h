@@ -6,9 +6,6 @@
 #include <perfring/recording.h>
 #include <perfring/set.h>
 
-/* Exits, with a list of those that it has, unless the recording has an event for --event. */
-void require_event(const struct perfring_recording *recording, const char *wanted);
-
 /*
  * In a group that only its leader samples, each member that has counted since the leader's last
  * sample gets a sample there, as in perf. Give this every sample. `counters` starts as zero.

@@ -63,3 +63,21 @@ void off_cpu_say_missing(const struct perfring_off_cpu *off_cpu,
 	else if (!off_cpu->stacks)
 		say("functions are missing: %s", why_no_stacks(recording));
 }
+
+static bool wants(const struct perfring_sample *trailer, void *filters)
+{
+	return filters_want_task(filters, trailer);
+}
+
+struct perfring_off_cpu filtered_off_cpu(struct perfring_profile *profile, struct filters *filters)
+{
+	const struct range window = filters_window(filters);
+
+	return (struct perfring_off_cpu){
+		.profile = profile,
+		.from_ns = window.first,
+		.to_ns = window.last + !window.last,
+		.wants = wants,
+		.context = filters,
+	};
+}

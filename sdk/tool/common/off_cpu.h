@@ -5,7 +5,7 @@
 
 #include <perfring/off_cpu.h>
 
-#include "common/input.h"
+#include "common/filters.h"
 
 /* The first reading, before the symbols start. Exits if the recording has no switch records. */
 void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input);
@@ -13,5 +13,8 @@ void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input);
 /* Says what the recording could not tell, and how to get it. */
 void off_cpu_say_missing(const struct perfring_off_cpu *off_cpu,
 			 const struct perfring_recording *recording);
+
+/* One that counts what passes the filters, which have at most one --time. */
+struct perfring_off_cpu filtered_off_cpu(struct perfring_profile *profile, struct filters *filters);
 
 #endif

@@ -22,13 +22,15 @@ static const char help[] =
 	"  -o, --output FILE           default: standard output, where perf has its pipe form\n" INPUT_HELP
 	"  -h, --help\n"
 	"\n"
+	"Filters:\n"
+	"      --event NAME            for perf it may be repeated. The others take one: by default\n"
+	"                              the first that has samples, from all its PMUs\n" FILTER_HELP
+	"\n"
 	"For perf, which gets callchains in place of stack copies:\n"
 	"      --symfs DIR             where the target's unwind tables are\n"
 	"      --drop-dumps            also of the stacks that could not be followed to the end\n"
 	"\n"
-	"For folded, svg and pprof:\n"
-	"      --event NAME            default: the first that has samples, from all its PMUs\n" SYMBOL_HELP
-	"\n"
+	"For folded, svg and pprof:\n" SYMBOL_HELP "\n"
 	"For folded and svg:\n"
 	"      --off-cpu               microseconds spent waiting or preempted, not samples\n"
 	"\n"
@@ -54,9 +56,8 @@ static const struct format {
 #define FORMAT_NAMES "perf, folded, svg or pprof"
 
 enum {
-	TO = SYMBOL_FLAGS_END,
+	TO = FILTER_FLAGS_END,
 	DROP_DUMPS,
-	EVENT,
 	OFF_CPU
 };
 
@@ -64,8 +65,8 @@ static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	INPUT_LONG_FLAGS,
 	SYMBOL_LONG_FLAGS,
+	FILTER_LONG_FLAGS,
 	{ "drop-dumps", no_argument, NULL, DROP_DUMPS },
-	{ "event", required_argument, NULL, EVENT },
 	{ "off-cpu", no_argument, NULL, OFF_CPU },
 	{ "output", required_argument, NULL, 'o' },
 	{ "to", required_argument, NULL, TO },
@@ -137,6 +138,20 @@ static const struct format *format_value(const struct arguments *arguments)
 	bad_value(arguments, FORMAT_NAMES);
 }
 
+static void check_filters(struct conversion *conversion, const struct format *format)
+{
+	const struct arguments *arguments = conversion->arguments;
+	const struct filters *filters = &conversion->filters;
+
+	if (conversion->off_cpu && (format->binary || filters->events.count))
+		usage_error(arguments, "--off-cpu is for folded and svg, and takes no --event");
+	if (conversion->off_cpu && filters->times.count > 1)
+		usage_error(arguments, "--off-cpu takes at most one --time");
+	if (format->convert != convert_to_perf && filters->events.count > 1)
+		usage_error(arguments, "--to %s takes one --event", format->name);
+	conversion->event = filters->events.count ? filters->events.names[0] : NULL;
+}
+
 static int convert(struct arguments *arguments)
 {
 	static struct conversion conversion; /* its symbols last as long as the program */
@@ -146,7 +161,8 @@ static int convert(struct arguments *arguments)
 
 	conversion.arguments = arguments;
 	while ((flag = input_next_flag(&conversion.input, arguments,
-				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "o:",
+				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS
+					       FILTER_SHORT_FLAGS "o:",
 				       long_flags)) != -1) {
 		if (flag == TO) {
 			format = format_value(arguments);
@@ -157,11 +173,9 @@ static int convert(struct arguments *arguments)
 			conversion.drops_copies = true;
 		} else if (PERFRING_CONFIG_UNWINDER && flag == SYMBOL_SYMFS) {
 			symbols_take_flag(&conversion.symbols, arguments, flag);
-		} else {
+		} else if (!filters_take_flag(&conversion.filters, arguments, flag)) {
 			memcpy(profile_flag, arguments->flag, sizeof(profile_flag));
-			if (flag == EVENT)
-				conversion.event = arguments->value;
-			else if (flag == OFF_CPU)
+			if (flag == OFF_CPU)
 				conversion.off_cpu = true;
 			else if (PERFRING_CONFIG_PROFILE)
 				symbols_take_flag(&conversion.symbols, arguments, flag);
@@ -175,8 +189,7 @@ static int convert(struct arguments *arguments)
 		usage_error(arguments, "%s is not for --to perf", profile_flag);
 	if (format->convert != convert_to_perf && conversion.drops_copies)
 		usage_error(arguments, "--drop-dumps is for --to perf");
-	if (conversion.off_cpu && (format->binary || conversion.event))
-		usage_error(arguments, "--off-cpu is for folded and svg, and takes no --event");
+	check_filters(&conversion, format);
 	conversion.binary = format->binary;
 	if (!conversion.output_path)
 		refuse_terminal(&conversion, STDOUT_FILENO);

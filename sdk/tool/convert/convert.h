@@ -5,19 +5,20 @@
 
 #include <perfring/export.h>
 
-#include "common/symbols.h"
+#include "common/filters.h"
 #include "common/tool.h"
 
 struct conversion {
 	const struct arguments *arguments;
 	struct input input;
 	const char *output_path; /* NULL for standard output */
+	struct filters filters;
 	bool binary;
 	bool drops_copies; /* for perf */
 
 	/* For the formats that name functions; perf takes only unwind tables from the symbols. */
 	struct symbols symbols;
-	const char *event; /* NULL for the first that has samples */
+	const char *event; /* the filters' one; NULL for the first that has samples */
 	bool off_cpu;
 };
 

@@ -212,7 +212,8 @@ static int copy_record(struct rewriting *rewriting, struct perfring_reader *read
 		break;
 	}
 	if (record->type <= PERFRING_RECORD_AUX_OUTPUT_HW_ID)
-		return copy_kernel_record(rewriting, reader, record);
+		return is_in_cut(rewriting, record) ? copy_kernel_record(rewriting, reader, record)
+						    : 0;
 	if (name && record->type < PERFRING_RECORD_FINISHED_INIT)
 		return add_record(rewriting, record);
 	if (!is_named(name, "SIMPLEPERF_EVENT_ID") && !is_named(name, "SIMPLEPERF_TRACING_DATA"))
@@ -288,13 +289,17 @@ int convert_to_perf(struct conversion *conversion)
 			say("the recording has no events, and perf opens no file without one");
 		return EXIT_FAILURE;
 	}
+	rewriting->filters = &conversion->filters;
+	filters_check_events(rewriting->filters, &reader->recording);
 	describe_machine(rewriting, reader);
 	plan_events(rewriting, &reader->recording);
 	plan_stacks(rewriting, conversion);
 
 	error = write_output(rewriting, conversion);
-	if (!error)
+	if (!error) {
 		say_stacks(rewriting, reader);
+		say_cut(rewriting, reader);
+	}
 	for (size_t i = 0; !error && i < rewriting->loss_count; i++)
 		say("left out: %s (%" PRIu64 ")", rewriting->losses[i].what,
 		    rewriting->losses[i].count);

@@ -3,6 +3,7 @@
 #ifndef PERFRING_TOOL_CONVERT_PERF_H
 #define PERFRING_TOOL_CONVERT_PERF_H
 
+#include <perfring/cpu_map.h>
 #include <perfring/writer.h>
 
 #include "convert/convert.h"
@@ -21,11 +22,17 @@ struct rewriting {
 	void *deferred_chains; /* for tsearch() */
 
 	/* For stack copies. The last two are of the record in hand. */
-	struct symbols *symbols; /* NULL if nothing is unwound */
+	struct symbols *symbols; /* NULL if nothing is unwound, and --comms is not given */
 	bool drops_copies;
 	uint64_t kept_copies;
 	struct perfring_sample unwound;
 	bool copy_is_exhausted;
+
+	/* For the filters. */
+	const struct filters *filters;
+	uint64_t samples, wanted_samples;
+	bool has_cut_counts;
+	bool is_past_window[PERFRING_ANY_CPU + 1]; /* by CPU: its ring is known to have had room */
 
 	struct loss *losses;
 	size_t loss_count;
@@ -63,5 +70,9 @@ int next_record(struct rewriting *rewriting, struct perfring_reader *reader,
 		struct perfring_record *record);
 void replace_stack_copy(struct rewriting *rewriting, struct perfring_sample *sample);
 void say_stacks(const struct rewriting *rewriting, const struct perfring_reader *reader);
+
+/* perf_cut.c: whether the record that next_record() has just given goes into the output. */
+bool is_in_cut(struct rewriting *rewriting, const struct perfring_record *record);
+void say_cut(const struct rewriting *rewriting, const struct perfring_reader *reader);
 
 #endif

@@ -29,9 +29,11 @@ void plan_stacks(struct rewriting *rewriting, struct conversion *conversion)
 			attr->sample_max_stack = PERFRING_NO_MAX_STACK;
 		}
 	}
-	if (PERFRING_CONFIG_UNWINDER && unwinds) {
+	unwinds = unwinds && PERFRING_CONFIG_UNWINDER;
+	if (PERFRING_CONFIG_MACHINE && (unwinds || conversion->filters.commands.count)) {
 		rewriting->symbols = &conversion->symbols;
 		rewriting->symbols->no_functions = true;
+		rewriting->symbols->no_callers = !unwinds;
 		symbols_start(rewriting->symbols, &conversion->input);
 	}
 }
@@ -49,7 +51,7 @@ int next_record(struct rewriting *rewriting, struct perfring_reader *reader,
 {
 	struct symbols *symbols = rewriting->symbols;
 
-	if (!PERFRING_CONFIG_UNWINDER || !symbols)
+	if (!PERFRING_CONFIG_MACHINE || !symbols)
 		return perfring_reader_next(reader, record);
 
 	const uint64_t before = exhausted(symbols);
@@ -78,7 +80,7 @@ void replace_stack_copy(struct rewriting *rewriting, struct perfring_sample *sam
 
 void say_stacks(const struct rewriting *rewriting, const struct perfring_reader *reader)
 {
-	if (!PERFRING_CONFIG_UNWINDER || !rewriting->symbols)
+	if (!PERFRING_CONFIG_UNWINDER || !rewriting->symbols || rewriting->symbols->no_callers)
 		return;
 	symbols_say_cut_stacks(rewriting->symbols, &reader->recording);
 	if (rewriting->kept_copies)

@@ -18,11 +18,19 @@ static void add_to_profile(const struct perfring_record *record,
 		die("out of memory");
 }
 
+static void ignore(const struct perfring_record *record, const struct perfring_sample *sample,
+		   void *profile)
+{
+	(void)record;
+	(void)sample;
+	(void)profile;
+}
+
 static void read_samples(struct conversion *conversion, struct perfring_profile *profile,
 			 struct perfring_export *source)
 {
 	struct perfring_reader *reader = &conversion->input.reader;
-	uint64_t first = UINT64_MAX, last = 0;
+	uint64_t first = UINT64_MAX, last = 0, wanted = 0;
 	struct perfring_set counters = { 0 };
 	struct perfring_tally tally = { 0 };
 	struct perfring_record record;
@@ -31,12 +39,20 @@ static void read_samples(struct conversion *conversion, struct perfring_profile 
 	symbols_start(&conversion->symbols, &conversion->input);
 	input_open(&conversion->input);
 	while (perfring_machine_next(&conversion->symbols.machine, reader, &record, &sample) > 0) {
+		const bool is_wanted = filters_want_sample(&conversion->filters, &sample);
+
 		perfring_tally_add(&tally, &record, &sample);
-		add_to_profile(&record, &sample, profile);
+		if (is_wanted)
+			add_to_profile(&record, &sample, profile);
+		else if (perfring_profile_skip(profile, &record, &sample))
+			die("out of memory");
 		if (record.type != PERFRING_RECORD_SAMPLE)
 			continue;
-		for_each_member(&counters, &reader->recording, &record, &sample, add_to_profile,
-				profile);
+		for_each_member(&counters, &reader->recording, &record, &sample,
+				is_wanted ? add_to_profile : ignore, profile);
+		if (!is_wanted)
+			continue;
+		wanted++;
 		first = sample.time && sample.time < first ? sample.time : first;
 		last = sample.time > last ? sample.time : last;
 	}
@@ -45,15 +61,16 @@ static void read_samples(struct conversion *conversion, struct perfring_profile 
 	perfring_set_free(&counters);
 	source->duration_ns = last ? last - first : 0;
 	source->lost = perfring_tally_lost(&tally);
-	if (conversion->event)
-		require_event(&reader->recording, conversion->event);
+	filters_check_events(&conversion->filters, &reader->recording);
+	if (!wanted)
+		filters_explain_no_samples(&conversion->filters, &reader->recording, tally.samples);
 }
 
 static void read_absences(struct conversion *conversion, struct perfring_profile *profile,
 			  struct perfring_export *source)
 {
 	struct perfring_reader *reader = &conversion->input.reader;
-	struct perfring_off_cpu off_cpu = { .profile = profile };
+	struct perfring_off_cpu off_cpu = filtered_off_cpu(profile, &conversion->filters);
 	struct perfring_tally tally = { 0 };
 	struct perfring_record record;
 	struct perfring_sample sample;
@@ -100,7 +117,7 @@ static void say_left_out(const struct perfring_export *source)
 {
 	if (source->lost)
 		say("%" PRIu64 " records were lost while recording", source->lost);
-	if (source->off_cpu)
+	if (source->off_cpu || !source->profile->counts.samples)
 		return;
 	if (!source->samples)
 		say("%s has no samples", source->wanted ? source->wanted : "the recording");

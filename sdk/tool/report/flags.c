@@ -4,8 +4,6 @@
 
 #include "report/report.h"
 
-#define DIGITS "0123456789"
-#define NS_PER_SECOND 1000000000U
 #define DEFAULT_TREE_LIMIT 0.5
 
 const char report_help[] =
@@ -36,13 +34,7 @@ const char report_help[] =
 	"                              as always\n"
 	"\n"
 	"Filters:\n"
-	"      --event NAME            may be repeated\n"
-	"  -c, --comms NAME,...        commands\n"
-	"      --pid PID,...           processes\n"
-	"      --tid TID,...           threads\n"
-	"  -C, --cpu CPUS              such as 0,2-3\n"
-	"      --time START,STOP       seconds, as script prints them; either may be empty\n"
-	"  -h, --help\n";
+	"      --event NAME            may be repeated\n" FILTER_HELP "  -h, --help\n";
 
 const struct sort_key_names sort_key_names[SORT_KEYS] = {
 	[SORT_COMM] = { "comm", "Command" },	[SORT_DSO] = { "dso", "Image" },
@@ -52,25 +44,22 @@ const struct sort_key_names sort_key_names[SORT_KEYS] = {
 };
 
 enum {
-	CHILDREN = SYMBOL_FLAGS_END,
+	CHILDREN = FILTER_FLAGS_END,
 	NO_CHILDREN,
 	PERCENT_LIMIT,
 	JSON,
 	OFF_CPU,
-	STDIO,
-	EVENT,
-	PID,
-	TID,
-	TIME
+	STDIO
 };
 
 static const char short_flags[] =
-	COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "C:c:g::ns:";
+	COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS FILTER_SHORT_FLAGS "g::ns:";
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	INPUT_LONG_FLAGS,
 	SYMBOL_LONG_FLAGS,
+	FILTER_LONG_FLAGS,
 	{ "sort", required_argument, NULL, 's' },
 	{ "children", no_argument, NULL, CHILDREN },
 	{ "no-children", no_argument, NULL, NO_CHILDREN },
@@ -80,26 +69,8 @@ static const struct option long_flags[] = {
 	{ "off-cpu", no_argument, NULL, OFF_CPU },
 	{ "show-nr-samples", no_argument, NULL, 'n' },
 	{ "stdio", no_argument, NULL, STDIO },
-	{ "event", required_argument, NULL, EVENT },
-	{ "comms", required_argument, NULL, 'c' },
-	{ "pid", required_argument, NULL, PID },
-	{ "tid", required_argument, NULL, TID },
-	{ "cpu", required_argument, NULL, 'C' },
-	{ "time", required_argument, NULL, TIME },
 	{ 0 },
 };
-
-/* Takes the next item off a list with commas. Returns NULL at its end. */
-static const char *take_item(const char **rest)
-{
-	const char *start = *rest, *end;
-
-	if (!start)
-		return NULL;
-	end = strchrnul(start, ',');
-	*rest = *end ? end + 1 : NULL;
-	return report_formatted_name("%.*s", (int)(end - start), start);
-}
 
 static void take_keys(struct report_flags *flags, const struct arguments *arguments,
 		      const char *list)
@@ -141,91 +112,6 @@ static bool take_tree(struct report_flags *flags, struct arguments *arguments)
 	return wanted;
 }
 
-static void add_name(struct name_list *list, const char *name)
-{
-	list->names = resized(list->names, list->count + 1, sizeof(*list->names));
-	list->names[list->count++] = name;
-}
-
-static void add_range(struct range_list *list, struct range range)
-{
-	list->ranges = resized(list->ranges, list->count + 1, sizeof(range));
-	list->ranges[list->count++] = range;
-}
-
-/* Takes at least one digit off the text, and at most ten, so that nothing overflows. */
-static bool take_digits(const char **text, uint64_t *number)
-{
-	const size_t length = strspn(*text, DIGITS);
-
-	*number = strtoull(*text, NULL, 10);
-	*text += length;
-	return length && length <= 10;
-}
-
-static void take_ranges(struct range_list *list, const struct arguments *arguments)
-{
-	const char *rest = arguments->value;
-
-	for (const char *item; (item = take_item(&rest));) {
-		struct range range;
-		bool valid = take_digits(&item, &range.first);
-
-		range.last = range.first;
-		if (valid && *item == '-') {
-			item++;
-			valid = take_digits(&item, &range.last);
-		}
-		if (!valid || *item || range.last < range.first)
-			bad_value(arguments, "numbers such as 0,2-3");
-		add_range(list, range);
-	}
-}
-
-/* Not through a double, which loses nanoseconds. An empty text leaves `*ns` as it is. */
-static bool parse_seconds(const char *text, uint64_t *ns)
-{
-	if (!text || !*text)
-		return text;
-	if (!take_digits(&text, ns))
-		return false;
-	*ns *= NS_PER_SECOND;
-	text += *text == '.';
-	for (uint64_t step = NS_PER_SECOND / 10; step && *text >= '0' && *text <= '9'; step /= 10)
-		*ns += step * (uint64_t)(*text++ - '0');
-	return !*text;
-}
-
-static void take_time(struct range_list *list, const struct arguments *arguments)
-{
-	const char *rest = arguments->value;
-	struct range range = { 0, UINT64_MAX };
-
-	if (!parse_seconds(take_item(&rest), &range.first) ||
-	    !parse_seconds(take_item(&rest), &range.last) || rest || range.last < range.first)
-		bad_value(arguments, "START,STOP in seconds, the earlier first");
-	add_range(list, range);
-}
-
-static void take_filter(struct report_flags *flags, const struct arguments *arguments, int flag)
-{
-	const char *list = arguments->value;
-
-	if (flag == EVENT)
-		add_name(&flags->events, arguments->value);
-	else if (flag == 'c')
-		while (list)
-			add_name(&flags->commands, take_item(&list));
-	else if (flag == PID)
-		take_ranges(&flags->pids, arguments);
-	else if (flag == TID)
-		take_ranges(&flags->tids, arguments);
-	else if (flag == 'C')
-		take_ranges(&flags->cpus, arguments);
-	else if (flag == TIME)
-		take_time(&flags->times, arguments);
-}
-
 void report_take_flags(struct report *report, struct arguments *arguments)
 {
 	struct report_flags *flags = &report->flags;
@@ -249,9 +135,9 @@ void report_take_flags(struct report *report, struct arguments *arguments)
 			 !parse_percent(arguments->value, &flags->percent_limit))
 			bad_value(arguments, "a percentage from 0 to 100");
 		else if (!symbols_take_flag(&report->symbols, arguments, flag))
-			take_filter(flags, arguments, flag);
+			filters_take_flag(&flags->filters, arguments, flag);
 	}
-	if (flags->off_cpu && (flags->events.count || flags->times.count > 1))
+	if (flags->off_cpu && (flags->filters.events.count || flags->filters.times.count > 1))
 		usage_error(arguments, "--off-cpu takes no --event, and at most one --time");
 	if (!trees)
 		flags->tree = TREE_NONE;

@@ -31,22 +31,9 @@ static double in_ms(uint64_t ns)
 	return (double)ns / 1e6;
 }
 
-static bool wants(const struct perfring_sample *trailer, void *flags)
-{
-	return report_wants_task(flags, trailer);
-}
-
 void report_start_off_cpu(struct report *report)
 {
-	const struct range_list *times = &report->flags.times;
-
-	report->off_cpu = (struct perfring_off_cpu){
-		.profile = &report->profile,
-		.from_ns = times->count ? times->ranges->first : 0,
-		.to_ns = times->count ? times->ranges->last + !times->ranges->last : 0,
-		.wants = wants,
-		.context = &report->flags,
-	};
+	report->off_cpu = filtered_off_cpu(&report->profile, &report->flags.filters);
 	off_cpu_survey(&report->off_cpu, &report->input);
 }
 

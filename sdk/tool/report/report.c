@@ -50,7 +50,7 @@ static void add_event_sample(const struct perfring_record *record,
 	struct report *report = sampling->report;
 	const struct perfring_profile_counts counts = report->profile.counts;
 
-	if (!sampling->is_wanted || !report_wants_event(&report->flags, record->event))
+	if (!sampling->is_wanted || !filters_want_event(&report->flags.filters, record->event))
 		return;
 	add_to_profile(report, record, sample);
 	/* The statistics are of records, so each counts once. */
@@ -62,7 +62,8 @@ static void add_event_sample(const struct perfring_record *record,
 static void add_sample(struct report *report, const struct perfring_record *record,
 		       const struct perfring_sample *sample)
 {
-	struct sampling sampling = { report, report_wants_sample(&report->flags, sample), false };
+	struct sampling sampling = { report, filters_want_sample(&report->flags.filters, sample),
+				     false };
 
 	if (!sampling.is_wanted)
 		skip(report, record, sample);
@@ -79,9 +80,9 @@ static void add_other(struct report *report, const struct perfring_record *recor
 		      const struct perfring_sample *trailer)
 {
 	if (!record->event || (record->type == PERFRING_RECORD_READ &&
-			       !report_wants_event(&report->flags, record->event)))
+			       !filters_want_event(&report->flags.filters, record->event)))
 		return;
-	if (report_wants_sample(&report->flags, trailer))
+	if (filters_want_sample(&report->flags.filters, trailer))
 		add_to_profile(report, record, trailer);
 	else
 		skip(report, record, trailer);
@@ -223,12 +224,9 @@ static int run(struct arguments *arguments)
 	report.symbols.no_callers = !(report.profile.keep & PERFRING_KEEP_CALLERS);
 	symbols_start(&report.symbols, &report.input);
 	input_open(&report.input);
-	/* Only a perf.data file lists all its events at the start. */
-	if (report.input.reader.format == PERFRING_FILE_PERF &&
-	    report.input.reader.form != PERFRING_FORM_PIPE)
-		report_check_events(&report);
+	filters_check_events_early(&report.flags.filters, &report.input.reader);
 	read_records(&report);
-	report_check_events(&report);
+	filters_check_events(&report.flags.filters, &report.input.reader.recording);
 
 	report_make_tables(&report);
 	report_rank_branches(&report);
@@ -242,7 +240,8 @@ static int run(struct arguments *arguments)
 	if (report.flags.off_cpu)
 		off_cpu_say_missing(&report.off_cpu, &report.input.reader.recording);
 	else if (!report.profile.entry_count)
-		report_explain_no_rows(&report);
+		filters_explain_no_samples(&report.flags.filters, &report.input.reader.recording,
+					   report.tally.samples);
 	if (report.has_switches && !report.flags.off_cpu && !report.flags.json)
 		say("the recording has switch records: --off-cpu says where threads waited");
 	say_refused(&report);

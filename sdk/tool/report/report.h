@@ -7,6 +7,7 @@
 #include <perfring/tally.h>
 
 #include "common/events.h"
+#include "common/filters.h"
 #include "common/off_cpu.h"
 #include "common/symbols.h"
 #include "report/set.h"
@@ -37,19 +38,6 @@ enum tree_order {
 /* Levels of a tree: enough for the kernel's default and the unwinder's limit together. */
 #define TREE_DEPTH_MAX 512U
 
-/* An empty list lets all pass. */
-struct name_list {
-	const char **names;
-	size_t count;
-};
-
-struct range_list {
-	struct range {
-		uint64_t first, last;
-	} * ranges;
-	size_t count;
-};
-
 struct report_flags {
 	enum sort_key keys[SORT_KEYS];
 	uint32_t key_count;
@@ -58,8 +46,7 @@ struct report_flags {
 	enum tree_order tree;
 	double percent_limit, tree_limit;
 
-	struct name_list events, commands;
-	struct range_list pids, tids, cpus, times;
+	struct filters filters;
 };
 
 struct weight {
@@ -214,14 +201,6 @@ static inline double in_unit(const struct perfring_event *event, uint64_t period
 /* flags.c */
 extern const char report_help[];
 void report_take_flags(struct report *report, struct arguments *arguments);
-
-/* filter.c */
-bool report_wants_event(const struct report_flags *flags, const struct perfring_event *event);
-bool report_wants_task(const struct report_flags *flags, const struct perfring_sample *sample);
-bool report_wants_sample(const struct report_flags *flags, const struct perfring_sample *sample);
-/* Exits if --event names none of the recording's. */
-void report_check_events(const struct report *report);
-void report_explain_no_rows(const struct report *report);
 
 /* rows.c */
 const char *report_event_name(const struct perfring_event *event);

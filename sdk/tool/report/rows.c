@@ -183,7 +183,7 @@ void report_make_tables(struct report *report)
 		const struct perfring_event *event = &recording->events[i];
 		struct table *table;
 
-		if (!report_wants_event(&report->flags, event))
+		if (!filters_want_event(&report->flags.filters, event))
 			continue;
 		table = join_table(report, event);
 		if (!table->event)

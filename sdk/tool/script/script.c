@@ -28,23 +28,27 @@ static const char help[] =
 	"      --ns                    times to the nanosecond\n"
 	"      --show-KIND-events      only samples and these records: task, mmap, switch, lost,\n"
 	"                              namespace, cgroup, bpf, text-poke\n"
-	"  -h, --help\n";
+	"\n"
+	"Filters:\n"
+	"      --event NAME            may be repeated\n" FILTER_HELP "  -h, --help\n";
 
 #define TYPE_BIT(name) (1 << PERFRING_RECORD_##name)
 
 /* A --show flag's value holds its types. */
 enum {
-	JSON = SYMBOL_FLAGS_END,
+	JSON = FILTER_FLAGS_END,
 	NANOSECONDS,
 	SHOW = 1 << 30
 };
 
-static const char short_flags[] = COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS "F:G";
+static const char short_flags[] =
+	COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS FILTER_SHORT_FLAGS "F:G";
 
 static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	INPUT_LONG_FLAGS,
 	SYMBOL_LONG_FLAGS,
+	FILTER_LONG_FLAGS,
 	{ "fields", required_argument, NULL, 'F' },
 	{ "hide-call-graph", no_argument, NULL, 'G' },
 	{ "json", no_argument, NULL, JSON },
@@ -126,7 +130,8 @@ static void parse_flags(struct arguments *arguments, struct script *script)
 
 	script->fields = DEFAULT_FIELDS;
 	while ((flag = input_next_flag(&script->input, arguments, short_flags, long_flags)) != -1) {
-		if (symbols_take_flag(&script->symbols, arguments, flag))
+		if (symbols_take_flag(&script->symbols, arguments, flag) ||
+		    filters_take_flag(&script->filters, arguments, flag))
 			continue;
 		switch (flag) {
 		case 'F':
@@ -187,6 +192,7 @@ static int run(struct arguments *arguments)
 	static struct script script;
 	struct perfring_record record;
 	struct perfring_sample sample;
+	uint64_t samples = 0, wanted = 0;
 	int result;
 
 	parse_flags(arguments, &script);
@@ -201,9 +207,20 @@ static int run(struct arguments *arguments)
 		script.symbols.no_functions = false;
 	symbols_start(&script.symbols, &script.input);
 	input_open(&script.input);
+	filters_check_events_early(&script.filters, &script.input.reader);
 	while ((result = perfring_machine_next(&script.symbols.machine, &script.input.reader,
-					       &record, &sample)) > 0)
+					       &record, &sample)) > 0) {
+		samples += record.type == PERFRING_RECORD_SAMPLE;
+		if (!filters_want_record(&script.filters, &record, &sample))
+			continue;
+		wanted += record.type == PERFRING_RECORD_SAMPLE;
 		print_record(&script, &record, &sample);
+	}
+	text_flush();
+	filters_check_events(&script.filters, &script.input.reader.recording);
+	if (samples && !wanted)
+		filters_explain_no_samples(&script.filters, &script.input.reader.recording,
+					   samples);
 	symbols_say_unnamed(&script.symbols);
 	symbols_say_cut_stacks(&script.symbols, &script.input.reader.recording);
 	return input_close(&script.input) || result ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -5,7 +5,7 @@
 
 #include <perfring/registers.h>
 
-#include "common/symbols.h"
+#include "common/filters.h"
 
 /* The columns of the text form. Most are named by the PERFRING_SAMPLE_* that they show. */
 #define FIELD_TRACE (1ULL << 56)
@@ -20,6 +20,7 @@
 struct script {
 	struct input input;
 	struct symbols symbols;
+	struct filters filters;
 	struct perfring_lines *lines; /* with FIELD_SRCLINE */
 	uint64_t fields;
 	uint64_t kernel_types; /* a bit for each type to print; 0 prints every record */
