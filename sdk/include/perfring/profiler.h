@@ -42,6 +42,11 @@ struct perfring_profiler_options {
 	const char *path;
 	/* Callers too: by frame pointers, or on 32-bit Arm or with a timer by unwind tables. */
 	bool stacks;
+	/*
+	 * All that `perfring latency` needs to tell why a thread was held up: see recorder.sched.
+	 * It implies `stacks`, by unwind tables. [EVENTS, SWITCH_EVENTS]
+	 */
+	bool sched;
 	/* Makes it a flight recorder, whose dumps hold this much of the past. [FLIGHT] */
 	uint32_t window_ms;
 	/* Of the dumps or rotated files, from this run or any before, keep only the newest. */
@@ -100,14 +105,20 @@ struct perfring_profiler {
 __attribute__((always_inline)) static inline enum perfring_call_graph
 perfring_profiler_call_graph(const struct perfring_profiler_options *options)
 {
-	if (options->recorder.call_graph || !options->stacks)
+	const bool sched = options->sched || options->recorder.sched;
+
+	if (options->recorder.call_graph || !(options->stacks || sched))
 		return options->recorder.call_graph;
 	if (options->recorder.timer_signal)
 		return PERFRING_CONFIG_UNWINDER ? PERFRING_CALL_GRAPH_UNWIND
 						: PERFRING_CALL_GRAPH_DWARF;
-	/* Arm's kernel follows only APCS frames, which Thumb code never has. */
+	/*
+	 * Arm's kernel follows only APCS frames, which Thumb code never has. And a wait lies in the
+	 * C library, which hides its caller from frame pointers.
+	 */
 	return PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_STACK_DUMPS &&
-			       PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM
+			       (PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM ||
+				(sched && PERFRING_TARGET_ARCH != PERFRING_ARCH_UNKNOWN))
 		       ? PERFRING_CALL_GRAPH_UNWIND
 		       : PERFRING_CALL_GRAPH_FP;
 }
@@ -136,6 +147,7 @@ struct perfring_profiler_calls {
 	__typeof__(perfring_unwinder_init) *unwinder_init;
 	__typeof__(perfring_machine_init) *machine_init;
 	void (*stamp)(struct perfring_stamp *stamp);
+	perfring_part *dump_unwinder;
 	struct perfring_parts parts;
 };
 
@@ -162,6 +174,8 @@ perfring_profiler_calls_for(const struct perfring_profiler_options *options)
 		recorder.series = &series;
 	if (PERFRING_CONFIG_UNWINDER && unwinds)
 		calls.unwinder_init = perfring_unwinder_init;
+	if (PERFRING_CONFIG_FLIGHT && keep == PERFRING_KEEP_FLIGHT)
+		calls.dump_unwinder = PERFRING_PART(UNWINDER, dump_unwinder, unwinds);
 	if (PERFRING_CONFIG_MACHINE && (unwinds || options->machine.symbols_size))
 		calls.machine_init = perfring_machine_init;
 	recorder.spans |= options->spans;
@@ -172,6 +186,7 @@ perfring_profiler_calls_for(const struct perfring_profiler_options *options)
 #endif
 	}
 	recorder.call_graph = perfring_profiler_call_graph(options);
+	recorder.sched |= options->sched;
 	calls.parts = perfring_recorder_parts(&recorder);
 	return calls;
 }

@@ -53,6 +53,8 @@ enum perfring_clock {
 #define PERFRING_NO_CHECKPOINTS UINT32_MAX
 #define PERFRING_NO_RESERVE UINT64_MAX
 
+#define PERFRING_SCHED_EVENTS 11U
+
 #define PERFRING_MAX_SIZE_MIN (10U * 1024)
 
 struct perfring_compressor;
@@ -143,6 +145,13 @@ struct perfring_recorder_options {
 	uint64_t sample_fields; /* PERFRING_SAMPLE_* to add, such as CPU or ADDR */
 	/* A SWITCH record each time a task gets or leaves a CPU. [SWITCH_EVENTS] */
 	bool switch_events;
+	/*
+	 * All that tells why a thread was held up: switches, wake-ups, interrupts and major faults,
+	 * on the whole system unless `cpus` or `cgroup` narrows it. Where that is not permitted, it
+	 * records less, and the notes say what. It adds up to PERFRING_SCHED_EVENTS events, which
+	 * may be tracepoints. [EVENTS, SWITCH_EVENTS]
+	 */
+	bool sched;
 	uint64_t user_registers, intr_registers; /* masks: see perfring_arch_register_mask() */
 	/*
 	 * Of the records' times. Hardware events may take only the two monotonic ones, an emitter
@@ -268,14 +277,21 @@ perfring_recorder_parts(const struct perfring_recorder_options *options)
 					 (options->handlers || parts.unwinder)
 				 ? perfring_add_handlers
 				 : NULL;
-	parts.metadata = PERFRING_PART(METADATA, metadata,
-				       parts.events || parts.emitter || options->series ||
-					       options->clock || options->sample_fields);
+	parts.metadata =
+		PERFRING_PART(METADATA, metadata,
+			      parts.events || options->sched || parts.emitter || options->series ||
+				      options->clock || options->sample_fields);
 	parts.eager_snapshots = PERFRING_PART(FLIGHT, eager_snapshots, options->series);
 	parts.counter = PERFRING_PART(LIVE_HANDLERS, counter, options->handlers);
 	parts.clock = PERFRING_PART(EVENTS, clock, options->clock);
 	parts.stack_copies = PERFRING_PART(STACK_DUMPS, stack_copies,
 					   options->call_graph >= PERFRING_CALL_GRAPH_DWARF);
+	/* These call the parts whose places they take. */
+	if (options->sched) {
+		parts.events = perfring_add_sched_events;
+		parts.cpus = perfring_add_sched_target;
+		parts.clock = perfring_trim_sched_attrs;
+	}
 	return parts;
 }
 

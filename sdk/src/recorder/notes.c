@@ -64,6 +64,16 @@ const char *perfring_note_text(enum perfring_note note)
 			       ? "there are no user callers, as the kernel follows only the frames of "
 				 "-marm -mapcs-frame; unwind the stacks instead"
 			       : "";
+	case PERFRING_NOTE_SCHED_UNTRACED:
+		return PERFRING_CONFIG_SWITCH_EVENTS
+			       ? "wake-ups, interrupts and priorities are missing; they need tracefs "
+				 "mounted and readable, and CAP_PERFMON or kernel.perf_event_paranoid=-1"
+			       : "";
+	case PERFRING_NOTE_SCHED_TARGET_ONLY:
+		return PERFRING_CONFIG_SWITCH_EVENTS
+			       ? "other processes are missing, so none can be named as a cause; "
+				 "kernel.perf_event_paranoid=0 or CAP_PERFMON includes them"
+			       : "";
 	default:
 		return "";
 	}

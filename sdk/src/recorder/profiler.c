@@ -175,6 +175,10 @@ static int start_recorder(struct perfring_profiler *profiler, struct perfring_pl
 		return error;
 	if (state->has_thread)
 		options->unsampled_thread = state->thread_id;
+	if (plan->unwinds_at_dump) {
+		plan->calls.parts.unwinder = plan->calls.dump_unwinder;
+		plan->calls.parts.handlers = NULL;
+	}
 	error = perfring_recorder_start_parts(&profiler->recorder, options, &plan->calls.parts,
 					      arena.next, arena.left);
 	publish(profiler);

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "base/diagnose.h"
 #include "base/procfs.h"
@@ -40,6 +41,10 @@
 #define BURST_RING_MIN (512 * KIB)
 #define BURST_RING_MAX (2 * MIB)
 
+/* In a backward ring, beside the stack copies. */
+#define RING_SAMPLE_SIZE 256U
+#define RING_EXTRAS_A_SECOND (512 * KIB) /* interrupts, or switch records */
+
 #define RECORDS_A_SECOND 10000U
 #define EMITTER_RING_MS 500U /* it lasts ten ticks, or a dump to slow storage */
 #define EMITTER_RING_MIN (64 * KIB)
@@ -49,6 +54,7 @@
 #define SAMPLE_SIZE (64U + TAG_SIZE)
 #define CALLCHAIN_SIZE (64U * 8)
 #define SWITCH_SIZE (2 * (40U + TAG_SIZE))
+#define SCHED_SWITCH_SIZE 512ULL /* sched_switch's fields, a wake-up and an interrupt */
 #define SWITCHES_A_SECOND 5000U
 #define SAMPLES_A_SECOND_MAX 100000U
 #define UNSTATED_WINDOW_MS 4000U
@@ -88,7 +94,7 @@ static bool samples_others(const struct perfring_recorder_options *options)
 
 static bool sees_many_processes(const struct perfring_recorder_options *options)
 {
-	return samples_others(options) || options->follow_forks;
+	return samples_others(options) || options->follow_forks || options->sched;
 }
 
 static uint64_t fewest_tasks(const struct perfring_recorder_options *options)
@@ -125,6 +131,11 @@ static uint64_t most_events(const char *events)
 	return MIN(count, EVENTS_MAX);
 }
 
+static uint64_t most_events_of(const struct perfring_recorder_options *options)
+{
+	return most_events(options->events) + (options->sched ? PERFRING_SCHED_EVENTS : 0);
+}
+
 static void add_layouts(struct layouts *layouts, const struct perfring_layout *const *list)
 {
 	for (; list && *list; list++, layouts->count++) {
@@ -156,8 +167,8 @@ static bool unwinds(const struct perfring_recorder_options *options)
 
 static bool samples_switches(const struct perfring_recorder_options *options)
 {
-	return options->switch_events && options->events &&
-	       strstr(options->events, "context-switches");
+	return options->sched || (options->switch_events && options->events &&
+				  strstr(options->events, "context-switches"));
 }
 
 /* Of one event and CPU. Only a clock's period tells a rate; others get the default's. */
@@ -193,6 +204,8 @@ static uint64_t sample_bytes_a_second(const struct perfring_recorder_options *op
 						 : PERFRING_STACK_COPY_SIZE;
 	if (samples_switches(options))
 		rate += SWITCHES_A_SECOND;
+	if (options->sched)
+		return rate * size + SWITCHES_A_SECOND * SCHED_SWITCH_SIZE;
 	return rate * size + (options->switch_events ? SWITCHES_A_SECOND * SWITCH_SIZE : 0);
 }
 
@@ -204,9 +217,9 @@ static void size_history(struct perfring_plan *plan, const struct board *board,
 	const uint64_t window_ms = series->window_ms ? series->window_ms : UNSTATED_WINDOW_MS;
 	const uint64_t own =
 		layouts->count ? options->records_per_second * (layouts->largest + TAG_SIZE) : 0;
-	const uint64_t bytes_a_ms =
-		MIN(howmany(board->cpus * sample_bytes_a_second(&options->recorder) + own, 1000),
-		    1U << 30);
+	const uint64_t samples =
+		plan->unwinds_at_dump ? 0 : sample_bytes_a_second(&options->recorder);
+	const uint64_t bytes_a_ms = MIN(howmany(board->cpus * samples + own, 1000), 1U << 30);
 	const uint64_t names = clamp(window_ms * NAMES_A_SECOND / 1000, NAMES_MIN, NAMES_MAX) /
 			       (sees_many_processes(&options->recorder) ? 1 : OWN_NAMES_DIVISOR);
 	const uint64_t wanted =
@@ -280,15 +293,16 @@ static uint64_t buffer_size(const struct perfring_recorder_options *options,
 
 	return clamp(board->cpus * each, BUFFER_MIN,
 		     MIN(BUFFER_MAX, board->available / SMALL_SHARE)) +
-	       (most_events(options->events) - 1) * 4 * KIB +
+	       (most_events_of(options) - 1) * 4 * KIB +
 	       (layouts->count ? PERFRING_TRACING_MEMORY(0, layouts->count, layouts->fields) : 0);
 }
 
 static uint64_t size_recorder(struct perfring_recorder_options *options, const struct board *board,
 			      const struct layouts *layouts)
 {
-	const uint64_t events = most_events(options->events);
-	const uint64_t tracepoints = options->events && strchr(options->events, ':') ? events : 0;
+	const uint64_t events = most_events_of(options);
+	const uint64_t tracepoints =
+		options->sched || (options->events && strchr(options->events, ':')) ? events : 0;
 	const uint64_t own_events =
 		layouts->count ? 3 + layouts->count + layouts->largest / KIB : 0;
 	/* Only the kernel's events take room for each thread. */
@@ -321,13 +335,55 @@ static size_t burst_ring_size(const struct perfring_profiler_options *options,
 	struct rlimit limit = { 0 };
 
 	if (!(options->series.size && recorder->period) &&
-	    !(samples_switches(recorder) && unwinds(recorder)))
+	    !(samples_switches(recorder) && unwinds(recorder)) &&
+	    !(recorder->sched && options->keep != PERFRING_KEEP_FLIGHT))
 		return 0;
 	getrlimit(RLIMIT_MEMLOCK, &limit);
 	for (uint64_t size = BURST_RING_MAX; size >= BURST_RING_MIN; size /= 2)
 		if (size / 2 * 3 * board->cpus <= limit.rlim_cur)
 			return (size_t)size;
 	return 0;
+}
+
+/* Root in a container may not, though its capabilities say so. */
+static bool may_lock_all(void)
+{
+	char text[64];
+
+	if (perfring_sysctl("perf_event_paranoid", 0) < 0)
+		return true;
+	return !geteuid() && (perfring_read_all(perfring_open_path("/proc/self/uid_map"), text,
+						sizeof(text)) < 0 ||
+			      strstr(text, "4294967295"));
+}
+
+/*
+ * To unwind each switch costs twice as much as to record it, so a flight recorder leaves the stack
+ * copies in its rings until a dump. Returns the size of a ring that holds the window so; or 0 if
+ * there is no room for that, or each sample must pass through the recorder anyway.
+ */
+static size_t ring_size_for_copies(const struct perfring_plan *plan, const struct board *board)
+{
+	const struct perfring_recorder_options *options = &plan->options.recorder;
+	const uint32_t window_ms = plan->options.series.window_ms,
+		       chosen = options->stack_dump_size;
+	/* As the flight recorder reckons: an event with a period counts as a thousand a second. */
+	const uint64_t samples = samples_a_second(options) * most_events(options->events) *
+				 ((chosen ? chosen : PERFRING_STACK_COPY_SIZE) + RING_SAMPLE_SIZE);
+	const uint64_t waits = (options->sched ? 3 : 1) * 1000ULL *
+			       ((chosen ? chosen : PERFRING_WAIT_COPY_SIZE) + RING_SAMPLE_SIZE);
+	const uint64_t size = power_of_two_from(
+		BURST_RING_MIN, (samples + waits + RING_EXTRAS_A_SECOND) / 1000 *
+					(window_ms ? window_ms : UNSTATED_WINDOW_MS));
+	const uint64_t locked = (size + size / 4) * board->cpus;
+	struct rlimit limit = { 0 };
+
+	if (!plan->calls.dump_unwinder || !samples_switches(options) || options->handlers ||
+	    options->keep_dumps || options->machine || options->series || options->ring_size ||
+	    size > PERFRING_RING_SIZE_MAX || locked > board->available / PERFRING_LOCKED_SHARE)
+		return 0;
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	return locked <= limit.rlim_cur || may_lock_all() ? (size_t)size : 0;
 }
 
 static void size_parts(struct perfring_plan *plan, const struct perfring_profiler_options *given,
@@ -341,9 +397,14 @@ static void size_parts(struct perfring_plan *plan, const struct perfring_profile
 
 	*plan = (struct perfring_plan){ .options = *given,
 					.calls = plan->calls,
+					.may_lock_window = plan->may_lock_window,
 					.total = PERFRING_PROFILER_STATE_SIZE };
 	if (!options->records_per_second)
 		options->records_per_second = RECORDS_A_SECOND;
+	if (plan->may_lock_window && ring_size_for_copies(plan, board)) {
+		recorder->ring_size = ring_size_for_copies(plan, board);
+		plan->unwinds_at_dump = true;
+	}
 	if (!recorder->ring_size)
 		recorder->ring_size = burst_ring_size(options, board);
 	if (layouts.count && !recorder->emitter)
@@ -380,6 +441,7 @@ static struct perfring_profiler_options spell_out(const struct perfring_profiler
 	if (given->layouts)
 		options.recorder.layouts = given->layouts;
 	options.recorder.spans |= given->spans;
+	options.recorder.sched |= given->sched;
 	if (given->window_ms)
 		options.series.window_ms = given->window_ms;
 	if (given->max_files)
@@ -417,10 +479,11 @@ int perfring_plan(struct perfring_plan *plan, const struct perfring_profiler_opt
 		return perfring_fail(diagnosis, -ENOMEM,
 				     "the block has %zu bytes, and these options need %" PRIu64,
 				     block_size, needed);
-	if (available && available < board.available) {
+	if (available && available < board.available)
 		board.available = available;
-		size_parts(plan, &whole, &board);
-	}
+	/* Only now, so that a block's size does not depend on it. The history can only shrink. */
+	plan->may_lock_window = true;
+	size_parts(plan, &whole, &board);
 	/* Most of the recorder's piece is for threads that do not exist. */
 	needed = plan->total - plan->sizes[PERFRING_PIECE_RECORDER] +
 		 plan->options.recorder.buffer_size;

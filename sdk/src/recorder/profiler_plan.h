@@ -26,6 +26,8 @@ struct perfring_plan {
 	uint32_t emitter_ring_size;
 	uint32_t window_ms; /* that the history holds; 0 if only maps and names go there */
 	bool is_memory_short;
+	bool may_lock_window; /* in rings that are large enough for its stack copies */
+	bool unwinds_at_dump; /* and does so */
 };
 
 /* The parts that the profiler's caller does not see. */

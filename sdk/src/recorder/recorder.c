@@ -217,7 +217,10 @@ static int step(struct perfring_recorder *recorder, void (*go_on)(struct perfrin
 		state->elapsed_ms = 0;
 		go_on(loop);
 		publish(recorder);
-		result = loop->status.error ? loop->status.error : !loop->status.is_over;
+		result = loop->status.error
+				 ? loop->status.error
+				 : !(loop->status.is_over ||
+				     (PERFRING_CONFIG_ATTACH && loop->status.has_no_target));
 		perfring_loop_offer(loop);
 	}
 	return result > 0 ? is_recording(recorder) && !targets_ended(state) : result;

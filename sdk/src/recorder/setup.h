@@ -15,6 +15,10 @@
 #define PERFRING_STACK_COPY_FREQUENCY 199U
 #define PERFRING_STACK_COPY_SIZE 8192U
 
+/* The copy for an event that fires at each switch or wake-up, where it waits in a ring for a dump.
+ */
+#define PERFRING_WAIT_COPY_SIZE (256U * (uint32_t)sizeof(long))
+
 struct perfring_setup {
 	const struct perfring_recorder_options *options;
 	struct perfring_arena arena; /* a part that finds too little there returns just -ENOMEM */

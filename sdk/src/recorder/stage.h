@@ -30,14 +30,15 @@ struct perfring_status {
 	uint32_t elapsed_ms; /* in ticks, since the store's last */
 	/* Counts the starts and ends of gaps: times for which maps may be lost. Odd within one. */
 	uint32_t gap_edges;
-	uint32_t triggers; /* atomic: one has come */
-	bool is_triggered; /* and this round began after it; the store clears this */
-	bool is_behind;	   /* the store has been busy in this round */
-	bool sheds;	   /* samples are dropped, so that maps get to the store in time */
-	bool is_pressed;   /* a source other than the kernel's rings is filling up */
-	bool has_started;  /* nothing can fail the start any more */
-	bool is_ending;	   /* sampling has stopped, and the next round is the last */
-	bool is_over;	   /* the store takes no more */
+	uint32_t triggers;  /* atomic: one has come */
+	bool is_triggered;  /* and this round began after it; the store clears this */
+	bool is_behind;	    /* the store has been busy in this round */
+	bool sheds;	    /* samples are dropped, so that maps get to the store in time */
+	bool is_pressed;    /* a source other than the kernel's rings is filling up */
+	bool has_started;   /* nothing can fail the start any more */
+	bool is_ending;	    /* sampling has stopped, and the next round is the last */
+	bool is_over;	    /* the store takes no more */
+	bool has_no_target; /* the tasks have ended for whose sake whole CPUs are sampled */
 
 	struct perfring_summary summary;
 	struct perfring_diagnosis diagnosis;

@@ -18,6 +18,7 @@ enum {
 	KEEP_DUMPS = 384,
 	OFF_CPU,
 	SAMPLE_CPU,
+	SCHED,
 	SWITCH_EVENTS,
 	USER_REGS,
 	WRITER
@@ -47,6 +48,7 @@ static const struct option long_flags[] = {
 	{ "quiet", no_argument, NULL, 'q' },
 	{ "reserve", required_argument, NULL, RECORD_RESERVE },
 	{ "sample-cpu", no_argument, NULL, SAMPLE_CPU },
+	{ "sched", no_argument, NULL, SCHED },
 	{ "switch-events", no_argument, NULL, SWITCH_EVENTS },
 	{ "switch-max-files", required_argument, NULL, RECORD_SWITCH_MAX_FILES },
 	{ "switch-output", optional_argument, NULL, RECORD_SWITCH_OUTPUT },
@@ -357,6 +359,9 @@ void record_take_flag(const struct arguments *arguments, int flag, struct record
 	case OFF_CPU:
 		request->off_cpu = request->options.stacks = true;
 		break;
+	case SCHED:
+		request->options.sched = true;
+		break;
 	case RECORD_DURATION:
 		options->duration_ms = milliseconds_value(arguments);
 		break;
@@ -432,7 +437,7 @@ bool record_end_flags(const struct arguments *arguments, struct record_request *
 {
 	struct perfring_recorder_options *options = &request->options.recorder;
 
-	if (request->off_cpu)
+	if (request->off_cpu && !request->options.sched)
 		sample_switches(request);
 	options->events = request->events;
 	options->filters = (const char *const *)request->filters;

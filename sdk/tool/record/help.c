@@ -51,6 +51,8 @@ __extension__ const char record_help[] =
 	"      --switch-events         note each time that a task gets or leaves a CPU\n"
 	"      --off-cpu               and the stack with which it leaves, where permitted;\n"
 	"                              by unwind for a command, -p or -t\n"
+	"      --sched                 all that tells who held a thread up: switches, wake-ups,\n"
+	"                              interrupts and stacks, on the whole system if permitted\n"
 	"\n"
 	"Output:\n"
 	"  -o, --output FILE           default: perf.data; an earlier one becomes FILE.old;\n"

@@ -95,7 +95,7 @@ void record_print_summary(const struct record_request *request,
 	/* Newer kernels also count the samples that a clock was too late to take. */
 	if (summary->lost && keep == PERFRING_KEEP_FLIGHT)
 		say("lost records came while a dump was written, or found the ring of names full");
-	else if (summary->lost && request->off_cpu &&
+	else if (summary->lost && (request->off_cpu || request->options.sched) &&
 		 options->call_graph == PERFRING_CALL_GRAPH_UNWIND)
 		say("switches came faster than their stacks were unwound: try --call-graph fp, or -m above %s",
 		    size_text(summary->ring_size).text);

@@ -186,8 +186,10 @@ static void fit_to_ring(struct perfring_attr *attr, const struct perfring_sample
 		attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->mmap_data = attr->build_id = false;
 	attr->comm = attr->comm_exec = attr->task = false;
-	if (PERFRING_CONFIG_UNWINDER && sampler->stack_size)
-		perfring_ask_for_stacks(attr, sampler->stack_size);
+	if (PERFRING_CONFIG_UNWINDER && sampler->stack_size &&
+	    attr->sample_type & PERFRING_SAMPLE_CALLCHAIN)
+		perfring_ask_for_stacks(attr, attr->sample_stack_user ? attr->sample_stack_user
+								      : sampler->stack_size);
 	/* The ring may have shrunk since a watermark was chosen. */
 	if (PERFRING_CONFIG_SERIES && attr->wakeup_watermark > sampler->ring_size / 16)
 		attr->wakeup_watermark = (uint32_t)(sampler->ring_size / 16);

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns stack copies into callchains. The machine has each earlier record, from the observer. */
 #include <perfring/map_anchor.h>
+#include <string.h>
 #include <sys/utsname.h>
 
 #include "base/diagnose.h"
 #include "linux/targets/build_id.h"
 #include "linux/targets/proc.h"
-#include "recorder/setup.h"
+#include "recorder/store/series.h"
+#include "symbol/state.h"
 #include "symbol/unwind/calls.h"
 
 struct unwinding {
@@ -39,6 +41,15 @@ static int load_new_code(void *context)
 				    self->new_code);
 	self->new_code = 0;
 	return 0;
+}
+
+static bool has_stack_copy(const struct unwinding *self, const struct perfring_record *record)
+{
+	const struct perfring_event_list *list = &self->sampler->list;
+
+	return record->type == PERFRING_RECORD_SAMPLE &&
+	       record->event < list->events + list->count &&
+	       record->event->attr.sample_type & PERFRING_SAMPLE_CALLCHAIN;
 }
 
 /* Makes the held sample the one to store. Returns 0, an error, or 1 if that needs a file. */
@@ -78,7 +89,6 @@ static int rewrite_with_files(void *context)
 static int next(struct perfring_stage *stage, struct perfring_record *record)
 {
 	struct unwinding *self = (struct unwinding *)stage;
-	const struct perfring_event_list *list = &self->sampler->list;
 	int result;
 
 	if (self->new_code)
@@ -86,8 +96,7 @@ static int next(struct perfring_stage *stage, struct perfring_record *record)
 	result = perfring_peek(stage);
 	if (result <= 0)
 		return result;
-	if (stage->held.type == PERFRING_RECORD_SAMPLE && !self->is_unwound &&
-	    stage->held.event < list->events + list->count) {
+	if (!self->is_unwound && has_stack_copy(self, &stage->held)) {
 		result = rewrite(self, false);
 		if (result)
 			return result < 0 ? result
@@ -130,10 +139,8 @@ static int load_tables(struct unwinding *self, struct perfring_arena spare)
 	return 0;
 }
 
-int perfring_add_unwinder(struct perfring_setup *setup)
+static int init(struct unwinding *self, struct perfring_setup *setup)
 {
-	struct unwinding *self = perfring_add_stage(setup, sizeof(*self), next);
-
 	if (!setup->options->machine || !setup->options->machine->unwinder)
 		return perfring_reject(&setup->status->diagnosis,
 				       "unwinding needs a machine that has an unwinder");
@@ -145,5 +152,65 @@ int perfring_add_unwinder(struct perfring_setup *setup)
 	self->unwinder = self->machine->unwinder;
 	self->wants_registers = setup->options->user_registers;
 	self->command_pid = (uint32_t)setup->command->pid;
-	return load_tables(self, setup->arena);
+	return 0;
 }
+
+int perfring_add_unwinder(struct perfring_setup *setup)
+{
+	struct unwinding *self = perfring_add_stage(setup, sizeof(*self), next);
+	const int error = init(self, setup);
+
+	return error ? error : load_tables(self, setup->arena);
+}
+
+#if PERFRING_CONFIG_FLIGHT
+/* As a dump is written, its process table has the maps of each sample's time. */
+static int unwind_for_dump(struct perfring_series_state *series, struct perfring_record *record)
+{
+	struct unwinding *self = series->unwinding;
+	int error;
+
+	if (!has_stack_copy(self, record))
+		return 0;
+	if (self->machine != &series->processes) {
+		series->processes.state->options = self->machine->state->options;
+		series->processes.state->options.symbols_size = 0;
+		self->machine = &series->processes;
+		self->machine->go_live(self->machine, &series->recording);
+	}
+	self->stage.held = *record;
+	error = rewrite(self, true);
+	*record = self->stage.held;
+	return error;
+}
+
+static bool is_switch(const struct perfring_event *event)
+{
+	return strstr(event->name, "sched_switch") || strstr(event->name, "context-switches");
+}
+
+/* It is no stage: samples stay in the backward rings, stack copies and all. */
+int perfring_add_dump_unwinder(struct perfring_setup *setup)
+{
+	struct unwinding *self = perfring_arena_zeros(&setup->arena, 1, sizeof(*self));
+	struct perfring_series_state *series = setup->options->series->state;
+
+	series->unwind = unwind_for_dump;
+	series->unwinding = self;
+	perfring_for_each_event(event, setup->sampler)
+	{
+		struct perfring_attr *attr = &event->attr;
+		const bool is_frequent = !attr->freq && attr->sample_period == 1;
+
+		if (!(attr->sample_type & PERFRING_SAMPLE_CALLCHAIN))
+			continue;
+		attr->sample_stack_user = is_frequent && !setup->options->stack_dump_size
+						  ? PERFRING_WAIT_COPY_SIZE
+						  : setup->sampler->stack_size;
+		/* Its kernel unwinds itself slowly: that would be a third of the whole cost. */
+		if (PERFRING_TARGET_ARCH == PERFRING_ARCH_ARM && is_switch(event))
+			attr->exclude_callchain_kernel = true;
+	}
+	return init(self, setup);
+}
+#endif

@@ -13,6 +13,7 @@
 #define CALLCHAIN_SIZE (24U * 8)
 /* And a busy CPU's switches: one out and one in for each. */
 #define SWITCH_SIZE (2ULL * 40)
+#define SCHED_SWITCH_SIZE 640ULL /* with options.sched: its stack, a wake-up and an interrupt */
 #define SWITCHES_A_SECOND 5000U
 
 /* With nothing to flush, a tick only makes sure that a dump could still be written. */
@@ -185,11 +186,14 @@ static int end(struct perfring_store *store)
 }
 
 /* Of one CPU. An event with a period has no known rate, and gets the default's share. */
-static uint64_t bytes_a_ms(const struct perfring_sampler *sampler)
+static uint64_t bytes_a_ms(const struct perfring_setup *setup)
 {
+	const struct perfring_sampler *sampler = setup->sampler;
 	uint64_t size =
 		sampler->list.events->attr.context_switch ? SWITCHES_A_SECOND * SWITCH_SIZE : 0;
 
+	if (setup->options->sched && !sampler->stack_size)
+		size += SWITCHES_A_SECOND * SCHED_SWITCH_SIZE;
 	perfring_for_each_event(event, sampler) {
 		const struct perfring_attr *attr = &event->attr;
 		const uint64_t rate = attr->freq ? attr->sample_freq : PERFRING_DEFAULT_FREQUENCY;
@@ -201,10 +205,11 @@ static uint64_t bytes_a_ms(const struct perfring_sampler *sampler)
 	return size / 1000 + 1;
 }
 
-static void size_rings(struct perfring_sampler *sampler, uint32_t window_ms)
+static void size_rings(const struct perfring_setup *setup, uint32_t window_ms)
 {
+	struct perfring_sampler *sampler = setup->sampler;
 	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
-	uint64_t size = bytes_a_ms(sampler) * window_ms;
+	uint64_t size = bytes_a_ms(setup) * window_ms;
 
 	if (size > PERFRING_RING_SIZE_MAX)
 		size = PERFRING_RING_SIZE_MAX;
@@ -219,7 +224,7 @@ static int begin(struct perfring_store *store, struct perfring_setup *setup)
 
 	if (sampler->overwrites)
 		setup->status->summary.window_ms =
-			(uint32_t)(sampler->ring_size / bytes_a_ms(sampler));
+			(uint32_t)(sampler->ring_size / bytes_a_ms(setup));
 	perfring_series_describe(perfring_series_of(store), setup);
 	return 0;
 }
@@ -256,7 +261,7 @@ static int add(struct perfring_setup *setup)
 	sampler->changes_period = false;
 	sampler->overwrites = !setup->observer;
 	if (sampler->overwrites && !options->ring_size)
-		size_rings(sampler, flight->series.options.window_ms);
+		size_rings(setup, flight->series.options.window_ms);
 	if (sampler->overwrites && !setup->tick_ms)
 		setup->tick_ms = IDLE_TICK_MS;
 	return 0;

@@ -13,6 +13,9 @@
 /* What a file takes before its first record, less its ids. */
 #define HEAD_SIZE (10U * 1024)
 
+/* A tracepoint's sample with 48 frames. */
+#define UNWOUND_SIZE 512U
+
 /* As a source, beside the CPUs' numbers. */
 #define HISTORY UINT32_MAX
 
@@ -114,6 +117,26 @@ static void advance(struct perfring_past *past, uint32_t source, struct perfring
 	}
 }
 
+/* What a record will take in the file. For a stack copy that is unwound, that is an estimate. */
+static uint32_t stored_size(const struct perfring_past *past, uint32_t size)
+{
+	return past->series->unwind && size > PERFRING_WAIT_COPY_SIZE ? UNWOUND_SIZE : size;
+}
+
+static uint64_t stored_size_of_ring(const struct perfring_past *past, uint32_t cpu)
+{
+	const struct perfring_backward_walk *walk = &past->cpus[cpu].walk;
+	const struct perfring_ring *ring = &past->sampler->rings[cpu].ring;
+	uint64_t total = 0;
+
+	if (!past->series->unwind)
+		return walk->end - walk->marks[0];
+	for (uint32_t at = walk->marks[0], size;
+	     at != walk->end && (size = perfring_backward_size(ring, at, walk->end)); at += size)
+		total += stored_size(past, size);
+	return total;
+}
+
 /* At least the bytes of a file with all that is left. Compression is not counted on. */
 static uint64_t size_of_dump(struct perfring_past *past)
 {
@@ -135,7 +158,7 @@ static uint64_t size_of_dump(struct perfring_past *past)
 		size += record.size;
 	for (uint32_t cpu = 0; cpu < past->sampler->cpu_count; cpu++)
 		if (past->cpus[cpu].walk.depth)
-			size += past->cpus[cpu].walk.end - past->cpus[cpu].walk.marks[0];
+			size += stored_size_of_ring(past, cpu);
 	return size + size / 256;
 }
 
@@ -154,7 +177,7 @@ static bool trim_to_storage(struct perfring_past *past)
 	while (size > room && peek_oldest(past, &source, &record)) {
 		/* Maps and names only move to the replay. */
 		if (source != HISTORY || record.type == PERFRING_RECORD_SAMPLE)
-			size -= record.size;
+			size -= source == HISTORY ? record.size : stored_size(past, record.size);
 		advance(past, source, &record);
 	}
 	return true;
@@ -189,10 +212,14 @@ static uint64_t choose_window(struct perfring_past *past)
 
 static int write_record(struct perfring_past *past, const struct perfring_record *record)
 {
-	const int result = perfring_file_store_write(past->series->file, record);
+	struct perfring_series_state *series = past->series;
+	struct perfring_record stored = *record;
+	int result = series->unwind ? series->unwind(series, &stored) : 0;
 
 	if (!result)
-		perfring_series_count(past->series, record);
+		result = perfring_file_store_write(series->file, &stored);
+	if (!result)
+		perfring_series_count(series, &stored);
 	return result < 0 ? result : 0;
 }
 
@@ -231,7 +258,7 @@ static int write_window(struct perfring_past *past)
 	past->gaps.edges = 0;
 	while (!error && peek_oldest(past, &source, &record)) {
 		error = write_in_turn(past, source, &record, settled);
-		round_size += record.size;
+		round_size += stored_size(past, record.size);
 		advance(past, source, &record);
 		/* A watchdog may well strike in the middle of a dump. */
 		if (!error && round_size >= ROUND_SIZE) {

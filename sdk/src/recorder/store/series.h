@@ -25,6 +25,9 @@ struct perfring_series_state {
 	struct perfring_machine processes;
 	uint64_t dropped_at_last_look;
 	struct perfring_replay replay;
+	/* For a flight recorder whose samples keep their stack copies until a dump; or NULL. */
+	int (*unwind)(struct perfring_series_state *series, struct perfring_record *record);
+	void *unwinding;
 
 	struct perfring_dated_files dated;
 	char path[PATH_MAX];
