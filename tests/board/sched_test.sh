@@ -21,6 +21,8 @@ boot() {
 		mount -t tracefs nodev /sys/kernel/tracing
 		held file
 		held flight --window 2
+		"$PERFRING" record -a --off-cpu --window 2 -o exits.data -- \
+			sh -c "$PROGRAMS/control_loop held; /bin/true; /bin/true" 2>exits.log
 		held small_ring --window 2 -m 1M
 		sleep 1 &
 		"$PERFRING" record --sched -o attached.data -p $! 2>attached.log
@@ -67,6 +69,12 @@ without_tracefs_all_processes_have_switches() {
 	assert_lacks untraced.log 'other processes'
 }
 
+# This kernel damages a backward ring when it copies the stack of a task that is exiting.
+an_exit_does_not_end_the_past() {
+	outcome exits
+	assert_contains samples 'control_loop +context-switches.* control_step control '
+}
+
 # a_user_gets_what_is_permitted NAME REGEX
 a_user_gets_what_is_permitted() {
 	outcome "$1"
@@ -98,6 +106,7 @@ each_cycle_is_in_the_window() {
 run_case the_wait_and_its_waker_have_stacks file
 run_case the_wait_and_its_waker_have_stacks flight
 run_case the_wait_and_its_waker_have_stacks small_ring
+run_case an_exit_does_not_end_the_past
 run_case without_tracefs_all_processes_have_switches
 run_case a_user_gets_what_is_permitted own 'context-switches: .* control_step control '
 run_case a_user_gets_what_is_permitted user_mode 'cpu-clock:u: .*rotate_log main '

@@ -41,13 +41,20 @@ static inline uint32_t perfring_backward_size(const struct perfring_ring *ring, 
 	return size % 8 || size > end - position ? 0 : size;
 }
 
-/*
- * Starts a walk over what was written since the last. `ring` comes from perfring_ring_init(), and
- * is used for nothing else. A writer that began before the pause may still overwrite the ring's
- * oldest bytes, so `margin` of them are left out: give twice the largest record, or more.
- */
-static inline void perfring_backward_acquire(struct perfring_backward_walk *walk,
-					     struct perfring_ring *ring, uint32_t margin)
+/* Private: a walk may find sizes in another way, for records that have lost their headers. */
+typedef uint32_t perfring_backward_sizer(void *context, const struct perfring_ring *ring,
+					 uint32_t position, uint32_t end);
+
+static inline uint32_t perfring_backward_by_header(void *context, const struct perfring_ring *ring,
+						   uint32_t position, uint32_t end)
+{
+	(void)context;
+	return perfring_backward_size(ring, position, end);
+}
+
+static inline void perfring_backward_acquire_with(struct perfring_backward_walk *walk,
+						  struct perfring_ring *ring, uint32_t margin,
+						  perfring_backward_sizer *size_at, void *context)
 {
 	/* Orders the reads of records after the producer's writes of them. */
 	const uint32_t head = __atomic_load_n(ring->head, __ATOMIC_ACQUIRE);
@@ -58,11 +65,43 @@ static inline void perfring_backward_acquire(struct perfring_backward_walk *walk
 	walk->lapped = written > trusted;
 	limit = head + (walk->lapped ? trusted : written);
 	walk->end = head;
-	while (head % 8 == 0 && (size = perfring_backward_size(ring, walk->end, limit)))
+	while (head % 8 == 0 && (size = size_at(context, ring, walk->end, limit)))
 		walk->end += size;
 	walk->marks[0] = head;
 	walk->depth = walk->end != head;
 	ring->position = head;
+}
+
+/* Makes the oldest record's start the last mark. Returns as perfring_backward_peek(). */
+static inline int perfring_backward_seek_with(struct perfring_backward_walk *walk,
+					      const struct perfring_ring *ring,
+					      perfring_backward_sizer *size_at, void *context)
+{
+	while (walk->depth) {
+		const uint32_t start = walk->marks[walk->depth - 1], left = walk->end - start;
+		uint32_t half = size_at(context, ring, start, walk->end), size;
+
+		if (half == left)
+			return 1;
+		if (!half || walk->depth == PERFRING_ARRAY_SIZE(walk->marks))
+			return -PERFRING_EBADMSG;
+		while (half < left / 2 &&
+		       (size = size_at(context, ring, start + half, start + left / 2)))
+			half += size;
+		walk->marks[walk->depth++] = start + half;
+	}
+	return 0;
+}
+
+/*
+ * Starts a walk over what was written since the last. `ring` comes from perfring_ring_init(), and
+ * is used for nothing else. A writer that began before the pause may still overwrite the ring's
+ * oldest bytes, so `margin` of them are left out: give twice the largest record, or more.
+ */
+static inline void perfring_backward_acquire(struct perfring_backward_walk *walk,
+					     struct perfring_ring *ring, uint32_t margin)
+{
+	perfring_backward_acquire_with(walk, ring, margin, perfring_backward_by_header, NULL);
 }
 
 /* Shows a record that the walk has; `position` lies before its end. Returns as below. */
@@ -86,20 +125,12 @@ PERFRING_MUST_CHECK static inline int perfring_backward_peek(struct perfring_bac
 							     const struct perfring_ring *ring,
 							     struct perfring_record *record)
 {
-	while (walk->depth) {
-		const uint32_t start = walk->marks[walk->depth - 1], left = walk->end - start;
-		uint32_t half = perfring_backward_size(ring, start, walk->end), size;
+	const int found =
+		perfring_backward_seek_with(walk, ring, perfring_backward_by_header, NULL);
 
-		if (half == left)
-			return perfring_backward_peek_at(walk, ring, start, record);
-		if (!half || walk->depth == PERFRING_ARRAY_SIZE(walk->marks))
-			return -PERFRING_EBADMSG;
-		while (half < left / 2 &&
-		       (size = perfring_backward_size(ring, start + half, start + left / 2)))
-			half += size;
-		walk->marks[walk->depth++] = start + half;
-	}
-	return 0;
+	return found > 0
+		       ? perfring_backward_peek_at(walk, ring, walk->marks[walk->depth - 1], record)
+		       : found;
 }
 
 /* Takes the record that perfring_backward_peek() has just shown. */

@@ -9,6 +9,7 @@ linux-$(CONFIG_RECORDER) += $(addprefix targets/,build_id.c cpus.c descriptors.c
 linux-$(CONFIG_COMMAND) += targets/command.c
 linux-$(CONFIG_RECORDER) += $(addprefix rings/,attach.c filter.c open.c refusal.c sampler.c)
 linux-$(CONFIG_ATTACH) += rings/hotplug.c rings/reopened.c
+linux-$(CONFIG_FLIGHT) += rings/mend.c
 linux-$(CONFIG_EVENTS) += rings/never_fired.c
 linux-$(CONFIG_TIMER) += $(addprefix timer/,handler.c own_maps.c own_threads.c)
 linux-$(CONFIG_EMITTER) += $(addprefix rings/,emitter.c thread_rings.c tick_rate.c)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "linux/rings/filter.h"
+#include "linux/rings/mend.h"
 
 /* A reader holds about two rounds in order to sort them. */
 #define ROUND_SIZE (256U * 1024)
@@ -61,13 +62,24 @@ bool perfring_past_has_news(const struct perfring_past *past)
 static bool peek_ring(struct perfring_past *past, uint32_t cpu, struct perfring_record *record)
 {
 	struct perfring_cpu_ring *ring = &past->sampler->rings[cpu];
+	struct perfring_backward_walk *walk = &past->cpus[cpu].walk;
 
 	past->cpus[cpu].next_time = UINT64_MAX;
-	if (perfring_backward_peek(&past->cpus[cpu].walk, &ring->ring, record) <= 0)
-		return false;
-	perfring_sampler_identify(past->sampler, ring, record);
-	past->cpus[cpu].next_time = time_of(record);
-	return true;
+	while (perfring_backward_seek_with(walk, &ring->ring, perfring_mending_size,
+					   past->sampler) > 0) {
+		const uint32_t start = walk->marks[walk->depth - 1];
+
+		if (perfring_backward_peek_at(walk, &ring->ring, start, record) > 0) {
+			perfring_sampler_identify(past->sampler, ring, record);
+		} else if (!perfring_mend_sample(past->sampler, &ring->ring, start, walk->end,
+						 record)) {
+			perfring_backward_advance(walk);
+			continue;
+		}
+		past->cpus[cpu].next_time = time_of(record);
+		return true;
+	}
+	return false;
 }
 
 /* Starts a CPU's walk. The window holds only the time for which every CPU has all its samples. */
@@ -83,7 +95,8 @@ static void survey_ring(struct perfring_past *past, uint32_t cpu, uint64_t *star
 	walk->depth = 0;
 	if (!past->sampler->overwrites || !ring->mapping)
 		return;
-	perfring_backward_acquire(walk, &ring->ring, margin);
+	perfring_backward_acquire_with(walk, &ring->ring, margin, perfring_mending_size,
+				       past->sampler);
 	/* Any event may have been among what is overwritten. */
 	if (walk->lapped)
 		ring->fired = UINT64_MAX;
@@ -132,7 +145,8 @@ static uint64_t stored_size_of_ring(const struct perfring_past *past, uint32_t c
 	if (!past->series->unwind)
 		return walk->end - walk->marks[0];
 	for (uint32_t at = walk->marks[0], size;
-	     at != walk->end && (size = perfring_backward_size(ring, at, walk->end)); at += size)
+	     at != walk->end && (size = perfring_mending_size(past->sampler, ring, at, walk->end));
+	     at += size)
 		total += stored_size(past, size);
 	return total;
 }
