@@ -77,7 +77,7 @@ START_TEST(a_block_of_the_stated_size_is_enough_and_no_less_is)
 		options.window_ms = mix & 1 ? 1000 : 0;
 		options.recorder.follow_forks = mix & 2;
 		options.compression_level = PERFRING_CONFIG_COMPRESSOR && mix & 2;
-		options.recorder.call_graph = mix & 4 && PERFRING_TARGET_DUMP_REGISTERS
+		options.recorder.call_graph = mix & 4 && PERFRING_TARGET_DUMP_REGISTERS != 0
 						      ? PERFRING_CALL_GRAPH_UNWIND
 						      : PERFRING_CALL_GRAPH_NONE;
 		size = perfring_profiler_memory(&options);

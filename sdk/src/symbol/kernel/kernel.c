@@ -167,7 +167,7 @@ static bool try_vmlinux(struct perfring_search *search)
 	} else {
 		relocate(search, start);
 		perfring_keep_file(search, found.path);
-		search->entry->image.unverified = !found.verified;
+		search->entry->image.unverified = !found.verified || !is_place_known(search->state);
 	}
 	perfring_found_close(&found);
 	return !fault;
