@@ -169,6 +169,17 @@ fetch_tracy() {
 	keep "$scratch/tracy" tracy
 }
 
+# Mozilla's command line for the Firefox Profiler is one script, for a newer Node.js than Debian's.
+fetch_firefox_profiler() {
+	local root=$scratch/firefox-profiler
+
+	[[ ! -x $PERFRING_CACHE/firefox-profiler/bin/profiler-cli ]] || return 0
+	from_conda_forge firefox-profiler nodejs=24
+	PATH=$root/bin:$PATH npm install --global --prefix "$root" --ignore-scripts \
+		@firefox-devtools/profiler-cli >>"$scratch/log" 2>&1
+	keep "$root" firefox-profiler
+}
+
 # gcc 7.5 with glibc 2.17 and Linux 3.10's headers; a second sysroot with glibc 2.28 and 4.18's; and
 # in libraries/, libzstd and Debian 11's liburing 0.7, which suit both.
 fetch_old_toolchain() {

@@ -22,7 +22,7 @@ BEGIN {
 	assign(public, "recorder", "profiler.h recorder.h series.h")
 	assign(public, "profile", "escape.h event_name.h lines.h off_cpu.h profile.h set.h")
 	assign(public, "profile", "latency.h schedule.h trace_fields.h unsampled.h")
-	assign(public, "export", "export.h")
+	assign(public, "export", "export.h firefox.h")
 	assign(public, "program", "perfring.h")
 
 	# Any other system header is the C library's. compiler.h takes errno.h only if it is hosted.

@@ -31,7 +31,8 @@ test: $(unit-tests) $(if $(interop-tests),all test-programs)
 
 test-programs: $(test-programs)
 
-test-readers: all $(addprefix $(O)/tests/programs/,can_sample read_forward split)
+test-readers: all $(addprefix $(O)/tests/programs/,can_sample read_forward \
+		sdk_timeline_recording sleepy split)
 	$(Q)tests/run $(O) $(call selected,tests/readers/*_test.sh)
 
 each-board := $(call selected,tests/board/each_board.sh)

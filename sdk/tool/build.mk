@@ -17,7 +17,7 @@ common-$(CONFIG_MACHINE) += stacks.c symbols.c
 common-$(CONFIG_PROFILE) += events.c off_cpu.c
 
 left-out-y :=
-left-out-$(if $(CONFIG_PROFILE),,y) += convert/profile.c
+left-out-$(if $(CONFIG_PROFILE),,y) += convert/firefox.c convert/profile.c
 left-out-$(if $(CONFIG_PPROF),,y) += convert/pprof.c
 left-out-$(if $(CONFIG_TRACEEVENT),,y) += script/traceevent.c
 tool-libs-$(CONFIG_TRACEEVENT) += -ltraceevent

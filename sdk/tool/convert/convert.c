@@ -19,6 +19,7 @@ static const char help[] =
 	"      --to folded             a line for each stack, with its samples or their periods\n"
 	"      --to svg                a flame graph, for a browser\n"
 	"      --to pprof              a gzipped profile.proto, with build ids and lines\n"
+	"      --to firefox            a timeline, for the Firefox Profiler and Perfetto\n"
 	"  -o, --output FILE           default: standard output, where perf has its pipe form\n" INPUT_HELP
 	"  -h, --help\n"
 	"\n"
@@ -30,12 +31,13 @@ static const char help[] =
 	"      --symfs DIR             where the target's unwind tables are\n"
 	"      --drop-dumps            also of the stacks that could not be followed to the end\n"
 	"\n"
-	"For folded, svg and pprof:\n" SYMBOL_HELP "\n"
+	"For folded, svg, pprof and firefox:\n" SYMBOL_HELP "\n"
 	"For folded and svg:\n"
 	"      --off-cpu               microseconds spent waiting or preempted, not samples\n"
 	"\n"
 	"Examples:\n"
 	"  perfring convert --to svg -i board.data --symfs rootfs-dbg -o flame.svg\n"
+	"  perfring convert --to firefox --time 15.1,15.3 -o stall.json\n"
 	"  perfring convert --to perf -i android.data -o perf.data\n"
 	"  perfring convert --to perf -i pmc.out | perf script -i -\n";
 
@@ -52,8 +54,9 @@ static const struct format {
 	{ "folded", false, NEEDS(PROFILE, convert_to_folded) },
 	{ "svg", false, NEEDS(PROFILE, convert_to_svg) },
 	{ "pprof", true, NEEDS(PPROF, convert_to_pprof) },
+	{ "firefox", false, NEEDS(PROFILE, convert_to_firefox) },
 };
-#define FORMAT_NAMES "perf, folded, svg or pprof"
+#define FORMAT_NAMES "perf, folded, svg, pprof or firefox"
 
 enum {
 	TO = FILTER_FLAGS_END,
@@ -142,11 +145,13 @@ static void check_filters(struct conversion *conversion, const struct format *fo
 {
 	const struct arguments *arguments = conversion->arguments;
 	const struct filters *filters = &conversion->filters;
+	const bool is_timeline = !strcmp(format->name, "firefox");
 
-	if (conversion->off_cpu && (format->binary || filters->events.count))
+	if (conversion->off_cpu && (format->binary || is_timeline || filters->events.count))
 		usage_error(arguments, "--off-cpu is for folded and svg, and takes no --event");
-	if (conversion->off_cpu && filters->times.count > 1)
-		usage_error(arguments, "--off-cpu takes at most one --time");
+	if ((conversion->off_cpu || is_timeline) && filters->times.count > 1)
+		usage_error(arguments, "%s takes at most one --time",
+			    is_timeline ? "--to firefox" : "--off-cpu");
 	if (format->convert != convert_to_perf && filters->events.count > 1)
 		usage_error(arguments, "--to %s takes one --event", format->name);
 	conversion->event = filters->events.count ? filters->events.names[0] : NULL;

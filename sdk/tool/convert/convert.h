@@ -36,10 +36,14 @@ _Noreturn void output_failed(const struct conversion *conversion, int number);
 int convert_profile(struct conversion *conversion, uint32_t keep,
 		    int (*write)(const struct conversion *, const struct perfring_export *));
 
+/* open_output(), for a format that is text. text_flush() ends it. */
+struct perfring_output *open_text_output(const struct conversion *conversion);
+
 /* The formats. Each opens the input, and returns the exit status. */
 int convert_to_perf(struct conversion *conversion);
 int convert_to_folded(struct conversion *conversion);
 int convert_to_svg(struct conversion *conversion);
 int convert_to_pprof(struct conversion *conversion);
+int convert_to_firefox(struct conversion *conversion);
 
 #endif

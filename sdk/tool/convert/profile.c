@@ -149,7 +149,7 @@ int convert_profile(struct conversion *conversion, uint32_t keep,
 	return input_close(&conversion->input);
 }
 
-static struct perfring_output *open_text_output(const struct conversion *conversion)
+struct perfring_output *open_text_output(const struct conversion *conversion)
 {
 	text_redirect(open_output(conversion),
 		      conversion->output_path ? conversion->output_path : "standard output");
