@@ -266,8 +266,9 @@ perfring_recorder_parts(const struct perfring_recorder_options *options)
 		ATTACH, cpus,
 		!has_tasks && (options->system_wide || options->cpus || options->cgroup));
 	parts.emitter = PERFRING_PART(EMITTER, emitter, options->emitter);
-	parts.deadlines = PERFRING_PART(
-		EMITTER, deadlines, PERFRING_CONFIG_FLIGHT && options->spans && options->series);
+	if (PERFRING_CONFIG_EMITTER && PERFRING_CONFIG_FLIGHT && parts.emitter && options->spans &&
+	    options->series)
+		parts.emitter = perfring_add_emitter_with_deadlines;
 	parts.writers = PERFRING_PART(EMITTER, writers, options->emitter);
 	parts.apcs_check =
 		PERFRING_PART(ARCH_ARM, apcs_check, options->call_graph == PERFRING_CALL_GRAPH_FP);

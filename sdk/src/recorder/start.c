@@ -205,7 +205,6 @@ static int set_up(struct perfring_setup *setup, const struct perfring_parts *par
 		parts->cpus,
 		PERFRING_CONFIG_SHORT_TASKS ? perfring_add_cpu_time : NULL,
 		parts->emitter,
-		PERFRING_CONFIG_FLIGHT ? parts->deadlines : NULL,
 		perfring_plan_attrs,
 		PERFRING_CONFIG_ARCH_ARM ? parts->apcs_check : NULL,
 		parts->clock,

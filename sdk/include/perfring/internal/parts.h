@@ -18,11 +18,11 @@ typedef int perfring_part(struct perfring_setup *setup);
 
 perfring_part perfring_add_stack_copies, perfring_add_metadata, perfring_add_cpu_list,
 	perfring_add_events, perfring_add_command, perfring_add_tasks, perfring_add_cpus,
-	perfring_add_emitter, perfring_add_clock, perfring_add_writers, perfring_add_deadlines,
-	perfring_add_apcs_check, perfring_add_unwinder, perfring_add_handlers,
-	perfring_add_eager_snapshots, perfring_add_counter, perfring_add_timer,
-	perfring_add_sched_events, perfring_add_sched_target, perfring_trim_sched_attrs,
-	perfring_add_dump_unwinder;
+	perfring_add_emitter, perfring_add_clock, perfring_add_writers,
+	perfring_add_emitter_with_deadlines, perfring_add_apcs_check, perfring_add_unwinder,
+	perfring_add_handlers, perfring_add_eager_snapshots, perfring_add_counter,
+	perfring_add_timer, perfring_add_sched_events, perfring_add_sched_target,
+	perfring_trim_sched_attrs, perfring_add_dump_unwinder;
 
 #define PERFRING_PART(option, name, is_wanted) \
 	(PERFRING_CONFIG_##option && (is_wanted) ? perfring_add_##name : NULL)
@@ -30,8 +30,8 @@ perfring_part perfring_add_stack_copies, perfring_add_metadata, perfring_add_cpu
 /* In the order in which they are added. Those that are not wanted are NULL. */
 struct perfring_parts {
 	perfring_part *stack_copies, *metadata, *timer, *cpu_list, *events, *command, *tasks, *cpus,
-		*emitter, *deadlines, *apcs_check, *clock, *eager_snapshots, *writers, *unwinder,
-		*handlers, *counter;
+		*emitter, *apcs_check, *clock, *eager_snapshots, *writers, *unwinder, *handlers,
+		*counter;
 };
 
 PERFRING_END_DECLS

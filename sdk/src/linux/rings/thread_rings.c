@@ -21,14 +21,10 @@
 /* No anchor is further ahead of the clock. */
 #define LEAD_MAX_NS (2ULL * PERFRING_NS_PER_MS)
 
-#define for_each_bit(index, bits)           \
-	for (uint64_t left = (bits), index; \
-	     left && (index = (uint64_t)__builtin_ctzll(left), true); left &= left - 1)
-
 static struct perfring_thread_ring *ring_at(const struct perfring_thread_rings *rings,
-					    uint64_t index)
+					    uint32_t index)
 {
-	return perfring_thread_ring_at(&rings->shared->emitter, (uint32_t)index);
+	return perfring_thread_ring_at(&rings->shared->emitter, index);
 }
 
 static struct perfring_emitter_reader *notice_of(const struct perfring_thread_rings *rings)
@@ -129,11 +125,12 @@ static void find_oldest(struct perfring_thread_rings *rings)
 {
 	uint64_t oldest = UINT64_MAX;
 
-	for_each_bit(index, rings->ready)
-	{
+	for (uint64_t left = rings->ready; left; left &= left - 1) {
+		const uint32_t index = (uint32_t)__builtin_ctzll(left);
+
 		if (rings->cursors[index].next_time < oldest) {
 			oldest = rings->cursors[index].next_time;
-			rings->oldest = (uint32_t)index;
+			rings->oldest = index;
 		}
 	}
 }
@@ -211,8 +208,8 @@ int perfring_thread_rings_take(struct perfring_thread_rings *rings, uint64_t tim
 
 void perfring_thread_rings_reclaim(struct perfring_thread_rings *rings)
 {
-	for_each_bit(index, rings->suspects)
-	{
+	for (uint64_t left = rings->suspects; left; left &= left - 1) {
+		const uint32_t index = (uint32_t)__builtin_ctzll(left);
 		const uint32_t holder = rings->cursors[index].holder;
 
 		if (perfring_has_exited(holder / 2))

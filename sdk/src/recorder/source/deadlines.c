@@ -199,14 +199,15 @@ static int start(struct perfring_stage *stage, struct perfring_setup *setup)
 	return 0;
 }
 
-int perfring_add_deadlines(struct perfring_setup *setup)
+int perfring_add_emitter_with_deadlines(struct perfring_setup *setup)
 {
 	const struct perfring_recorder_options *options = setup->options;
 	const struct perfring_series_options *series = &options->series->state->options;
-	struct deadlines *self = perfring_add_stage(setup, sizeof(*self), next);
+	const int error = perfring_add_emitter(setup);
+	struct deadlines *self = error ? NULL : perfring_add_stage(setup, sizeof(*self), next);
 
 	if (!self)
-		return -ENOMEM;
+		return error ? error : -ENOMEM;
 	self->stage.start = start;
 	self->stage.wake = wake;
 	self->status = setup->status;
