@@ -12,5 +12,7 @@ examples-$(CONFIG_COUNTERS) += count_region
 examples-$(CONFIG_EMITTER) += app_records
 examples-$(CONFIG_FLIGHT) += watchdog
 examples-$(and $(CONFIG_PROFILER),$(CONFIG_FLIGHT),$(CONFIG_EMITTER)) += flight_recorder
+examples-$(and $(CONFIG_PROFILER),$(CONFIG_FLIGHT),$(CONFIG_EMITTER),$(CONFIG_SWITCH_EVENTS)) += \
+	missed_deadline
 examples-$(and $(CONFIG_BPF_RING),$(CONFIG_EMITTER)) += bpf_timeline
 endif

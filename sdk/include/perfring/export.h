@@ -14,6 +14,7 @@
 #define PERFRING_EXPORT_H
 
 #include <perfring/event_name.h>
+#include <perfring/latency.h>
 #include <perfring/output.h>
 #include <perfring/profile.h>
 
@@ -67,6 +68,9 @@ PERFRING_MUST_CHECK int perfring_export_svg(const struct perfring_export *source
 PERFRING_MUST_CHECK int perfring_export_pprof(const struct perfring_export *source,
 					      struct perfring_lines *lines,
 					      struct perfring_output *out);
+
+/* Draws a delay as a timeline of threads, in SVG. It needs no selection, and allocates nothing. */
+void perfring_export_timeline(const struct perfring_scene *scene, struct perfring_output *out);
 
 /* The profile stays the caller's to free. */
 void perfring_export_free(struct perfring_export *source);

@@ -38,6 +38,7 @@
 #if PERFRING_CONFIG_PROFILE
 #include <perfring/export.h>
 #include <perfring/firefox.h>
+#include <perfring/latency.h>
 #include <perfring/lines.h>
 #include <perfring/off_cpu.h>
 #include <perfring/profile.h>

@@ -42,11 +42,12 @@ enum perfring_state {
 /* A time in which a thread stayed in one state. */
 struct perfring_slice {
 	uint64_t start, end;
-	uint32_t cpu;	    /* that it has, has left, or was woken for */
-	uint32_t stack;	    /* in the profile: where it left its CPU, if it has none */
-	uint32_t waker;	    /* BLOCKED: the timeline of the thread that woke it */
-	uint32_t interrupt; /* INTERRUPTED: the innermost. BLOCKED: the one that woke it */
-	int16_t priority;   /* the kernel's, as last seen: lower is more urgent */
+	uint32_t cpu;	      /* that it has, has left, or was woken for */
+	uint32_t stack;	      /* in the profile: where it left its CPU, if it has none */
+	uint32_t waker;	      /* BLOCKED: the timeline of the thread that woke it */
+	uint32_t waker_stack; /* and where it did so, unless on_slice is set */
+	uint32_t interrupt;   /* INTERRUPTED: the innermost. BLOCKED: the one that woke it */
+	int16_t priority;     /* the kernel's, as last seen: lower is more urgent */
 	uint8_t state;
 	uint8_t last_state;	/* UNKNOWN: the one that it was last seen in */
 	bool was_preempted : 1; /* RUNNABLE: it was not woken, but lost its CPU */
@@ -160,10 +161,12 @@ const char *perfring_state_name(enum perfring_state state);
 /* Whether its samples are taken as a task leaves its CPU. */
 bool perfring_event_samples_switches(const struct perfring_event *event);
 
+/* Whether it is outside the kernel and the C and C++ libraries, be those shared or static. */
+bool perfring_frame_is_own(const struct perfring_frame *frame);
+
 /*
- * The part of a stack that ends in the program's own function: the innermost outside the kernel and
- * the C and C++ libraries, even where those are linked statically. Failing that, it ends in the
- * innermost outside the kernel; or else in the innermost outside the scheduler.
+ * The part of a stack that ends in the program's innermost own function. Failing that, it ends in
+ * the innermost outside the kernel; or else in the one that called the scheduler.
  */
 uint32_t perfring_stack_own(const struct perfring_profile *profile, uint32_t stack);
 

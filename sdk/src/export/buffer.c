@@ -44,3 +44,7 @@ void perfring_put_format(struct perfring_output *out, const char *format, ...)
 	va_end(values);
 	perfring_put(out, text);
 }
+
+const struct perfring_syntax perfring_xml_syntax = {
+	.instead = { ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;" },
+};

@@ -3,7 +3,7 @@
 #ifndef PERFRING_EXPORT_BUFFER_H
 #define PERFRING_EXPORT_BUFFER_H
 
-#include <perfring/output.h>
+#include <perfring/escape.h>
 #include <string.h>
 
 /* Starts as zero, and grows. A lack of memory is remembered, to be tested once. */
@@ -25,5 +25,8 @@ static inline void perfring_put(struct perfring_output *out, const char *text)
 /* At most 255 bytes of our own words and of whole numbers: a fraction would follow the locale. */
 __attribute__((format(printf, 2, 3))) void perfring_put_format(struct perfring_output *out,
 							       const char *format, ...);
+
+/* For the text of an element. */
+extern const struct perfring_syntax perfring_xml_syntax;
 
 #endif

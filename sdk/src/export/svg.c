@@ -59,10 +59,6 @@ static const char style[] =
 	".hidden { display: none }\n"
 	"</style>\n";
 
-static const struct perfring_syntax xml_syntax = {
-	.instead = { ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;" },
-};
-
 /* Sorted stacks lie side by side, so a box ends where the next stack no longer shares it. */
 static void for_each_box(struct graph *graph, void (*visit)(struct graph *, const struct box *))
 {
@@ -112,7 +108,7 @@ static void put_shortened(struct perfring_output *out, const char *name, size_t 
 
 	columns = room - 1;
 	perfring_escape(out, name, fits ? size : perfring_fit_name(name, size, &columns),
-			&xml_syntax);
+			&perfring_xml_syntax);
 	perfring_put(out, fits ? "" : "\xe2\x80\xa6");
 }
 

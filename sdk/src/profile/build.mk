@@ -7,6 +7,8 @@ profile-$(CONFIG_PROFILE) += callers.c deferred.c entries.c frames.c gaps.c inde
 			     profile.c set.c
 profile-$(CONFIG_PROFILE) += $(addprefix schedule/,meanings.c own_frames.c records.c spans.c \
 			     stacks.c survey.c threads.c timeline.c)
+profile-$(CONFIG_PROFILE) += $(addprefix latency/,account.c delays.c explain.c scene.c shares.c \
+			     turns.c waits.c)
 profile-$(CONFIG_LINES) += debug_file.c lines.c
 profile-$(CONFIG_DEMANGLE) += demangle.c
 lib-y += $(addprefix sdk/src/profile/,$(profile-y))

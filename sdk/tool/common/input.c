@@ -260,6 +260,26 @@ void input_open(struct input *input)
 	}
 }
 
+static bool same_file(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+bool input_is_file(const struct input *input, const struct stat *file)
+{
+	struct stat status;
+	char name[16] = "data";
+
+	if (!input->is_directory)
+		return !fstat(input->file.fd, &status) && same_file(&status, file);
+	for (unsigned int part = 0; part <= PERFRING_READER_PARTS_MAX; part++) {
+		if (!fstatat(input->file.fd, name, &status, 0) && same_file(&status, file))
+			return true;
+		snprintf(name, sizeof(name), "data.%u", part);
+	}
+	return false;
+}
+
 int input_close(struct input *input)
 {
 	const struct perfring_reader *reader = &input->reader;

@@ -4,6 +4,7 @@
 #define PERFRING_TOOL_INPUT_H
 
 #include <perfring/reader.h>
+#include <sys/stat.h>
 
 #include "common/tool.h"
 
@@ -57,6 +58,9 @@ int input_next_flag(struct input *input, struct arguments *arguments, const char
  * meanwhile.
  */
 void input_open(struct input *input);
+
+/* Whether that file is the open input, or a part of it: no output may take its place. */
+bool input_is_file(const struct input *input, const struct stat *file);
 
 /* Flushes the results, says what was wrong with the recording, and returns the exit status. */
 int input_close(struct input *input);

@@ -6,7 +6,10 @@
 
 #define CPUS_MAX 8192
 
-void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
+void survey_switches(struct input *input,
+		     int (*survey)(void *context, const struct perfring_record *record,
+				   const struct perfring_sample *sample),
+		     void *context)
 {
 	const struct perfring_recording *recording = &input->reader.recording;
 	bool has_cpu[CPUS_MAX] = { 0 };
@@ -14,13 +17,12 @@ void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
 	struct perfring_record record;
 	struct perfring_sample sample;
 
-	off_cpu->recording = recording;
 	input->read_twice = true;
 	input_open(input);
 	while (perfring_reader_next(&input->reader, &record) > 0) {
 		if (perfring_sample_decode(&record, &sample))
 			continue;
-		if (perfring_off_cpu_survey(off_cpu, &record, &sample))
+		if (survey(context, &record, &sample))
 			die("out of memory");
 		if (record.type == PERFRING_RECORD_SWITCH_CPU_WIDE &&
 		    sample.fields & PERFRING_SAMPLE_CPU && sample.cpu < CPUS_MAX) {
@@ -33,6 +35,18 @@ void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
 		    " CPUs have switch records: if -C left the others "
 		    "out, time spent on them passes for time off the CPU",
 		    cpus, recording->cpus_online);
+}
+
+static int survey_absences(void *off_cpu, const struct perfring_record *record,
+			   const struct perfring_sample *sample)
+{
+	return perfring_off_cpu_survey(off_cpu, record, sample);
+}
+
+void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input)
+{
+	off_cpu->recording = &input->reader.recording;
+	survey_switches(input, survey_absences, off_cpu);
 	if (off_cpu->sees & PERFRING_SEES_SWITCHES)
 		return;
 	input_close(input);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What `report --off-cpu` and `convert --off-cpu` share. */
+/* What `report --off-cpu`, `convert --off-cpu` and `latency` share. */
 #ifndef PERFRING_TOOL_OFF_CPU_H
 #define PERFRING_TOOL_OFF_CPU_H
 
@@ -7,7 +7,13 @@
 
 #include "common/filters.h"
 
-/* The first reading, before the symbols start. Exits if the recording has no switch records. */
+/* The first reading, before the symbols start. `survey` returns 0 or -ENOMEM. */
+void survey_switches(struct input *input,
+		     int (*survey)(void *context, const struct perfring_record *record,
+				   const struct perfring_sample *sample),
+		     void *context);
+
+/* The same for an off-CPU report. Exits if the recording has no switches. */
 void off_cpu_survey(struct perfring_off_cpu *off_cpu, struct input *input);
 
 /* Says what the recording could not tell, and how to get it. */

@@ -83,26 +83,6 @@ void output_failed(const struct conversion *conversion, int number)
 	    strerror(number));
 }
 
-static bool same_file(const struct stat *one, const struct stat *other)
-{
-	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
-}
-
-static bool is_input(const struct input *input, const struct stat *file)
-{
-	struct stat status;
-	char name[16] = "data";
-
-	if (!input->is_directory)
-		return !fstat(input->file.fd, &status) && same_file(&status, file);
-	for (unsigned int part = 0; part <= PERFRING_READER_PARTS_MAX; part++) {
-		if (!fstatat(input->file.fd, name, &status, 0) && same_file(&status, file))
-			return true;
-		snprintf(name, sizeof(name), "data.%u", part);
-	}
-	return false;
-}
-
 static void refuse_terminal(const struct conversion *conversion, int fd)
 {
 	if (conversion->binary && isatty(fd))
@@ -122,7 +102,7 @@ int open_output(const struct conversion *conversion)
 	refuse_terminal(conversion, fd);
 	if (!S_ISREG(status.st_mode))
 		return fd;
-	if (is_input(&conversion->input, &status))
+	if (input_is_file(&conversion->input, &status))
 		die("%s is the input: write to another file", path ? path : "standard output");
 	if (path) {
 		/* Some file systems have no modes. */

@@ -99,6 +99,9 @@ void report_print_threads_text(const struct report *report)
 	text_put("     Tid Command\n");
 	for (uint32_t i = 0; i < report->thread_count; i++)
 		put_thread(&report->threads[i], kinds_seen(report));
+	if (kinds_seen(report) < PERFRING_ABSENCE_COUNT)
+		text_put(
+			"'record --sched' tells sleep from the time that a woken thread waits for a CPU.\n");
 	text_char('\n');
 }
 

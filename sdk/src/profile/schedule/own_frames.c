@@ -27,7 +27,7 @@ static const char runtime_calls[] =
 	" new_do_write open open64 openat openat64 pause pclose poll ppoll pread pread64 printf"
 	" pselect putchar puts pwrite pwrite64 read readv realloc recv recvfrom recvmmsg recvmsg"
 	" rename sccp sched_yield select semop semtimedop send sendfile sendmmsg sendmsg sendto"
-	" sigsuspend sigtimedwait sigwait sigwaitinfo sleep splice sync syncfs syscall sysmalloc"
+	" sigsuspend sigtimedwait sigwait sigwaitinfo sleep splice start_thread sync syncfs syscall sysmalloc"
 	" syslog system tcdrain unlink usleep vfprintf vsyslog wait wait3 wait4 waitid waitpid"
 	" write writev ";
 /* clang-format on */
@@ -50,12 +50,13 @@ static bool is_runtime_call(const char *name)
 	return false;
 }
 
-static bool is_own(const struct perfring_frame *frame)
+bool perfring_frame_is_own(const struct perfring_frame *frame)
 {
 	const char *name = frame->linkage_name;
 
-	if (!frame->image || matches_any(frame->image->image.name, runtime_images,
-					 PERFRING_ARRAY_SIZE(runtime_images)))
+	if (!frame->image || frame->in_kernel ||
+	    matches_any(frame->image->image.name, runtime_images,
+			PERFRING_ARRAY_SIZE(runtime_images)))
 		return false;
 	return !name ||
 	       !(is_runtime_call(name) ||
@@ -84,7 +85,7 @@ static uint32_t find_own(const struct perfring_profile *profile, uint32_t stack,
 			in_scheduler = is_scheduler(frame);
 			continue;
 		}
-		if (is_own(frame)) {
+		if (perfring_frame_is_own(frame)) {
 			*call = library == PERFRING_NONE ? stack : library;
 			return stack;
 		}

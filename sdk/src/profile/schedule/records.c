@@ -187,35 +187,53 @@ static int add_interrupt(const struct sighting *seen)
 }
 
 /* An interrupt that wakes a task has nothing to do with the one that it interrupted. */
-static int add_wakeup(const struct sighting *seen)
+static int find_waker(const struct sighting *seen, struct perfring_waker *waker)
 {
 	struct perfring_schedule *schedule = seen->schedule;
 	const struct perfring_meaning *meaning = &seen->meaning;
-	const struct perfring_task *waker = seen->task;
+	struct perfring_task *task = seen->task;
+
+	*waker = (struct perfring_waker){ PERFRING_NONE, PERFRING_NONE, PERFRING_NONE };
+	if (task && task->now.state == PERFRING_STATE_INTERRUPTED &&
+	    !(meaning->is_in_interrupt && schedule->interrupts[task->now.interrupt].is_soft)) {
+		waker->interrupt = task->now.interrupt;
+		return 0;
+	}
+	if (meaning->is_in_interrupt || meaning->is_in_soft_interrupt)
+		return find_interrupt(schedule, "", PERFRING_NONE, !meaning->is_in_interrupt,
+				      &waker->interrupt);
+	if (!task || !seen->sample->tid)
+		return 0;
+	waker->timeline = task->timeline;
+	if (schedule->on_slice || !seen->sample->callchain.count)
+		return 0;
+	if (perfring_task_stack(schedule, task, seen->record, seen->sample, &waker->stack))
+		return -ENOMEM;
+	/* Frames that come later reach only the waker's own timeline. */
+	if (task->cookie)
+		waker->stack = PERFRING_NONE;
+	return 0;
+}
+
+static int add_wakeup(const struct sighting *seen)
+{
 	const struct perfring_when when = {
 		seen->when.time,
-		(uint32_t)perfring_meaning_number(meaning, PERFRING_FIELD_CPU, PERFRING_NONE),
+		(uint32_t)perfring_meaning_number(&seen->meaning, PERFRING_FIELD_CPU,
+						  PERFRING_NONE),
 	};
-	uint32_t interrupt = PERFRING_NONE;
+	struct perfring_waker waker;
 	struct perfring_task *task;
 
 	if (task_in_fields(seen, PERFRING_FIELD_TID, &task))
 		return -ENOMEM;
 	if (!task)
 		return 0;
-	if (meaning->kind == PERFRING_MEANS_MIGRATION)
-		return perfring_task_migrates(schedule, task, when);
-	if (waker && waker->now.state == PERFRING_STATE_INTERRUPTED &&
-	    !(meaning->is_in_interrupt && schedule->interrupts[waker->now.interrupt].is_soft))
-		interrupt = waker->now.interrupt;
-	else if ((meaning->is_in_interrupt || meaning->is_in_soft_interrupt) &&
-		 find_interrupt(schedule, "", PERFRING_NONE, !meaning->is_in_interrupt, &interrupt))
+	if (seen->meaning.kind == PERFRING_MEANS_MIGRATION)
+		return perfring_task_migrates(seen->schedule, task, when);
+	if (find_waker(seen, &waker))
 		return -ENOMEM;
-	return perfring_task_is_woken(schedule, task, when,
-				      waker && seen->sample->tid && interrupt == PERFRING_NONE
-					      ? waker->timeline
-					      : PERFRING_NONE,
-				      interrupt);
+	return perfring_task_is_woken(seen->schedule, task, when, waker);
 }
 
 static int add_moment(const struct sighting *seen)
@@ -319,9 +337,9 @@ int perfring_schedule_add(struct perfring_schedule *schedule, const struct perfr
 		return add_exit(schedule, record->task);
 	/* An exec gives the process's id to the thread that called it. */
 	if (record->type == PERFRING_RECORD_FORK)
-		return perfring_task_reuse_id(schedule, record->task->tid);
+		return perfring_task_reuse_id(schedule, record->task->pid, record->task->tid);
 	if (record->type == PERFRING_RECORD_COMM && record->misc & PERFRING_MISC_COMM_EXEC)
-		return perfring_task_reuse_id(schedule, record->comm->tid);
+		return perfring_task_reuse_id(schedule, record->comm->pid, record->comm->tid);
 	if (!perfring_is_timed(sample))
 		return 0;
 

@@ -46,8 +46,10 @@ struct perfring_task {
 struct perfring_schedule_state {
 	struct perfring_gaps gaps;
 	struct perfring_trace_formats formats;
-	struct perfring_index meanings; /* by event */
-	struct perfring_index aliases;	/* by the kernel's own tid */
+	struct perfring_index meanings;	  /* by event */
+	struct perfring_index aliases;	  /* by the kernel's own tid */
+	struct perfring_index successors; /* by CPU */
+	bool has_switch_tracepoints, has_unseen_turns;
 	bool has_switch_records, is_in_namespace, is_surveyed;
 	uint32_t sampled_type; /* of the events whose samples are kept: a clock's, or cycles' */
 
@@ -91,13 +93,18 @@ struct perfring_when {
 	uint32_t cpu;
 };
 
+/* A thread or an interrupt. */
+struct perfring_waker {
+	uint32_t timeline, stack, interrupt;
+};
+
 /* The survey has seen that the recording follows this thread. */
-int perfring_task_follow(struct perfring_schedule *schedule, uint32_t tid);
+int perfring_task_follow(struct perfring_schedule *schedule, uint32_t pid, uint32_t tid);
 /* Gives NULL for a task that has no id, or has exited. `cpu` tells the idle tasks apart. */
 int perfring_task_find(struct perfring_schedule *schedule, uint32_t tid, uint32_t cpu,
 		       struct perfring_task **task);
 /* The id goes to a new task, if its last one has exited. */
-int perfring_task_reuse_id(struct perfring_schedule *schedule, uint32_t tid);
+int perfring_task_reuse_id(struct perfring_schedule *schedule, uint32_t pid, uint32_t tid);
 
 int perfring_task_enters(struct perfring_schedule *schedule, struct perfring_task *task,
 			 struct perfring_when when);
@@ -107,7 +114,7 @@ int perfring_task_leaves(struct perfring_schedule *schedule, struct perfring_tas
 int perfring_task_is_seen(struct perfring_schedule *schedule, struct perfring_task *task,
 			  struct perfring_when when);
 int perfring_task_is_woken(struct perfring_schedule *schedule, struct perfring_task *task,
-			   struct perfring_when when, uint32_t waker, uint32_t interrupt);
+			   struct perfring_when when, struct perfring_waker waker);
 int perfring_task_migrates(struct perfring_schedule *schedule, struct perfring_task *task,
 			   struct perfring_when when);
 int perfring_task_enters_interrupt(struct perfring_schedule *schedule, struct perfring_task *task,

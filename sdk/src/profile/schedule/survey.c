@@ -20,6 +20,29 @@ static struct alias *alias_of(struct perfring_schedule *schedule, uint64_t kerne
 	return PERFRING_INDEX_GET(&schedule->state->aliases, kernel_tid, struct alias);
 }
 
+/*
+ * A tracepoint does not say whether it watched whole CPUs. It did if it saw the idle task leave,
+ * and it is as good if each task that came was seen to leave.
+ */
+static int survey_switch(struct perfring_schedule *schedule, const struct perfring_meaning *meaning,
+			 const struct perfring_sample *sample)
+{
+	const uint64_t cpu = sample->cpu,
+		       last = perfring_meaning_number(meaning, PERFRING_FIELD_TID, 1);
+	struct successor {
+		uint64_t cpu, tid; /* plus one */
+	} *successor = PERFRING_INDEX_GET(&schedule->state->successors, cpu, struct successor);
+
+	if (!successor)
+		return -ENOMEM;
+	if (!last)
+		schedule->sees |= PERFRING_SEES_ALL_TASKS;
+	schedule->state->has_switch_tracepoints |= successor->tid != 0;
+	schedule->state->has_unseen_turns |= successor->tid && successor->tid != last + 1;
+	successor->tid = perfring_meaning_number(meaning, PERFRING_FIELD_NEXT_TASK, 0) + 1;
+	return 0;
+}
+
 static int survey_sample(struct perfring_schedule *schedule, const struct perfring_event *event,
 			 const struct perfring_sample *sample)
 {
@@ -50,11 +73,10 @@ static int survey_sample(struct perfring_schedule *schedule, const struct perfri
 		alias->tid = sample->tid;
 		schedule->state->is_in_namespace = true;
 	}
-	/* The idle task is no process's own. */
-	if (meaning.kind == PERFRING_MEANS_SWITCH && !meaning.kernel_tid)
-		schedule->sees |= PERFRING_SEES_ALL_TASKS;
+	if (meaning.kind == PERFRING_MEANS_SWITCH && survey_switch(schedule, &meaning, sample))
+		return -ENOMEM;
 	return meaning.kind == PERFRING_MEANS_SWITCH || meaning.kind == PERFRING_MEANS_SAMPLE
-		       ? perfring_task_follow(schedule, sample->tid)
+		       ? perfring_task_follow(schedule, sample->pid, sample->tid)
 		       : 0;
 }
 
@@ -77,7 +99,7 @@ int perfring_schedule_survey(struct perfring_schedule *schedule,
 	schedule->sees |= PERFRING_SEES_SWITCHES;
 	if (record->type == PERFRING_RECORD_SWITCH_CPU_WIDE)
 		schedule->sees |= PERFRING_SEES_ALL_TASKS;
-	return perfring_task_follow(schedule, sample->tid);
+	return perfring_task_follow(schedule, sample->pid, sample->tid);
 }
 
 bool perfring_schedule_end_survey(struct perfring_schedule *schedule)
@@ -90,6 +112,8 @@ bool perfring_schedule_end_survey(struct perfring_schedule *schedule)
 		return true;
 	if (!perfring_gaps_finish(&schedule->state->gaps))
 		return false;
+	if (schedule->state->has_switch_tracepoints && !schedule->state->has_unseen_turns)
+		schedule->sees |= PERFRING_SEES_ALL_TASKS;
 	if (schedule->state->gaps.count)
 		schedule->sees |= PERFRING_SEES_LOSS;
 	for (uint32_t i = 0; recording && i < recording->event_count; i++)

@@ -12,6 +12,7 @@
 struct id {
 	uint64_t id;
 	struct perfring_task *task;
+	uint32_t pid; /* which a tracepoint does not tell; 0 if nothing else has */
 	bool is_followed;
 };
 
@@ -25,16 +26,20 @@ static struct id *id_of(struct perfring_schedule *schedule, uint64_t id)
 	return PERFRING_INDEX_GET(&schedule->state->ids, id, struct id);
 }
 
-int perfring_task_follow(struct perfring_schedule *schedule, uint32_t tid)
+int perfring_task_follow(struct perfring_schedule *schedule, uint32_t pid, uint32_t tid)
 {
 	struct id *id = id_of(schedule, tid);
 
-	if (id)
-		id->is_followed = true;
-	return id ? 0 : -ENOMEM;
+	if (!id)
+		return -ENOMEM;
+	if (!id->is_followed)
+		id->pid = pid;
+	id->is_followed = true;
+	return 0;
 }
 
-static struct perfring_task *new_task(struct perfring_schedule *schedule, uint32_t tid)
+static struct perfring_task *new_task(struct perfring_schedule *schedule, uint32_t pid,
+				      uint32_t tid)
 {
 	struct perfring_schedule_state *state = schedule->state;
 	uint32_t count = schedule->timeline_count;
@@ -48,7 +53,8 @@ static struct perfring_task *new_task(struct perfring_schedule *schedule, uint32
 		free(task);
 		return NULL;
 	}
-	timeline->thread.pid = timeline->thread.tid = tid;
+	timeline->thread.pid = pid ? pid : tid;
+	timeline->thread.tid = tid;
 	snprintf(timeline->thread.name, sizeof(timeline->thread.name), tid ? ":%u" : "idle", tid);
 	task->timeline = count - 1;
 	task->stack = PERFRING_NONE;
@@ -68,7 +74,7 @@ int perfring_task_find(struct perfring_schedule *schedule, uint32_t tid, uint32_
 	if (!id)
 		return -ENOMEM;
 	if (!id->task) {
-		id->task = new_task(schedule, tid);
+		id->task = new_task(schedule, id->pid, tid);
 		if (!id->task)
 			return -ENOMEM;
 		/* Without switches, a sample says nothing of the time after it. */
@@ -82,13 +88,16 @@ int perfring_task_find(struct perfring_schedule *schedule, uint32_t tid, uint32_
 	return 0;
 }
 
-int perfring_task_reuse_id(struct perfring_schedule *schedule, uint32_t tid)
+int perfring_task_reuse_id(struct perfring_schedule *schedule, uint32_t pid, uint32_t tid)
 {
 	struct id *id = id_of(schedule, tid);
 
-	if (id && id->task && id->task->life == PERFRING_TASK_EXITED)
+	if (!id)
+		return -ENOMEM;
+	if (id->task && id->task->life == PERFRING_TASK_EXITED)
 		id->task = NULL;
-	return id ? 0 : -ENOMEM;
+	id->pid = pid;
+	return 0;
 }
 
 int perfring_task_flush(struct perfring_schedule *schedule, struct perfring_task *task)
@@ -131,6 +140,7 @@ static struct perfring_slice slice_of(const struct perfring_task *task, enum per
 		.cpu = when.cpu,
 		.stack = PERFRING_NONE,
 		.waker = PERFRING_NONE,
+		.waker_stack = PERFRING_NONE,
 		.interrupt = PERFRING_NONE,
 		.priority = task->now.priority,
 		.state = (uint8_t)state,
@@ -168,7 +178,7 @@ static int change(struct perfring_schedule *schedule, struct perfring_task *task
 	if (rest.end > rest.start) {
 		rest.is_unfinished = known.is_unfinished;
 		known.was_woken = known.is_unfinished = false;
-		known.waker = PERFRING_NONE;
+		known.waker = known.waker_stack = PERFRING_NONE;
 		if (known.state == PERFRING_STATE_BLOCKED)
 			known.interrupt = PERFRING_NONE;
 	}
@@ -263,7 +273,7 @@ int perfring_task_is_seen(struct perfring_schedule *schedule, struct perfring_ta
 }
 
 int perfring_task_is_woken(struct perfring_schedule *schedule, struct perfring_task *task,
-			   struct perfring_when when, uint32_t waker, uint32_t interrupt)
+			   struct perfring_when when, struct perfring_waker waker)
 {
 	struct perfring_slice *now = &task->now;
 	const bool is_known = !is_stale(schedule, task, when.time);
@@ -272,15 +282,14 @@ int perfring_task_is_woken(struct perfring_schedule *schedule, struct perfring_t
 	if (!task->is_followed || (is_known && now->state == PERFRING_STATE_RUNNABLE))
 		return 0;
 	if (is_known && perfring_is_on_cpu(now)) {
-		/* On its own CPU, the wake-up only keeps it from blocking. */
-		if (interrupt == PERFRING_NONE || now->state == PERFRING_STATE_RUNNING)
-			task->early_wakeup_time = when.time;
+		task->early_wakeup_time = when.time;
 		return 0;
 	}
 	if (now->state == PERFRING_STATE_BLOCKED) {
 		now->was_woken = true;
-		now->waker = waker;
-		now->interrupt = interrupt;
+		now->waker = waker.timeline;
+		now->waker_stack = waker.stack;
+		now->interrupt = waker.interrupt;
 	}
 	if (change(schedule, task, PERFRING_STATE_RUNNABLE, when, true))
 		return -ENOMEM;

@@ -34,6 +34,7 @@ void perfring_schedule_free(struct perfring_schedule *schedule)
 		perfring_trace_formats_free(&state->formats);
 		perfring_index_free(&state->meanings);
 		perfring_index_free(&state->aliases);
+		perfring_index_free(&state->successors);
 		perfring_index_free(&state->ids);
 		perfring_index_free(&state->cpus);
 		perfring_index_free(&state->interrupts);

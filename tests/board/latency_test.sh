@@ -1,0 +1,202 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Six ways to hold a loop up, on real kernels. Each board boots once, and counts instructions.
+# shellcheck disable=SC2016 # jq has variables too.
+. tests/support/guest.sh
+. tests/support/judge.sh
+
+record_stalls() {
+	in_guest --icount <<-'END'
+		mount -t tracefs nodev /sys/kernel/tracing
+		ifconfig lo up
+		# While it waits for the CPU, the kernel leaves every soft interrupt to it.
+		chrt -f -p 95 $(pidof ksoftirqd/0) >/dev/null
+		modprobe loop
+		dd if=/dev/zero of=/tmp/table bs=1M count=16 status=none
+		losetup /dev/loop0 /tmp/table
+		for stall in mutex priority inversion storm faults slow; do
+			"$PROGRAMS/sdk_stalls" -r -o $stall.data $stall /dev/loop0 >$stall.us
+		done
+		"$EXAMPLES/missed_deadline" example
+		mv example.2* example.data
+		"$PERFRING" latency -i mutex.data --json >on_board.json
+
+		umount /sys/kernel/tracing
+		sysctl -q -w kernel.perf_event_paranoid=2
+		for stall in mutex priority; do
+			"$PERFRING" record -q --off-cpu -o untraced_$stall.data -- "$PROGRAMS/sdk_stalls" -r $stall
+			"$PERFRING" record -q --switch-events -e cpu-clock:u --call-graph unwind \
+				-o user_$stall.data -- "$PROGRAMS/sdk_stalls" -r $stall
+		done
+	END
+}
+
+# This machine's perf and cyclictest run in the guest, on their own libraries and loader.
+record_judges() {
+	local program
+
+	mkdir stock
+	for program in "$(command -v perf)" "$(command -v cyclictest)"; do
+		ldd "$program" | grep -o '/[^ ]*' | xargs cp -t stock "$program"
+	done
+	in_guest --icount <<-'END'
+		mount -t tracefs nodev /sys/kernel/tracing
+		stock="$(echo stock/ld-*.so.*) --library-path stock"
+		$stock stock/perf sched record -q -N -B --no-bpf-event -o perf_sched.data -- \
+			"$PROGRAMS/sdk_stalls" -r priority
+		"$PERFRING" record -q --sched -o cyclictest.data -- sh -c "
+			$stock stock/cyclictest -q -m -p 80 -i 1000 -l 500 >cyclictest.out &
+			$PROGRAMS/sdk_stalls -r priority
+			wait"
+		rm -r stock
+	END
+}
+
+# gather BOARD FUNCTION, once, into the folder `files`.
+gather() {
+	use_board "$1"
+	need_tool jq
+	files=$SHARED/$1.$2
+	if mkdir "$files" 2>/dev/null; then
+		(cd "$files" && "$2" && touch booted)
+	fi
+	[[ -e $files/booted ]] || fail "the guest's script failed in an earlier case"
+}
+
+# ask FILE FILTER [FLAG...]
+ask() {
+	expect_status 0 "$PERFRING" latency --json -i "$files/$1.data" "${@:3}"
+	jq -r "$2" stdout
+}
+
+# blames FILE KIND COMMAND FUNCTION [FLAG...]
+blames() {
+	local cause='.worst[0].cause | "\(.kind) \(.comm) \(.stack[:2] | map(select(. == $function))[0])"'
+
+	ask "$1" . "${@:5}" >/dev/null
+	assert_equal "$(jq -r --arg function "$4" "$cause" stdout)" "$2 $3 $4"
+	assert_equal "$(jq '[.worst[] | .duration - .running - .runnable - .blocked - .interrupts] |
+		unique == [0]' stdout)" true "whether the parts add up"
+}
+
+# names_the_cause BOARD STALL KIND COMMAND FUNCTION. The loop's own clock judges the time.
+names_the_cause() {
+	local late
+
+	gather "$1" record_stalls
+	late=$(<"$files/$2.us")
+	blames "${@:2}"
+	assert_between "$(jq '.worst[0].duration / 1e3' stdout)" $((late - 1500)) "$late" "the us"
+	assert_equal "$(jq -r '.worst[0] | "\(.comm) \(.cause.inferred) \(.cause.priority_inversion)"' stdout)" \
+		"control false $([[ $2 == inversion ]] && echo true || echo false)"
+	[[ $2 == slow ]] || blames "${@:2}" --no-spans --comm control
+
+	"$PERFRING" report -i "$files/$2.data" --event cpu-clock --sort symbol --json >cpu.json
+	assert_equal "$(jq -r '.events[0].rows[0].symbol' cpu.json)" checksum_flash "the decoy"
+}
+
+tells_the_story() {
+	gather "$1" record_stalls
+	need_tool xmllint
+	expect_status 0 "$PERFRING" latency -i "$files/inversion.data" --svg worst.svg
+	assert_lacks stderr 'not in the recording'
+	assert_contains stdout '^control: cycle, 120 times, typically 0\.[0-9]+ ms; 1 over its deadline of 10 ms$'
+	assert_contains stdout '^  blocked in +_*pthread_mutex_lock < control_step < control$'
+	assert_contains stdout '^  until woken by +logger \([0-9]+\), which was runnable in .*rotate_log'
+	assert_contains stdout '^  behind +display \([0-9]+\), which was in redraw_screen'
+	assert_contains stdout 'This is a priority inversion: display'
+	assert_contains stdout '^display .*#{40}'
+	xmllint --noout worst.svg
+	assert_contains worst.svg 'class="lane".*>logger \('
+
+	assert_equal "$(ask storm '[.worst[0].cause.interrupt.name, .interrupts[0].name] | join(" ")')" \
+		"NET_RX NET_RX"
+	assert_equal "$(ask faults '.worst[0] | .chain[0].page_fault and .major_faults[0].count > 9')" true
+	assert_equal "$(ask mutex '.worst[0]')" "$(jq '.worst[0]' "$files/on_board.json")" "the board's"
+}
+
+the_example_explains_its_own_dump() {
+	gather "$1" record_stalls
+	blames example blocked logger compress_history
+}
+
+infers_without_wakeups() {
+	gather "$1" record_stalls
+	blames untraced_mutex blocked logger compress_history --comm control
+	blames untraced_priority preempted sensor recalibrate --comm control
+	blames user_mutex blocked logger compress_history --comm control
+	blames user_priority blocked sensor recalibrate --comm control
+	assert_equal "$(jq '.worst[0].cause.inferred' stdout)" true
+	assert_contains stderr 'not in the recording: wake-ups'
+}
+
+# The board's programs are static.
+the_off_cpu_report_has_the_run_queue_and_the_programs_function() {
+	gather "$1" record_stalls
+	"$PERFRING" report --off-cpu --comms control --json -i "$files/priority.data" >report.json
+	assert_between "$(jq '.threads[0].woken.longest_ns / 1e6' report.json)" 28 32 "the ms in the queue"
+	assert_between "$(jq '.threads[0].waiting.longest_ns / 1e6' report.json)" 0.5 2 "the ms asleep"
+	"$PERFRING" report --off-cpu --comms control --json -i "$files/untraced_mutex.data" >report.json
+	assert_equal "$(jq -c '[.events[] | select(.name == "waiting").rows[:2][].symbol]' report.json)" \
+		'["control","control_step"]'
+}
+
+# timehist_agrees FILE: on the loop's longest waits in the run queue, which it cuts to whole us.
+timehist_agrees() {
+	local ours
+
+	ours=$(ask "$1" '.worst[] | select(.name == "run queue").duration / 1e3 | floor' \
+		--no-spans --comm control --top 500 | head -n 20 | xargs)
+	perf sched timehist -i "$files/$1.data" 2>/dev/null >history
+	assert_equal "$ours" "$(awk '$3 ~ /^control\[/ { printf "%.0f\n", $5 * 1000 }' history |
+		sort -rn | head -n 20 | xargs)"
+}
+
+timehist_judges_our_recording() {
+	gather "$1" record_stalls
+	need_perf
+	timehist_agrees priority
+}
+
+gather_judges() {
+	use_board x86_64_rt
+	[[ $(uname -m) == x86_64 ]] || skip_optional "this machine's programs do not run in the guest"
+	need_perf
+	need_tool cyclictest
+	gather x86_64_rt record_judges
+}
+
+reads_perf_sched_record() {
+	gather_judges
+	timehist_agrees perf_sched
+	assert_equal "$(ask perf_sched '.worst[0].cause | "\(.kind) \(.comm)"' --comm control)" \
+		'preempted sensor'
+}
+
+# It counts from its timer's expiry until it runs in user mode, which is a little more.
+cyclictest_judges_the_worst() {
+	local theirs tid
+
+	gather_judges
+	theirs=$(awk '/Max:/ { print $NF }' "$files/cyclictest.out")
+	tid=$(grep -oP '\( *\K[0-9]+(?=\) P:)' "$files/cyclictest.out")
+	assert_between "$theirs" 28000 33000 "cyclictest's us"
+	blames cyclictest preempted sensor recalibrate --tid "$tid"
+	assert_between "$(jq '.worst[0].duration / 1e3' stdout)" $((theirs - 100)) "$theirs" "our us"
+}
+
+for board_name in arm arm_5.10_rt x86_64_rt; do
+	run_case names_the_cause "$board_name" mutex blocked logger compress_history
+	run_case names_the_cause "$board_name" priority preempted sensor recalibrate
+	run_case names_the_cause "$board_name" inversion blocked display redraw_screen
+	run_case names_the_cause "$board_name" storm interrupt network send_burst
+	run_case names_the_cause "$board_name" faults blocked control look_up_table
+	run_case names_the_cause "$board_name" slow running control replan_route
+	run_case tells_the_story "$board_name"
+	run_case the_example_explains_its_own_dump "$board_name"
+	run_case infers_without_wakeups "$board_name"
+	run_case the_off_cpu_report_has_the_run_queue_and_the_programs_function "$board_name"
+	run_case timehist_judges_our_recording "$board_name"
+done
+run_case reads_perf_sched_record
+run_case cyclictest_judges_the_worst
