@@ -237,6 +237,12 @@ perfring_profiler_start(struct perfring_profiler *profiler,
  */
 void perfring_profiler_trigger(struct perfring_profiler *profiler);
 
+/* For a crash handler: writes the dump before it returns. See perfring_recorder_dump(). [FLIGHT] */
+static inline int perfring_profiler_dump(struct perfring_profiler *profiler)
+{
+	return perfring_recorder_dump(&profiler->recorder);
+}
+
 /* Ends the recording, as perfring_recorder_stop() does, and is as safe. The finish is still due. */
 void perfring_profiler_stop(struct perfring_profiler *profiler);
 

@@ -6,7 +6,7 @@
  *	...  perfring_recorder_step(&recorder) whenever perfring_recorder_fd() is readable ...
  *	perfring_recorder_finish(&recorder);
  *
- * One thread at a time uses a recorder; only its stop and its trigger may come from another.
+ * One thread at a time uses a recorder; only its stop, trigger and dump may come from another.
  * A call that fails returns a negative errno, and says why in recorder.diagnosis.text.
  */
 #ifndef PERFRING_RECORDER_H
@@ -348,6 +348,22 @@ void perfring_recorder_stop(struct perfring_recorder *recorder);
  * series is running (CONFIG_PERFRING_SERIES).
  */
 void perfring_recorder_trigger(struct perfring_recorder *recorder);
+
+#define PERFRING_DUMP_LIMIT_MS 5000U
+
+/*
+ * Writes a flight recorder's dump before it returns, within PERFRING_DUMP_LIMIT_MS: for a crash
+ * handler. Recording goes on afterwards. Safe in a signal handler and from any thread, whatever the
+ * others are doing; it takes no lock, and under 1 KiB of stack. Calls that overlap share one dump.
+ *
+ * A short-lived child process does the writing. So no handler or on_file is called for this dump,
+ * the summary does not count it, and each thread's next write to a page takes a minor fault.
+ *
+ * Returns 0; -ETIMEDOUT; -ESRCH if nothing records; -EINVAL if that is no flight recorder; -ECHILD
+ * in a forked child; or the error that has ended the recording or the dump. It leaves errno and the
+ * diagnosis as they are (CONFIG_PERFRING_FLIGHT).
+ */
+int perfring_recorder_dump(struct perfring_recorder *recorder);
 
 /*
  * Stops sampling, writes out what is left, completes the file and releases everything. It waits for

@@ -6,6 +6,7 @@ lib-$(or $(CONFIG_RECORDER),$(CONFIG_MACHINE)) += $(addprefix sdk/src/base/,cloc
 lib-$(CONFIG_RECORDER) += sdk/src/base/make_record.c
 lib-$(CONFIG_MACHINE) += sdk/src/base/pool.c
 lib-$(or $(CONFIG_IO_URING),$(CONFIG_FLIGHT),$(CONFIG_PROFILER)) += sdk/src/base/thread.c
+lib-$(or $(CONFIG_FLIGHT),$(CONFIG_PROFILER)) += sdk/src/base/faults.c
 
 cold += $(addprefix sdk/src/base/,diagnose.c elf_header.c fingerprint.c make_record.c \
 	mapped_inode.c procfs.c thread.c)

@@ -13,4 +13,7 @@
  */
 int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* For such a thread. A fault whose signal is blocked kills the process, and calls no handler. */
+void perfring_allow_fault_signals(void);
+
 #endif

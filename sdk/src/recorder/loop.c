@@ -20,14 +20,6 @@ enum {
 	MAY_CALL = 2, /* the program */
 };
 
-/* loop->turn */
-enum {
-	CALLERS,
-	OFFERED,
-	TAKEN,
-	TAKEN_AND_WANTED,
-};
-
 static int do_nothing(void *context)
 {
 	(void)context;
@@ -141,23 +133,18 @@ void perfring_loop_wake(const struct perfring_loop *loop)
 	syscall(SYS_write, loop->wake_fd, &(uint64_t){ 1 }, sizeof(uint64_t));
 }
 
-/* A turn passes on all that the thread before has written. */
-static bool pass_turn(struct perfring_loop *loop, uint32_t from, uint32_t to)
-{
-	return __atomic_compare_exchange_n(&loop->turn, &from, to, false, __ATOMIC_ACQ_REL,
-					   __ATOMIC_ACQUIRE);
-}
-
 static void carry_on(void *context)
 {
 	struct perfring_loop *loop = context;
 	bool needs_caller;
 
-	if (!pass_turn(loop, OFFERED, TAKEN))
+	if (!perfring_loop_pass_turn(loop, PERFRING_TURN_OFFERED, PERFRING_TURN_TAKEN))
 		return;
 	needs_caller = run_and_watch_sink(loop, MAY_WAIT) == PERFRING_CHORE || loop->status.error ||
 		       loop->status.is_over;
-	if (__atomic_exchange_n(&loop->turn, CALLERS, __ATOMIC_ACQ_REL) != TAKEN || needs_caller)
+	if (__atomic_exchange_n(&loop->turn, PERFRING_TURN_CALLERS, __ATOMIC_ACQ_REL) !=
+		    PERFRING_TURN_TAKEN ||
+	    needs_caller)
 		perfring_loop_wake(loop);
 }
 
@@ -169,16 +156,18 @@ static bool has_thread(const struct perfring_loop *loop)
 void perfring_loop_offer(struct perfring_loop *loop)
 {
 	if (PERFRING_CONFIG_IO_URING && has_thread(loop) && loop->status.chore &&
-	    pass_turn(loop, CALLERS, OFFERED))
+	    perfring_loop_pass_turn(loop, PERFRING_TURN_CALLERS, PERFRING_TURN_OFFERED))
 		perfring_uring_sink_call(loop->store->uring, carry_on, loop);
 }
 
 bool perfring_loop_take_turn(struct perfring_loop *loop)
 {
 	/* A real-time caller may keep that thread from running, and the rings cannot wait. */
-	if (pass_turn(loop, OFFERED, CALLERS))
+	if (perfring_loop_pass_turn(loop, PERFRING_TURN_OFFERED, PERFRING_TURN_CALLERS))
 		loop->status.chore = NULL;
-	return !pass_turn(loop, TAKEN, TAKEN_AND_WANTED) && pass_turn(loop, CALLERS, CALLERS);
+	return !perfring_loop_pass_turn(loop, PERFRING_TURN_TAKEN,
+					PERFRING_TURN_TAKEN_AND_WANTED) &&
+	       perfring_loop_pass_turn(loop, PERFRING_TURN_CALLERS, PERFRING_TURN_CALLERS);
 }
 
 void perfring_loop_step(struct perfring_loop *loop)

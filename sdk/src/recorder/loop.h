@@ -14,6 +14,13 @@
 /* In the poll set, in place of a descriptor that a step need not touch. */
 #define PERFRING_JUST_WAKES (-1)
 
+enum perfring_turn {
+	PERFRING_TURN_CALLERS,
+	PERFRING_TURN_OFFERED,
+	PERFRING_TURN_TAKEN, /* by the sink's thread, or for perfring_recorder_dump() */
+	PERFRING_TURN_TAKEN_AND_WANTED,
+};
+
 struct perfring_loop {
 	struct perfring_stage source; /* holds the record that the store has not taken yet */
 	struct perfring_store *store, *observer;
@@ -24,6 +31,13 @@ struct perfring_loop {
 	uint32_t turn;	/* atomic */
 	struct perfring_status status;
 };
+
+/* A turn passes on all that the thread before has written. */
+static inline bool perfring_loop_pass_turn(struct perfring_loop *loop, uint32_t from, uint32_t to)
+{
+	return __atomic_compare_exchange_n(&loop->turn, &from, to, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_ACQUIRE);
+}
 
 /* Takes the turn, or returns false. The poll set then turns readable once it can be had. */
 bool perfring_loop_take_turn(struct perfring_loop *loop);

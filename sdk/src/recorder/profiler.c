@@ -85,6 +85,7 @@ static void *run_recorder(void *argument)
 	struct perfring_profiler_state *state = profiler->state;
 
 	prctl(PR_SET_NAME, "perfring");
+	perfring_allow_fault_signals();
 	state->thread_id = (int)syscall(SYS_gettid);
 	sem_post(&state->has_id);
 	wait_for(&state->may_run);

@@ -83,7 +83,21 @@ void perfring_recorder_trigger(struct perfring_recorder *recorder)
 	if (!move(recorder, STARTING, TRIGGERED_EARLY))
 		interrupt(recorder, RECORDING, trigger_store);
 }
+
+bool perfring_recorder_is_live(struct perfring_recorder *recorder)
+{
+	return is_recording(recorder) || move(recorder, STOPPED, STOPPED);
+}
 #endif
+
+/* A dump waits for this to be cleared, and then reads all that the call has written. */
+static void set_busy(struct perfring_recorder_state *state, bool busy)
+{
+	if (PERFRING_CONFIG_FLIGHT && !busy)
+		__atomic_store_n(&state->busy, false, __ATOMIC_RELEASE);
+	else
+		__atomic_store_n(&state->busy, busy, __ATOMIC_RELAXED);
+}
 
 /* No call can be left half way, so a cancellation waits for its end. Returns the earlier state. */
 static int set_cancellation(int state)
@@ -117,7 +131,7 @@ static void release(struct perfring_recorder *recorder, bool is_forked)
 static void begin_recording(struct perfring_recorder *recorder)
 {
 	publish(recorder);
-	recorder->state->busy = false;
+	set_busy(recorder->state, false);
 	if (move(recorder, STARTING, RECORDING))
 		return;
 	if (PERFRING_CONFIG_SERIES && move(recorder, TRIGGERED_EARLY, RECORDING)) {
@@ -241,9 +255,9 @@ static int guarded_step(struct perfring_recorder *recorder,
 	if (state->busy)
 		return -EBUSY;
 	cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
-	state->busy = true;
+	set_busy(state, true);
 	result = step(recorder, go_on);
-	state->busy = false;
+	set_busy(state, false);
 	set_cancellation(cancellation);
 	return result;
 }
@@ -278,7 +292,7 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 		return state ? -EBUSY : 0;
 	cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
 	if (!is_forked) {
-		state->busy = true;
+		set_busy(state, true);
 		stop_sampling(state);
 		while (!perfring_loop_take_turn(&state->loop))
 			poll(NULL, 0, 1);

@@ -17,8 +17,14 @@ struct perfring_recorder_state {
 	struct perfring_command command;
 	struct perfring_loop loop;
 	struct perfring_sampler sampler;
+	/* A stage's mapping that a forked child does not get, but the one for a dump needs. */
+	void *unforked;
+	size_t unforked_size;
 };
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_recorder_state) <= PERFRING_LOOP_SIZE);
+
+/* recorder.c: whether it records, or has stopped and is not finished. From any thread. */
+bool perfring_recorder_is_live(struct perfring_recorder *recorder);
 
 /* start.c: puts the parts together and starts sampling. After a failure too, close it. */
 int perfring_state_open(struct perfring_recorder *recorder,

@@ -52,7 +52,8 @@ static int map_ring(struct perfring_timer *timer, struct perfring_setup *setup)
 					   "cannot map %zu bytes for the timers' ring",
 					   timer->mapping_size);
 	madvise(mapping, timer->mapping_size, MADV_DONTFORK);
-	timer->mapping = mapping;
+	setup->recorder->state->unforked = timer->mapping = mapping;
+	setup->recorder->state->unforked_size = timer->mapping_size;
 	setup->status->summary.ring_size = sampler->ring_size;
 	return perfring_emitter_init(&mapping->handler.ring, size, mapping->ring, ring_bytes);
 }

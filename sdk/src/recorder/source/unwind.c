@@ -197,6 +197,7 @@ int perfring_add_dump_unwinder(struct perfring_setup *setup)
 
 	series->unwind = unwind_for_dump;
 	series->unwinding = self;
+	series->unwinder = setup->options->machine ? setup->options->machine->unwinder : NULL;
 	perfring_for_each_event(event, setup->sampler) {
 		struct perfring_attr *attr = &event->attr;
 		const bool is_frequent = !attr->freq && attr->sample_period == 1;

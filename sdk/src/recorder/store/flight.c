@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /* The flight recorder: it keeps the past, freezes it at a trigger, and has it dumped. */
+#include "recorder/store/flight.h"
+
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/compat.h"
 #include "base/diagnose.h"
-#include "recorder/store/past.h"
+#include "base/thread.h"
+#include "linux/sink/uring.h"
 
 /* What a ring is sized for: a sample's fixed fields, and the frames of a usual stack. */
 #define SAMPLE_SIZE 56U
@@ -21,24 +25,12 @@
 
 #define LATE_READING_NS (10ULL * PERFRING_NS_PER_MS)
 
-struct flight {
-	struct perfring_series_state series;
-	struct perfring_past past;
-	uint32_t age_ms; /* since the last dump */
+/* A record that is emitted just before a trigger may have a time just after it. */
+#define STAMP_ERROR_NS 10000U
 
-	/* The first trigger takes is_frozen, notes the time, and says so. The flags are atomic. */
-	uint32_t is_frozen, has_frozen_time;
-	uint64_t frozen_time;
-};
-
-PERFRING_STATIC_ASSERT(sizeof(struct flight) + 8 <=
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_flight) + 8 <=
 		       PERFRING_SERIES_MEMORY(0, 0, 0) - PERFRING_MACHINE_MEMORY(0, 0, 0));
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_past_cpu) <= 512);
-
-static struct flight *flight_of(struct perfring_store *store)
-{
-	return (struct flight *)perfring_series_of(store);
-}
 
 static void pause_rings(const struct perfring_sampler *sampler, bool paused)
 {
@@ -48,28 +40,48 @@ static void pause_rings(const struct perfring_sampler *sampler, bool paused)
 			      (unsigned long)paused);
 }
 
-static void freeze(struct perfring_store *store)
+/* The time comes first: a thread may be held up at any point, and the rings are whole up to it. */
+void perfring_flight_freeze(struct perfring_store *store)
 {
-	struct flight *flight = flight_of(store);
+	struct perfring_flight *flight = perfring_flight_of(store);
+	const struct perfring_sampler *sampler = flight->past.sampler;
+	const struct perfring_attr *attr = &sampler->list.events->attr;
+	const uint64_t now =
+		__atomic_load_n(&sampler->disabled_ms, __ATOMIC_ACQUIRE)
+			? perfring_sampler_time(sampler)
+			: perfring_clock_ns(attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC);
 
-	pause_rings(flight->past.sampler, true);
 	if (!__atomic_exchange_n(&flight->is_frozen, true, __ATOMIC_SEQ_CST)) {
-		flight->frozen_time = perfring_sampler_time(flight->past.sampler);
+		flight->frozen_time = now;
 		__atomic_store_n(&flight->has_frozen_time, true, __ATOMIC_RELEASE);
 	}
+	pause_rings(sampler, true);
+}
+
+/* 0 if there was no trigger, or one that came while the last dump was written. */
+static uint64_t frozen_time_of(const struct perfring_flight *flight)
+{
+	return __atomic_load_n(&flight->has_frozen_time, __ATOMIC_ACQUIRE) ? flight->frozen_time
+									   : 0;
 }
 
 /* Paused rings tell nothing of the time since the trigger, however late the dump is. */
-static uint64_t end_of_past(const struct flight *flight)
+static uint64_t end_of_past(const struct perfring_flight *flight)
 {
-	return flight->past.sampler->overwrites &&
-			       __atomic_load_n(&flight->has_frozen_time, __ATOMIC_ACQUIRE)
-		       ? flight->frozen_time
-		       : 0;
+	const uint64_t time = frozen_time_of(flight);
+
+	return flight->past.sampler->overwrites && time ? time + STAMP_ERROR_NS : 0;
+}
+
+void perfring_flight_resume(struct perfring_flight *flight)
+{
+	if (__atomic_exchange_n(&flight->has_frozen_time, false, __ATOMIC_ACQUIRE))
+		__atomic_store_n(&flight->is_frozen, false, __ATOMIC_SEQ_CST);
+	pause_rings(flight->past.sampler, false);
 }
 
 /* Paused rings have nothing new for a trigger that came during the dump. */
-static void thaw(struct flight *flight)
+void perfring_flight_thaw(struct perfring_flight *flight)
 {
 	struct perfring_status *status = flight->series.file->status;
 
@@ -77,40 +89,41 @@ static void thaw(struct flight *flight)
 	flight->age_ms = 0;
 	if (flight->past.sampler->overwrites)
 		__atomic_store_n(&status->triggers, false, __ATOMIC_SEQ_CST);
-	if (__atomic_exchange_n(&flight->has_frozen_time, false, __ATOMIC_ACQUIRE))
-		__atomic_store_n(&flight->is_frozen, false, __ATOMIC_SEQ_CST);
-	pause_rings(flight->past.sampler, false);
+	perfring_flight_resume(flight);
 }
 
-static int write_past(struct flight *flight)
+static int write_past(struct perfring_flight *flight)
 {
 	const struct perfring_sampler *sampler = flight->past.sampler;
-	const struct perfring_event *event = sampler->list.events;
+	const struct perfring_attr *attr = &sampler->list.events->attr;
+	const bool has_switches = PERFRING_CONFIG_SWITCH_EVENTS && attr->context_switch;
 
 	pause_rings(sampler, true);
-	if (PERFRING_CONFIG_SWITCH_EVENTS && event->attr.context_switch) {
-		const uint64_t end = end_of_past(flight);
-		uint64_t room[PERFRING_SMALL_RECORD_WORDS];
-		const struct perfring_record mark = perfring_make_time_mark(
-			room, event, end ? end : perfring_sampler_time(sampler));
-
-		perfring_past_add(&flight->past, &mark);
-	}
-	return perfring_past_dump(&flight->past);
+	/* Its children have dated files too. */
+	if (__atomic_load_n(&flight->dump_edges, __ATOMIC_RELAXED))
+		perfring_dated_files_find(&flight->series.dated);
+	return perfring_past_dump(&flight->past,
+				  attr->use_clockid && end_of_past(flight) ? end_of_past(flight)
+									   : UINT64_MAX,
+				  has_switches ? frozen_time_of(flight) : 0);
 }
 
 static int dump(void *context)
 {
-	struct flight *flight = context;
+	struct perfring_flight *flight = context;
 	int error = write_past(flight);
 
 	if (!error)
 		error = perfring_series_end(&flight->series);
-	thaw(flight);
+	/* A child's one dump is its last, and the rings are the parent's to resume. */
+	if (flight->series.is_in_child)
+		flight->series.file->status->is_over = true;
+	else
+		perfring_flight_thaw(flight);
 	return error;
 }
 
-static int ask_to_dump(struct flight *flight)
+static int ask_to_dump(struct perfring_flight *flight)
 {
 	const int error = perfring_series_settle(&flight->series);
 
@@ -118,7 +131,7 @@ static int ask_to_dump(struct flight *flight)
 }
 
 /* After a dump that has failed or filled the storage, there is no other. */
-static bool can_dump(const struct flight *flight)
+static bool can_dump(const struct perfring_flight *flight)
 {
 	const struct perfring_file_store *file = flight->series.file;
 
@@ -127,14 +140,14 @@ static bool can_dump(const struct flight *flight)
 
 static int put(struct perfring_store *store, const struct perfring_record *record)
 {
-	struct flight *flight = flight_of(store);
+	struct perfring_flight *flight = perfring_flight_of(store);
 	const uint64_t end = end_of_past(flight);
 
 	if (perfring_is_marker(record))
 		return 0;
 	/* No trigger can pause an emitter. What it has from later would push the window on. */
 	if (end && record->type == PERFRING_RECORD_SAMPLE && can_dump(flight) &&
-	    perfring_origin_of(record)->time > end + PERFRING_NS_PER_MS)
+	    perfring_origin_of(record)->time > end)
 		return ask_to_dump(flight);
 	/* The clock counts on while the rings are paused, and that time is not the dump's. */
 	if (end && record->type == PERFRING_RECORD_READ &&
@@ -146,7 +159,7 @@ static int put(struct perfring_store *store, const struct perfring_record *recor
 
 static int tick(struct perfring_store *store, uint32_t elapsed_ms)
 {
-	struct flight *flight = flight_of(store);
+	struct perfring_flight *flight = perfring_flight_of(store);
 	struct perfring_series_state *series = &flight->series;
 	struct perfring_status *status = series->file->status;
 	int result;
@@ -158,7 +171,7 @@ static int tick(struct perfring_store *store, uint32_t elapsed_ms)
 	if (series->options.interval_ms && flight->age_ms >= series->options.interval_ms &&
 	    perfring_past_has_news(&flight->past)) {
 		flight->age_ms = 0;
-		freeze(store);
+		perfring_flight_freeze(store);
 		__atomic_store_n(&status->triggers, true, __ATOMIC_SEQ_CST);
 	}
 	result = perfring_series_tick(series);
@@ -167,7 +180,7 @@ static int tick(struct perfring_store *store, uint32_t elapsed_ms)
 
 static int end(struct perfring_store *store)
 {
-	struct flight *flight = flight_of(store);
+	struct perfring_flight *flight = perfring_flight_of(store);
 	const bool is_triggered = flight->series.file->status->is_triggered;
 	int error = 0;
 
@@ -218,6 +231,22 @@ static void size_rings(const struct perfring_setup *setup, uint32_t window_ms)
 			perfring_ring_mapping_size((size_t)size, page_size) - page_size;
 }
 
+static void allow_faults(void *is_done)
+{
+	perfring_allow_fault_signals();
+	__atomic_store_n((bool *)is_done, true, __ATOMIC_RELEASE);
+}
+
+/* A crash on the sink's thread must reach the program's handler, which may want a dump. */
+static void allow_faults_in_sink(struct perfring_uring_sink *uring)
+{
+	bool is_done = false;
+
+	perfring_uring_sink_call(uring, allow_faults, &is_done);
+	while (!__atomic_load_n(&is_done, __ATOMIC_ACQUIRE))
+		poll(NULL, 0, 1);
+}
+
 static int begin(struct perfring_store *store, struct perfring_setup *setup)
 {
 	const struct perfring_sampler *sampler = setup->sampler;
@@ -225,6 +254,8 @@ static int begin(struct perfring_store *store, struct perfring_setup *setup)
 	if (sampler->overwrites)
 		setup->status->summary.window_ms =
 			(uint32_t)(sampler->ring_size / bytes_a_ms(setup));
+	if (PERFRING_CONFIG_IO_URING && store->uring)
+		allow_faults_in_sink(store->uring);
 	perfring_series_describe(perfring_series_of(store), setup);
 	return 0;
 }
@@ -232,7 +263,7 @@ static int begin(struct perfring_store *store, struct perfring_setup *setup)
 static int add(struct perfring_setup *setup)
 {
 	const struct perfring_recorder_options *options = setup->options;
-	struct flight *flight = (struct flight *)options->series->state;
+	struct perfring_flight *flight = (struct perfring_flight *)options->series->state;
 	struct perfring_sampler *sampler = setup->sampler;
 	struct perfring_past *past = &flight->past;
 	int error;
@@ -253,7 +284,7 @@ static int add(struct perfring_setup *setup)
 	setup->store->begin = begin;
 	setup->store->put = put;
 	setup->store->tick = tick;
-	setup->store->trigger = freeze;
+	setup->store->trigger = perfring_flight_freeze;
 	setup->store->end = end;
 	flight->series.options.dump_at_finish |= setup->command->is_used;
 
@@ -274,14 +305,15 @@ int perfring_flight_init(struct perfring_series *series,
 	const size_t size = options && options->history_size ? options->history_size / 8 * 8
 							     : PERFRING_FLIGHT_HISTORY_DEFAULT;
 	struct perfring_history *history;
-	const int error = size < PERFRING_HISTORY_SIZE_MIN
-				  ? -EINVAL
-				  : perfring_series_init(series, add, sizeof(struct flight),
-							 options, memory, memory_size);
+	const int error =
+		size < PERFRING_HISTORY_SIZE_MIN
+			? -EINVAL
+			: perfring_series_init(series, add, sizeof(struct perfring_flight), options,
+					       memory, memory_size);
 
 	if (error)
 		return error;
-	history = &((struct flight *)series->state)->past.history;
+	history = &((struct perfring_flight *)series->state)->past.history;
 	history->size = size;
 	history->bytes = perfring_arena_take(&series->state->spare, 1, size);
 	return history->bytes ? 0 : -ENOMEM;

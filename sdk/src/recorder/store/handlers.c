@@ -1,23 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* The observer, which gives the stored records to the program's machine and handlers. */
-#include <perfring/machine.h>
+#include "recorder/store/handlers.h"
 
 #include "base/diagnose.h"
 #include "recorder/setup.h"
 
-struct observer {
-	struct perfring_store store;
-	struct perfring_status *status;
-	const struct perfring_handlers *handlers;
-	void *context;
-	struct perfring_machine *machine;
-	bool round_has_records;
-};
-PERFRING_STATIC_ASSERT(sizeof(struct observer) <= PERFRING_STAGE_SIZE);
+PERFRING_STATIC_ASSERT(sizeof(struct perfring_observer) <= PERFRING_STAGE_SIZE);
 
 static int begin(struct perfring_store *store, struct perfring_setup *setup)
 {
-	struct perfring_machine *machine = ((struct observer *)store)->machine;
+	struct perfring_machine *machine = ((struct perfring_observer *)store)->machine;
 
 	if (PERFRING_CONFIG_MACHINE && machine)
 		machine->go_live(machine, &setup->recording);
@@ -26,7 +18,7 @@ static int begin(struct perfring_store *store, struct perfring_setup *setup)
 
 static int put(struct perfring_store *store, const struct perfring_record *record)
 {
-	struct observer *observer = (struct observer *)store;
+	struct perfring_observer *observer = (struct perfring_observer *)store;
 	const bool is_empty_round = perfring_is_marker(record) && !observer->round_has_records;
 	int error = 0;
 
@@ -47,11 +39,12 @@ static int put(struct perfring_store *store, const struct perfring_record *recor
 
 int perfring_add_handlers(struct perfring_setup *setup)
 {
-	struct observer *observer = perfring_arena_take(&setup->arena, 1, sizeof(*observer));
+	struct perfring_observer *observer =
+		perfring_arena_take(&setup->arena, 1, sizeof(*observer));
 
 	if (!observer)
 		return -ENOMEM;
-	*observer = (struct observer){
+	*observer = (struct perfring_observer){
 		.store = { .begin = begin, .put = put },
 		.status = setup->status,
 		.handlers = setup->options->handlers,

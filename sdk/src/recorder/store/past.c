@@ -34,6 +34,9 @@ static void raise_to(uint64_t *time, uint64_t other)
 static void forget(struct perfring_past *past, const struct perfring_record *oldest)
 {
 	raise_to(&past->forgotten_time, time_of(oldest));
+	if (oldest->type != PERFRING_RECORD_SAMPLE && oldest->type != PERFRING_RECORD_READ &&
+	    oldest->type != PERFRING_RECORD_LOST)
+		raise_to(&past->table_time, time_of(oldest));
 	past->forgotten_edges = perfring_history_tag_of(oldest);
 	perfring_series_follow(past->series, oldest);
 	perfring_history_pop(&past->history, oldest);
@@ -198,7 +201,7 @@ static bool trim_to_storage(struct perfring_past *past)
 }
 
 /* Leaves only the window. Returns the time of its newest sample. */
-static uint64_t choose_window(struct perfring_past *past)
+static uint64_t choose_window(struct perfring_past *past, uint64_t end)
 {
 	const uint64_t window = (uint64_t)past->series->options.window_ms * PERFRING_NS_PER_MS;
 	uint64_t newest = past->newest_sample_time, start = past->forgotten_time;
@@ -207,6 +210,8 @@ static uint64_t choose_window(struct perfring_past *past)
 
 	if (past->sampler->overwrites)
 		raise_to(&newest, perfring_sampler_newest_time(past->sampler));
+	if (newest > end)
+		newest = end;
 	for (uint32_t cpu = 0; cpu < past->sampler->cpu_count; cpu++)
 		survey_ring(past, cpu, &start);
 	if (window && start && start + window > newest && start > past->last_dump_time)
@@ -234,6 +239,7 @@ static int write_record(struct perfring_past *past, const struct perfring_record
 		result = perfring_file_store_write(series->file, &stored);
 	if (!result)
 		perfring_series_count(series, &stored);
+	raise_to(&past->written_time, time_of(record));
 	return result < 0 ? result : 0;
 }
 
@@ -262,7 +268,7 @@ static int write_in_turn(struct perfring_past *past, uint32_t source,
 	return error ? error : write_record(past, record);
 }
 
-static int write_window(struct perfring_past *past)
+static int write_window(struct perfring_past *past, uint64_t end)
 {
 	const uint32_t settled = past->forgotten_edges & ~1U;
 	struct perfring_record record;
@@ -270,7 +276,7 @@ static int write_window(struct perfring_past *past)
 	int error = 0;
 
 	past->gaps.edges = 0;
-	while (!error && peek_oldest(past, &source, &record)) {
+	while (!error && peek_oldest(past, &source, &record) && time_of(&record) <= end) {
 		error = write_in_turn(past, source, &record, settled);
 		round_size += stored_size(past, record.size);
 		advance(past, source, &record);
@@ -283,11 +289,21 @@ static int write_window(struct perfring_past *past)
 	return error;
 }
 
-int perfring_past_dump(struct perfring_past *past)
+/* Times never go back in a dump, so one that has gone further needs none. */
+static int write_mark(struct perfring_past *past, uint64_t time)
+{
+	uint64_t room[PERFRING_SMALL_RECORD_WORDS];
+	const struct perfring_record mark =
+		perfring_make_time_mark(room, past->series->recording.events, time);
+
+	return time > past->written_time ? write_record(past, &mark) : 0;
+}
+
+int perfring_past_dump(struct perfring_past *past, uint64_t end, uint64_t mark)
 {
 	struct perfring_recording *recording = &past->series->recording;
 	struct perfring_file_store *file = past->series->file;
-	const uint64_t newest = choose_window(past);
+	const uint64_t newest = choose_window(past, end);
 	const bool fills_storage = trim_to_storage(past);
 	struct perfring_record oldest;
 	uint32_t source;
@@ -298,7 +314,9 @@ int perfring_past_dump(struct perfring_past *past)
 		recording->first_sample_time = time_of(&oldest);
 	error = perfring_series_begin(past->series, true);
 	if (!error)
-		error = write_window(past);
+		error = write_window(past, end);
+	if (!error)
+		error = write_mark(past, mark);
 	if (!error && fills_storage)
 		error = perfring_file_store_declare_full(file);
 	return error < 0 ? error : 0;

@@ -25,10 +25,12 @@ struct perfring_past {
 
 	/* The rest is past.c's, and starts as zeros. */
 	uint64_t forgotten_time;     /* of the newest record that has left the history */
+	uint64_t table_time;	     /* of the newest of those that may have changed the table */
 	uint32_t forgotten_edges;    /* the gaps' edges before that */
 	uint64_t newest_time;	     /* of those that have entered it */
 	uint64_t newest_sample_time; /* the same since the last dump, or 0 */
 	uint64_t last_dump_time;     /* of the newest record that a dump has had */
+	uint64_t written_time;	     /* of the newest that one has stored */
 	struct perfring_gaps gaps;
 };
 
@@ -38,8 +40,13 @@ void perfring_past_add(struct perfring_past *past, const struct perfring_record 
 /* Whether a dump would have a sample or a switch. */
 bool perfring_past_has_news(const struct perfring_past *past);
 
-/* Begins a file and writes the window to it. The backward rings are paused. It waits. */
-int perfring_past_dump(struct perfring_past *past);
+/*
+ * Begins a file and writes the window to it. The backward rings are paused. It waits.
+ *
+ * Readers count a wait up to a file's newest record. So none after `end` goes in, and unless `mark`
+ * is 0, one says that the recording went on until then.
+ */
+int perfring_past_dump(struct perfring_past *past, uint64_t end, uint64_t mark);
 
 /* Passes over the samples that no dump will have, to learn which events have fired. */
 void perfring_past_discard(struct perfring_past *past);

@@ -64,6 +64,13 @@ static void init_storage(struct perfring_file_store *file,
 	perfring_close(probe);
 }
 
+int perfring_series_adopt_childs_file(struct perfring_series_state *series)
+{
+	return perfring_dated_files_adopt(
+		&series->dated,
+		perfring_name_with(&series->file->folder, ".", PERFRING_CHILDS_SUFFIX).text);
+}
+
 /* What a crash has left is part of the series, and may tell why it came. */
 static int open_folder(struct perfring_series_state *series,
 		       const struct perfring_recorder_options *options)
@@ -101,7 +108,8 @@ static int open_folder(struct perfring_series_state *series,
 	};
 	perfring_dated_files_find(&series->dated);
 	if (perfring_dated_files_adopt(&series->dated, folder->name) ||
-	    perfring_dated_files_adopt(&series->dated, perfring_series_name(series, true).text))
+	    perfring_dated_files_adopt(&series->dated, perfring_series_name(series, true).text) ||
+	    perfring_series_adopt_childs_file(series))
 		return perfring_series_fail(series, "add a date to the earlier");
 	return 0;
 too_long:

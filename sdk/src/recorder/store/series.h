@@ -16,6 +16,8 @@
 #include "recorder/store/names.h"
 #include "symbol/replay.h"
 
+#define PERFRING_CHILDS_SUFFIX ".last"
+
 /* All that is in the series' own memory. A store's state follows. */
 struct perfring_series_state {
 	struct perfring_series_options options;
@@ -28,10 +30,13 @@ struct perfring_series_state {
 	/* For a flight recorder whose samples keep their stack copies until a dump; or NULL. */
 	int (*unwind)(struct perfring_series_state *series, struct perfring_record *record);
 	void *unwinding;
+	struct perfring_unwinder *unwinder;
 
 	struct perfring_dated_files dated;
 	char path[PATH_MAX];
 	uint32_t user, unchecked_ms; /* who could write the folder, and how long ago */
+
+	bool is_in_child; /* of perfring_recorder_dump(), whose hidden file has a name of its own */
 
 	/* The file being written. */
 	bool is_hidden, is_replayed, has_switches;
@@ -68,8 +73,10 @@ static inline struct perfring_series_state *perfring_series_of(struct perfring_s
 static inline struct perfring_name perfring_series_name(const struct perfring_series_state *series,
 							bool is_hidden)
 {
+	const char *suffix = series->is_in_child ? PERFRING_CHILDS_SUFFIX : ".part";
+
 	return perfring_name_with(&series->file->folder, is_hidden ? "." : "",
-				  is_hidden ? ".part" : "");
+				  is_hidden ? suffix : "");
 }
 
 /* Explains errno, and returns it negated. */
@@ -103,6 +110,8 @@ int perfring_series_tick(struct perfring_series_state *series);
 
 /* These are for chores. */
 
+/* Dates what such a child has left when it was killed. Returns 0, or -1 with errno. */
+int perfring_series_adopt_childs_file(struct perfring_series_state *series);
 /* Begins a file, with the replay. Rotation's first is not hidden. */
 int perfring_series_begin(struct perfring_series_state *series, bool is_hidden);
 /* Starts the file's end. It does not wait for that to be stored. */
