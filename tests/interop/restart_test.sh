@@ -190,6 +190,22 @@ a_replaced_output_is_an_error() {
 	assert_equal "$(<out.data)" other
 }
 
+an_emptied_output_is_an_error() {
+	need_perf_events
+	# shellcheck disable=SC2016 # The command's own variable.
+	expect_status 1 "${record[@]}" -- sh -c '
+		until "$0" script -i out.data 2>/dev/null | grep -q .; do :; done
+		: >out.data' "$PERFRING"
+	assert_contains stderr 'its file was emptied'
+}
+
+a_folder_that_holds_no_files_is_refused_at_the_start() {
+	need_perf_events
+	expect_status 1 "$PERFRING" record --overwrite -o /proc/out.data -- touch ran
+	assert_contains stderr 'cannot write /proc/out.data'
+	assert_absent ran
+}
+
 # As logrotate does with "create".
 a_series_dates_no_other_programs_file() {
 	need_perf_events
@@ -244,5 +260,7 @@ done
 run_case a_removed_output_is_an_error folder/out.data
 run_case a_removed_output_is_an_error folder/out.data "${rotating[@]}"
 run_case a_replaced_output_is_an_error
+run_case an_emptied_output_is_an_error
+run_case a_folder_that_holds_no_files_is_refused_at_the_start
 run_case a_series_dates_no_other_programs_file
 run_case an_emptied_file_of_a_series_is_an_error

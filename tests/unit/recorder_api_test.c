@@ -172,6 +172,7 @@ START_TEST(contradictions_are_bad_requests)
 	} cases[] = {
 		{ { .path = NULL }, "one of path, fd and sink" },
 		{ { .path = path, .fd = 1 }, "one of path, fd and sink" },
+		{ { .path = "" }, "the path is empty" },
 		{ { .fd = -1 }, "not open" },
 		{ { .fd = (int)live_open_fds() + 100 }, "not open" },
 		{ { .path = path, .frequency = 1, .period = 1 }, "not both" },

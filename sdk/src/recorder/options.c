@@ -51,6 +51,8 @@ static const char *contradiction(const struct perfring_recorder_options *options
 
 	if (outputs > 1 || (!outputs && !options->handlers))
 		return "give one of path, fd and sink";
+	if (options->path && !*options->path)
+		return "the path is empty";
 	/* One of our own descriptors would take its number, and get the recording. */
 	if (PERFRING_CONFIG_PIPE_FORM && options->fd && fcntl(options->fd, F_GETFD) < 0)
 		return "the output's descriptor is not open";

@@ -117,15 +117,20 @@ int perfring_file_store_declare_full(struct perfring_file_store *file)
 				     : "its file system is down to the free-space reserve");
 }
 
+static int lose(struct perfring_file_store *file, int error, const char *how)
+{
+	file->has_name = false;
+	return perfring_fail(&file->status->diagnosis, error,
+			     "the recording is lost: its file was %s", how);
+}
+
 static int check_name(struct perfring_file_store *file)
 {
 	struct stat status;
 
 	if (!file->has_name || fstat(file->fd, &status) || status.st_nlink)
 		return 0;
-	file->has_name = false;
-	return perfring_fail(&file->status->diagnosis, -ENOENT,
-			     "the recording is lost: its file was removed");
+	return lose(file, -ENOENT, "removed");
 }
 
 __attribute__((cold)) static int measure(void *context)
@@ -273,10 +278,17 @@ int perfring_file_store_end(struct perfring_store *store)
 {
 	struct perfring_file_store *file = (struct perfring_file_store *)store;
 	const int error = perfring_file_store_account(file, perfring_writer_close(&file->writer));
+	uint64_t first = !file->status->summary.samples;
 
 	file->storage.earlier = file->status->summary.bytes;
 	file->is_open = false;
-	return error ? error : check_name(file);
+	if (error)
+		return error;
+	/* The size does not tell: our next write restores it, with zeros before. */
+	if (file->has_name &&
+	    pread(file->fd, &first, sizeof(first), (off_t)file->writer.data_offset) >= 0 && !first)
+		return lose(file, -EIO, "emptied");
+	return check_name(file);
 }
 
 int perfring_file_store_settle(struct perfring_file_store *file)

@@ -47,21 +47,24 @@ static int check_folder(void *context)
 	return 0;
 }
 
-static void init_storage(struct perfring_file_store *file,
-			 const struct perfring_recorder_options *options)
+/* Only a file shows that the folder can hold one, and what lies under an overlay. */
+static int init_storage(struct perfring_file_store *file,
+			const struct perfring_recorder_options *options)
 {
 	const int folder = file->folder.fd;
 	const struct perfring_name name = perfring_name_with(&file->folder, ".", ".probe");
-	int probe = -1;
+	int probe;
 
-	if (perfring_is_on_overlay(folder)) {
-		unlinkat(folder, name.text, 0);
-		probe = openat(folder, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			       PERFRING_FILE_MODE);
-		unlinkat(folder, name.text, 0);
-	}
+	unlinkat(folder, name.text, 0);
+	probe = openat(folder, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		       PERFRING_FILE_MODE);
+	/* Old files may yet give way. */
+	if (probe < 0 && errno != ENOSPC && errno != EDQUOT)
+		return perfring_folder_fail(&file->folder, "write", &file->status->diagnosis);
+	unlinkat(folder, name.text, 0);
 	perfring_storage_init(&file->storage, options, folder, probe);
 	perfring_close(probe);
+	return 0;
 }
 
 int perfring_series_adopt_childs_file(struct perfring_series_state *series)
@@ -97,10 +100,11 @@ static int open_folder(struct perfring_series_state *series,
 	error = check_folder(series);
 	if (!error)
 		error = perfring_folder_claim(folder, diagnosis);
+	if (!error)
+		error = init_storage(file, options);
 	if (error)
 		return error;
 
-	init_storage(file, options);
 	series->dated = (struct perfring_dated_files){
 		.folder = folder,
 		.max_count = series->options.max_files,

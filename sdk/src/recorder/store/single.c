@@ -107,7 +107,7 @@ static int open_file(struct single_file *single, const char *path)
 	if (error)
 		return error;
 	file->fd = openat(folder->fd, folder->name,
-			  O_WRONLY | O_CLOEXEC | O_NOCTTY | O_TRUNC |
+			  (is_ours ? O_RDWR : O_WRONLY) | O_CLOEXEC | O_NOCTTY | O_TRUNC |
 				  (single->undo ? O_CREAT | O_EXCL
 				   : exists	? 0
 						: O_CREAT),

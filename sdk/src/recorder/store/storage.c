@@ -43,11 +43,6 @@ bool perfring_is_on_fat(int fd)
 	return type == MSDOS_SUPER_MAGIC || type == EXFAT_TYPE;
 }
 
-bool perfring_is_on_overlay(int fd)
-{
-	return type_of(fd) == PERFRING_OVERLAY_TYPE;
-}
-
 /* ext2, ext3 and ext4 have one type. With no journal, there is no mode for the data. */
 static bool orders_data(int fd)
 {

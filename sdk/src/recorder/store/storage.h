@@ -35,6 +35,5 @@ uint64_t perfring_storage_measure(struct perfring_storage *storage, uint64_t sto
 bool perfring_hides_old_blocks(int fd);
 
 bool perfring_is_on_fat(int fd);
-bool perfring_is_on_overlay(int fd);
 
 #endif
