@@ -48,7 +48,7 @@ FRAME static void interprets(const unsigned char *code)
 #define NEXT __extension__({ goto *handlers[*code++]; })
 	NEXT;
 padding:
-	TIMES_8(TIMES_8(TIMES_8(sink = sink * 3 + 70001; sink++;)))
+	TIMES_8(TIMES_8(TIMES_8(sink = sink * 3 + 70001; sink += 1;)))
 	NEXT;
 call:
 	catches();

@@ -134,7 +134,7 @@ static struct fake_ring replace_a_ring(void)
 	const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
 	struct live_ring ring = { 0 };
 
-	for (uint32_t i = 0; ring.size != live.summary.ring_size; i++)
+	for (uint32_t i = 0; !ring.control || ring.size != live.summary.ring_size; i++)
 		ck_assert(live_find_ring(i, &ring));
 	ck_assert_ptr_eq(mmap(ring.control, page_size + ring.size, PROT_READ | PROT_WRITE,
 			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),

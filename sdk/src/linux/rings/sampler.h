@@ -177,9 +177,12 @@ static inline uint32_t perfring_ring_size_at(const struct perfring_ring *ring, u
 /* The time of that record, with no copy of it. All events agree on where it lies. */
 static inline uint64_t perfring_ring_time(const struct perfring_ring *ring, uint32_t position)
 {
-	const perfring_word header = perfring_ring_word(ring, position, 0);
-	const struct perfring_record record = perfring_record_at(&header, ring->event);
+	const uint64_t word = perfring_ring_word(ring, position, 0);
+	struct perfring_header header;
+	struct perfring_record record;
 
+	__builtin_memcpy(&header, &word, sizeof(header));
+	record = perfring_record_at(&header, ring->event);
 	return perfring_ring_word(ring, position, perfring_origin_index(&record) + 1);
 }
 
