@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "../../arch/arm/unwind/model.h"
+#include "../../arch/arm/unwind/exidx.h"
+#include "../../arch/arm/unwind/frame_cache.h"
+#include "../../arch/arm/unwind/instruction_set.h"
 #include "symbol/unwind/state.h"
 
 #if PERFRING_CONFIG_UNWINDER && PERFRING_CONFIG_DECODE_ARM

@@ -4,8 +4,6 @@
 
 #define UNCONDITIONAL 15U
 #define SWITCH_REACH 20U
-/* Instructions, from the start of a conditional epilogue to its end. */
-#define EPILOGUE_REACH 4U
 
 /* Opcodes of data processing. */
 enum {
@@ -177,20 +175,4 @@ enum arm_flow perfring_a32_step(struct arm_model *model)
 	default:
 		return ARM_GOES_ON;
 	}
-}
-
-bool perfring_a32_is_in_doubt(struct arm_code *code, uint32_t address)
-{
-	struct arm_model model;
-
-	for (uint32_t back = 4; back <= 4 * EPILOGUE_REACH; back += 4) {
-		perfring_arm_start(&model, code, address - back);
-		model.way = 1;
-		if (perfring_arm_step(&model) != ARM_GOES_ON)
-			break;
-		if (perfring_arm_word_at(code, address - back) >> 28 < ARM_ALWAYS &&
-		    !arm_is_unchanged(&model, ARM_SP))
-			return true;
-	}
-	return false;
 }

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* Gives the unwinder rules for Arm code, from what the rest of this folder makes of an image. */
-#include "model.h"
+#include "callee.h"
+#include "exidx.h"
+#include "frame_cache.h"
+#include "instruction_set.h"
+#include "leave.h"
 #include "symbol/unwind/state.h"
 
 struct image {

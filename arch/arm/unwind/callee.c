@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What may be running behind a direct call: a check on the return address that it leaves. */
-#include "explore.h"
+#include "callee.h"
 
 #define CALLEE_STEPS 200U
 /* Cleanups for exceptions lie behind the code that branches lead to. */

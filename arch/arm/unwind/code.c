@@ -39,8 +39,7 @@ static bool looks_like_offset(uint32_t word)
 	return word < 0x09000000 || word >= 0xff000000;
 }
 
-/* The search is long, so it is only for what looks more like offsets or addresses than like code.
- */
+/* The search is long, so it is only for words that look like offsets or addresses. */
 bool perfring_thumb_is_constant(struct arm_code *code, uint32_t address)
 {
 	const uint32_t place = address & ~3U;

@@ -88,12 +88,4 @@ uint32_t perfring_arm_bl_target(struct arm_code *code, uint32_t address);
 /* Whether a call comes just before this return address, which has the Thumb bit. */
 bool perfring_arm_follows_call(struct arm_code *code, uint32_t address);
 
-/* instruction_set.c: what the code around an address looks like. */
-enum arm_set {
-	ARM_THUMB,
-	ARM_A32,
-	ARM_EITHER_SET
-};
-enum arm_set perfring_arm_set_at(struct arm_code *code, uint32_t address);
-
 #endif

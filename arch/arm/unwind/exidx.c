@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The tables of the Arm exception handling ABI: .ARM.exidx, and its longer entries in .ARM.extab.
- */
-#include "model.h"
+#include "exidx.h"
 
 #define ENTRY_SIZE 8U
 #define CANNOT_UNWIND 1U

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "explore.h"
 
-/* A nop may align them. */
+/* Whether a literal pool starts here, perhaps behind a nop that aligns it. */
 static bool is_at_constants(const struct arm_model *model)
 {
 	const uint32_t half = perfring_arm_half_at(model->code, model->pc);
@@ -49,7 +49,7 @@ static bool take_fork(struct arm_exploration *exploration)
 
 /*
  * Returns ARM_IS_LOST for code that was visited before, and ARM_JUMPS_BLINDLY wherever the path
- * goes we know not where. Behind a call that never returns may lie the next function.
+ * goes somewhere unknown. Behind a call that never returns may lie the next function.
  */
 static enum arm_flow step(struct arm_exploration *exploration)
 {

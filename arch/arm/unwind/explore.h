@@ -3,14 +3,16 @@
 #ifndef PERFRING_ARCH_ARM_EXPLORE_H
 #define PERFRING_ARCH_ARM_EXPLORE_H
 
-#include "model.h"
+#include "step.h"
 
 /* Bounds. Beyond any of them, some code is not visited. */
-#ifndef ARM_EXPLORED_STEPS
 #define ARM_EXPLORED_STEPS 32768U
 #define ARM_EXPLORED_FORKS 192U
 #define ARM_EXPLORED_SPAN 32768U /* bytes of code that are told apart; a power of 2 */
-#endif
+
+struct arm_extent {
+	uint32_t low, high;
+};
 
 struct arm_exploration {
 	struct arm_model model;

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Finds the frame at a call from the code alone. A push of lr nearby may be the function's
- * prologue, another function's, or data. What follows the call may be data too, if it never
- * returns. So a prologue counts only with one of these proofs:
+ * A push of lr near a call may be the function's prologue, another function's, or data. What
+ * follows the call may be data too, if it never returns. So a prologue needs one of these proofs:
  *
  *  - the code behind the call gets to a return that undoes exactly that prologue;
  *  - the code behind the prologue gets to the call, and no earlier prologue's does;
  *  - the function is an interpreter, whose computed gotos hide the way: the code behind the
- * prologue gets to one, and that behind the call gets to one or nowhere.
+ *    prologue gets to one, and that behind the call gets to one or nowhere.
  */
-#include "explore.h"
+#include "frame.h"
 
-#ifndef ARM_PROLOGUE_REACH
-#define ARM_PROLOGUE_REACH (128U * 1024)
-#endif
+#include "explore.h"
+#include "paths.h"
+
+#define PROLOGUE_REACH (128U * 1024)
 /* A compiler may put the prologue behind code that needs it, so that a quick exit has none. */
 #define LATE_PROLOGUE_REACH 1024U
 #define PROLOGUES 4U /* that are tried before the call */
@@ -52,7 +52,7 @@ static uint32_t push_before(struct search *search, uint32_t index)
 	if (index == search->push_count && !search->has_all_pushes) {
 		const uint32_t from = index ? search->pushes[index - 1] : search->address;
 		const uint32_t push = perfring_arm_find_push(
-			search->code, from, -1, ARM_PROLOGUE_REACH - (search->address - from));
+			search->code, from, -1, PROLOGUE_REACH - (search->address - from));
 
 		if (push)
 			search->pushes[search->push_count++] = push;
@@ -162,8 +162,7 @@ static uint32_t push_undone_by(struct search *search, struct arm_frame *frame)
 	return undoes(search, frame, push) ? push : 0;
 }
 
-/* Data may jump into the function before or behind, so only the nearest push needs no more proof.
- */
+/* Data, when run, may jump into a neighbour. So any push but the nearest needs a second proof. */
 static bool prove_by_return(struct search *search, struct arm_frame *frame)
 {
 	const struct arm_model *model = &search->exploration.model;

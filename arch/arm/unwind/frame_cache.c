@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Most samples fall on a new instruction of a function whose frame was found before. */
-#include "model.h"
+#include "frame_cache.h"
 
 /* New frames take turns in this many of the last entries. */
 #define TRIAL_ENTRIES 24U
@@ -31,8 +30,7 @@ static bool is_same_frame(const struct arm_frame *frame, const struct arm_frame 
 	return frame->may_end_function == other->may_end_function;
 }
 
-/* Two calls with one frame, and no push of lr between them, have no other function's call between.
- */
+/* Two calls with the same frame and the same nearest push belong to one function. */
 void perfring_arm_remember_frame(struct arm_frame_cache *cache,
 				 const struct arm_cached_frame *found)
 {

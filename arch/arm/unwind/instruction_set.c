@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A sample does not say which instruction set ran, so the words around the pc have to. */
-#include "code.h"
+#include "instruction_set.h"
 
 #define BX_PC 0x4778U
 #define LONG_JUMP 0xe51ff004U

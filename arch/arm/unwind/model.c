@@ -16,17 +16,6 @@ void perfring_arm_start(struct arm_model *model, struct arm_code *code, uint32_t
 	arm_go_to(model, address);
 }
 
-enum arm_flow perfring_arm_step(struct arm_model *model)
-{
-	enum arm_flow flow;
-
-	model->ways = 1;
-	flow = model->is_thumb ? perfring_thumb_step(model) : perfring_a32_step(model);
-	if (flow == ARM_JUMPS)
-		arm_go_to(model, model->target);
-	return flow == ARM_DISPATCHES && arm_has_popped_lr(model) ? ARM_JUMPS_BLINDLY : flow;
-}
-
 static struct perfring_move sum(struct perfring_move value, uint32_t amount)
 {
 	if (amount && value.how != PERFRING_IS)
@@ -157,7 +146,7 @@ enum arm_flow perfring_arm_transfer_list(struct arm_model *model, struct arm_tra
 	const bool jumps = transfer.loads && transfer.first >> ARM_PC;
 
 	/* longjmp() and the like do not come back to their caller. */
-	if (jumps && transfer.base != ARM_SP && transfer.base != 11)
+	if (jumps && transfer.base != ARM_SP && transfer.base != ARM_FP)
 		return ARM_IS_LOST;
 	if (transfer.writes_back && transfer.base != ARM_PC)
 		model->registers[transfer.base] = sum(base, transfer.adds ? size : -size);

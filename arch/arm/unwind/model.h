@@ -54,25 +54,8 @@ struct arm_model {
 	uint32_t condition; /* the one that is taken to hold, or ARM_ALWAYS for none */
 };
 
-/* The caller's registers from r4 to lr, in terms of those at a call. */
-struct arm_frame {
-	struct perfring_move registers[ARM_PC - 4];
-	bool may_end_function; /* no return was found behind the call */
-};
-
-/* Frames that were found, the most used first. Zero is empty. */
-struct arm_frame_cache {
-	struct arm_cached_frame {
-		uint32_t nearest_push, low, high; /* it holds at each call from `low` to `high` */
-		struct arm_frame frame;
-	} entries[48];
-	uint32_t misses;
-};
-
-/* model.c. Addresses have the Thumb bit. */
+/* Addresses have the Thumb bit. */
 void perfring_arm_start(struct arm_model *model, struct arm_code *code, uint32_t address);
-/* Runs the instruction at model->pc, and goes to the next. */
-enum arm_flow perfring_arm_step(struct arm_model *model);
 enum arm_flow perfring_arm_forget(struct arm_model *model, uint32_t number);
 /* Forgets the registers that do not last through a call. */
 void perfring_arm_pass_call(struct arm_model *model);
@@ -90,49 +73,13 @@ struct arm_transfer {
 enum arm_flow perfring_arm_transfer(struct arm_model *model, struct arm_transfer transfer);
 /* The same for a list, as a mask in `first`. */
 enum arm_flow perfring_arm_transfer_list(struct arm_model *model, struct arm_transfer transfer);
-/* For the instructions whose bits from 20 up are alike in both sets: those on lists and
- * coprocessors. */
+/* Instructions on lists and coprocessors, whose bits from 20 up are alike in both sets. */
 enum arm_flow perfring_arm_step_list(struct arm_model *model, uint32_t code);
 enum arm_flow perfring_arm_step_coprocessor(struct arm_model *model, uint32_t code);
 
 /* thumb.c and a32.c */
 enum arm_flow perfring_thumb_step(struct arm_model *model);
 enum arm_flow perfring_a32_step(struct arm_model *model);
-/* Whether a conditional epilogue may have begun, which only the flags could tell. */
-bool perfring_thumb_is_in_doubt(struct arm_code *code, uint32_t address);
-bool perfring_a32_is_in_doubt(struct arm_code *code, uint32_t address);
-
-/* paths.c: these take the model to the function's return, and are false if nothing says how. */
-bool perfring_arm_leave_interrupted(struct arm_model *model);
-/* model->pc is just behind the call. */
-bool perfring_arm_leave_call(struct arm_model *model);
-/* Takes the model to where the frame is complete: a call or a computed goto. */
-bool perfring_arm_enter(struct arm_model *model);
-
-/* frame.c: from the code alone. `address` is just behind a call, or behind a computed goto. */
-bool perfring_arm_find_frame(struct arm_code *code, uint32_t address, enum arm_flow behind,
-			     struct arm_frame *frame);
-
-/* callee.c: the code that can run behind the call before this return address, if that is known. */
-struct arm_extent {
-	uint32_t low, high;
-};
-bool perfring_arm_find_callee(struct arm_code *code, uint32_t address, struct arm_extent *callee);
-
-/* frame_cache.c */
-bool perfring_arm_recall_frame(struct arm_frame_cache *cache, uint32_t address,
-			       struct arm_frame *frame);
-void perfring_arm_remember_frame(struct arm_frame_cache *cache,
-				 const struct arm_cached_frame *found);
-
-/* exidx.c */
-struct perfring_range perfring_exidx_extra(const struct perfring_section_copy *exidx);
-uint64_t perfring_exidx_coverage(const struct perfring_section_copy *exidx);
-/* Takes the model from a call in the function at `address` to its return. False if nothing says
- * how. */
-bool perfring_exidx_run(struct arm_model *model, uint32_t address);
-bool perfring_exidx_covers(const struct perfring_section_copy *exidx, uint32_t address);
-bool perfring_exidx_starts_at(const struct perfring_section_copy *exidx, uint32_t address);
 
 static inline uint32_t arm_address_of(const struct arm_model *model)
 {

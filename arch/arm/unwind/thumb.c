@@ -2,8 +2,6 @@
 /* As much of Thumb and Thumb-2 as tells what becomes of sp, lr, pc and the frame pointer. */
 #include "model.h"
 
-/* From an IT to the last instruction of its block. */
-#define IT_BLOCK_REACH 14U
 #define SWITCH_REACH 20U
 #define GOTO_REACH 48U
 #define NOP 0xbf00U
@@ -345,24 +343,4 @@ enum arm_flow perfring_thumb_step(struct arm_model *model)
 		return ARM_GOES_ON;
 	return is_wide ? step_wide(model, code << 16 | second, here)
 		       : step_narrow(model, code, here);
-}
-
-/* What looks like an IT may be half of another instruction, which only makes for needless doubt. */
-bool perfring_thumb_is_in_doubt(struct arm_code *code, uint32_t address)
-{
-	struct arm_model model;
-
-	for (uint32_t back = 4; back <= IT_BLOCK_REACH; back += 2) {
-		const uint32_t half = perfring_arm_half_at(code, address - back);
-
-		if (half >> 8 != 0xbf || !(half & 7))
-			continue;
-		perfring_arm_start(&model, code, (address - back) | 1);
-		model.way = 1;
-		while (perfring_arm_step(&model) == ARM_GOES_ON && model.block &&
-		       model.pc <= address)
-			if (model.pc == address && !arm_is_unchanged(&model, ARM_SP))
-				return true;
-	}
-	return false;
 }
