@@ -154,8 +154,11 @@ static bool own_rule(struct perfring_site *site, struct perfring_rule *rule)
 static uint64_t find_call(struct perfring_site *site, struct perfring_range range)
 {
 	struct image image = image_of(site);
+	const uint32_t start = (uint32_t)range.start;
+	uint32_t half;
 
-	for (uint32_t at = (uint32_t)range.start; at - (uint32_t)range.start < range.size;
+	/* A damaged segment may claim far more than the file has. */
+	for (uint32_t at = start; at - start < range.size && arm_fetch(&image.code, at, 2, &half);
 	     at += 2) {
 		const uint32_t target = perfring_arm_bl_target(&image.code, at);
 
