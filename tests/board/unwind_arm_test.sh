@@ -5,7 +5,7 @@
 . tests/support/unwind_shapes.sh
 
 ways=(static+bare dynamic+tables)
-[[ ${LONG:-} != 1 ]] || ways+=(dynamic+bare)
+[[ ${LONG:-} != 1 ]] || ways+=(dynamic+bare{,+Os,+O0,+marm,+marm+Os,+clang+mthumb})
 
 # The programs with their symbols lie in `names`, where the guest does not look.
 boot() {
@@ -57,13 +57,26 @@ fold() {
 
 readonly calls='main exits sizes_its_frame interprets catches never_returns leaf '
 
-work_has_whole_stacks() {
-	local stack whole
+has_no_wrong_stacks() {
+	local stack
 
 	fold "$1.work"
 	while read -r stack; do
 		[[ $calls == *"$stack "* ]] || fail "no such calls: $stack"
 	done < <(sort -u ours)
+}
+
+# clang saves no lr in a function that never returns, so nothing can tell its caller.
+stacks_end_only_where_lr_is_lost() {
+	has_no_wrong_stacks "$1"
+	assert_contains ours '^never_returns leaf $'
+	assert_contains ours '^exits sizes_its_frame interprets catches $'
+}
+
+work_has_whole_stacks() {
+	local whole
+
+	has_no_wrong_stacks "$1"
 	assert_contains ours "^$calls"
 	whole=$(grep -c ^main ours)
 	assert_between "$whole" $(($(wc -l <ours) * 99 / 100)) 100000 "the number of stacks from main"
@@ -93,7 +106,11 @@ frame_pointers_give_callers_in_apcs_frames() {
 }
 
 for way in "${ways[@]}"; do
-	run_case work_has_whole_stacks "$way"
+	if [[ $way == *clang* ]]; then
+		run_case stacks_end_only_where_lr_is_lost "$way"
+	else
+		run_case work_has_whole_stacks "$way"
+	fi
 	run_case a_wait_for_a_mutex_has_a_whole_stack "$way"
 done
 run_case frame_pointers_give_no_stray_callers_in_thumb

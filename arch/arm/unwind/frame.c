@@ -23,6 +23,7 @@
 #define ARGUMENTS_REACH 16U
 /* A function of this size has no constants amid its code. */
 #define SMALL_FUNCTION_SIZE 1000U
+#define LDR_PC_FROM_STACK 0xfb04f85dU /* ldr.w pc, [sp], #4 */
 
 struct search {
 	struct arm_code *code;
@@ -225,6 +226,31 @@ static bool invert_prologue(struct search *search, uint32_t push, const struct b
 	return caller_register(frame, ARM_LR)->how == PERFRING_AT;
 }
 
+/* Whether a pop of just that narrow push's registers comes before the next push. */
+static bool is_popped(struct arm_code *code, uint32_t push)
+{
+	const uint32_t list = perfring_arm_half_at(code, push - 1) & 0xff;
+	const uint32_t next = perfring_arm_find_push(code, push, 1, PROLOGUE_REACH);
+	const uint32_t size = next ? next - push : PROLOGUE_REACH;
+	uint32_t word;
+
+	for (uint32_t at = 2; at < size && arm_fetch(code, push - 1 + at, 4, &word); at += 2)
+		if ((word & 0xffff) == (0xbd00 | list) || (!list && word == LDR_PC_FROM_STACK))
+			return true;
+	return false;
+}
+
+/* For a push that leads to a computed goto. Amid a long function, a narrow one may be data. */
+static bool starts_interpreter(struct search *search, uint32_t push)
+{
+	const bool is_nearest = push == search->pushes[0];
+
+	if (is_wide(search->code, push))
+		return search->dispatches || (is_nearest && !search->returns);
+	return search->dispatches && (search->address - push < SMALL_FUNCTION_SIZE ||
+				      (is_nearest && is_popped(search->code, push)));
+}
+
 /* Data that looks like a push may run on into the code around it, so the earliest push decides. */
 static bool prove_by_prologue(struct search *search, struct arm_frame *frame)
 {
@@ -233,14 +259,9 @@ static bool prove_by_prologue(struct search *search, struct arm_frame *frame)
 	for (uint32_t i = 0; push_before(search, i); i++) {
 		const uint32_t push = search->pushes[i];
 		const struct body body = explore_body(search, push);
-		const bool is_interpreter =
-			body.dispatches &&
-			(is_wide(search->code, push)
-				 ? search->dispatches || (!i && !search->returns)
-				 : search->dispatches &&
-					   search->address - push < SMALL_FUNCTION_SIZE);
 
-		if (body.has_call || (is_interpreter && !is_proven)) {
+		if (body.has_call ||
+		    (body.dispatches && !is_proven && starts_interpreter(search, push))) {
 			if (is_proven || body.contradicts)
 				return false;
 			is_proven = invert_prologue(search, push, &body, frame);
