@@ -7,7 +7,7 @@
 
 /* A program that has loaded or unloaded a library may well go on, so we watch closely this long. */
 #define RESTLESS_MS 1000U
-/* Libraries that take turns at an address can fool two looks, but hardly those of this long. */
+/* After an unload, a new file is named only once each look for this long has found it. */
 #define SETTLING_MS 100U
 
 static bool is_file(const struct perfring_record_mmap2 *map)
@@ -15,7 +15,7 @@ static bool is_file(const struct perfring_record_mmap2 *map)
 	return map->filename[0] == '/' && map->filename[1] != '/';
 }
 
-/* Data comes only for readers that unwind, who need no more than the libraries'. */
+/* Maps of data are listed only for readers that unwind, and those need only the libraries'. */
 static bool matters(const struct perfring_record_mmap2 *map)
 {
 	return map->prot & PROT_EXEC || (is_file(map) && map->flags == MAP_PRIVATE);
@@ -116,7 +116,8 @@ bool perfring_own_maps_look(struct perfring_own_maps *maps, uint32_t now_ms)
 			add(maps, record.mmap2, now_ms, is_first);
 		}
 	}
-	/* With no descriptor to spare, nothing is known: all is told anew once there is one. */
+	/* If /proc could not be opened, all maps count as gone, and a later look finds them anew.
+	 */
 	take_stock(maps, now_ms);
 	return has_any;
 }

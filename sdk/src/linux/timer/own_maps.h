@@ -17,7 +17,7 @@ struct perfring_own_map {
 	bool is_file, is_library; /* the latter is a file's code */
 	bool is_there;		  /* at the last look */
 	bool is_due;		  /* for a record */
-	bool is_told;
+	bool is_told;		  /* a record has announced it */
 };
 
 /* It starts as zeros, but for the first two fields. */
@@ -28,7 +28,8 @@ struct perfring_own_maps {
 	uint32_t count, last_found;
 	uint32_t calm_ms; /* until then it is restless, and each sample calls for a look */
 	bool is_restless, has_unloaded, is_full;
-	bool has_news, is_telling;
+	bool has_news;	 /* some map is due */
+	bool is_telling; /* `proc` is open, between two records */
 	struct perfring_proc proc;
 	struct perfring_own_map list[PERFRING_OWN_MAPS_MAX];
 };

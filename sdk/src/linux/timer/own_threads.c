@@ -14,10 +14,8 @@
 #define SYS_timer_settime SYS_timer_settime32
 #endif
 
-#define NS_PER_S 1000000000U
-
-/* The kernel's struct sigevent. C libraries differ in what they call the thread. */
-struct notice {
+/* C libraries differ in what they call the field for the thread. */
+struct kernel_sigevent {
 	void *value;
 	int signal, method, thread;
 	int padding[12];
@@ -34,14 +32,15 @@ static clockid_t clock_of(int thread)
 static int start_timer(const struct perfring_own_threads *threads,
 		       struct perfring_own_thread *thread)
 {
-	const struct notice notice = {
+	const struct kernel_sigevent event = {
 		threads->signal_value, threads->signal, TO_THREAD, thread->id, { 0 }
 	};
-	const long s = (long)(threads->period / NS_PER_S), ns = (long)(threads->period % NS_PER_S);
+	const long s = (long)(threads->period / PERFRING_NS_PER_S),
+		   ns = (long)(threads->period % PERFRING_NS_PER_S);
 	const long interval_and_first[] = { s, ns, s, ns };
 
 	/* EINVAL and ESRCH mean that it has just ended. */
-	if (syscall(SYS_timer_create, clock_of(thread->id), &notice, &thread->timer) ||
+	if (syscall(SYS_timer_create, clock_of(thread->id), &event, &thread->timer) ||
 	    syscall(SYS_timer_settime, thread->timer, 0, interval_and_first, NULL))
 		return errno == EINVAL || errno == ESRCH ? 0 : -errno;
 	return 0;
@@ -197,7 +196,7 @@ uint64_t perfring_own_threads_cpu_time(struct perfring_own_threads *threads)
 
 		if (!thread->is_helper || clock_gettime(clock_of(thread->id), &now))
 			continue;
-		ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+		ns = (uint64_t)now.tv_sec * PERFRING_NS_PER_S + (uint64_t)now.tv_nsec;
 		threads->helpers_ns += ns - thread->cpu_ns;
 		thread->cpu_ns = ns;
 	}

@@ -201,7 +201,7 @@ int perfring_timer_next(struct perfring_stage *stage, struct perfring_record *re
 	return result;
 }
 
-/* The emitter's stage has just said the same of its own ring. */
+/* An emitter's stage has just set is_pressed for its own ring, which must not be undone. */
 void perfring_timer_wake(struct perfring_stage *stage)
 {
 	struct perfring_timer *timer = (struct perfring_timer *)stage;

@@ -7,27 +7,30 @@
 #include "recorder/source/timer.h"
 #include "recorder/state.h"
 
-#define NS_PER_S 1000000000U
 #define EVENT_ID 1U
 
 /* A sample without its stack copy is smaller than this. */
 #define SAMPLE_HEAD_MAX 512U
 
+static uint32_t frequency_of(uint64_t period)
+{
+	return (uint32_t)((PERFRING_NS_PER_S + period / 2) / period);
+}
+
 /* The kernel looks at these timers on its tick, whose length is a coarse clock's resolution. */
 static uint64_t choose_period(struct perfring_attr *attr, struct perfring_setup *setup)
 {
 	struct perfring_summary *summary = &setup->status->summary;
-	uint64_t period = attr->freq ? NS_PER_S / attr->sample_freq : attr->sample_period;
+	uint64_t period = attr->freq ? PERFRING_NS_PER_S / attr->sample_freq : attr->sample_period;
 	struct timespec tick;
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	if (period < (uint64_t)tick.tv_nsec) {
 		period = (uint64_t)tick.tv_nsec;
-		attr->sample_period = attr->freq ? (NS_PER_S + period / 2) / period : period;
+		attr->sample_period = attr->freq ? frequency_of(period) : period;
 	}
 	attr->sample_type |= PERFRING_SAMPLE_PERIOD;
-	summary->frequency =
-		setup->options->period ? 0 : (uint32_t)((NS_PER_S + period / 2) / period);
+	summary->frequency = setup->options->period ? 0 : frequency_of(period);
 	return period;
 }
 
