@@ -256,6 +256,8 @@ static void libraries(void)
 
 	options.on_callers_thread = true;
 	options.recorder.call_graph = PERFRING_CALL_GRAPH_DWARF;
+	/* Then a step makes the look itself. On another thread, load would decide when it comes. */
+	options.recorder.write_method = PERFRING_WRITE_PLAIN;
 	start();
 	for (; *arguments; arguments++) {
 		void *library = dlopen(*arguments, RTLD_NOW);

@@ -34,7 +34,10 @@ struct perfring_own_maps {
 	struct perfring_own_map list[PERFRING_OWN_MAPS_MAX];
 };
 
-/* May wait. What the first look finds counts as told. Returns false if /proc has no maps. */
+/*
+ * May wait. What the first look finds counts as told. Returns false if /proc has no maps.
+ * `now_ms` is the process's CPU time: on a busy system, much wall time may hold only a few looks.
+ */
 bool perfring_own_maps_look(struct perfring_own_maps *maps, uint32_t now_ms);
 
 /* After a look, first this: each range that is gone. `room` is for a small record. */

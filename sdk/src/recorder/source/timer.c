@@ -46,7 +46,7 @@ static int look(void *context)
 	struct perfring_timer *timer = context;
 	struct perfring_timer_mapping *mapping = timer->mapping;
 	struct perfring_timer_handler *handler = &mapping->handler;
-	const uint32_t ms = perfring_timer_ms();
+	const uint32_t ms = (uint32_t)(perfring_now() / PERFRING_NS_PER_MS);
 
 	timer->is_last_round = timer->status->is_ending;
 	if (timer->is_last_round) {
@@ -67,7 +67,7 @@ static int look(void *context)
 	}
 	perfring_own_threads_read_names(&mapping->threads);
 	if (timer->position != timer->end || timer->has_emitter)
-		perfring_own_maps_look(&mapping->maps, ms);
+		perfring_own_maps_look(&mapping->maps, (uint32_t)(timer->cpu / PERFRING_NS_PER_MS));
 	timer->phase++;
 	return 0;
 }

@@ -63,11 +63,6 @@ struct perfring_timer {
 };
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_timer) <= PERFRING_STAGE_SIZE);
 
-static inline uint32_t perfring_timer_ms(void)
-{
-	return (uint32_t)(perfring_now() / PERFRING_NS_PER_MS);
-}
-
 /* The stage's calls. */
 int perfring_timer_next(struct perfring_stage *stage, struct perfring_record *record);
 void perfring_timer_wake(struct perfring_stage *stage);

@@ -94,7 +94,7 @@ static int start_timers(struct perfring_timer *timer, struct perfring_setup *set
 
 	maps->target = threads->target = &setup->sampler->target;
 	maps->event = threads->event = handler->event;
-	if (!perfring_own_maps_look(maps, perfring_timer_ms()))
+	if (!perfring_own_maps_look(maps, 0))
 		return perfring_fail(&timer->status->diagnosis, -ENOENT,
 				     "the timers find threads and maps in /proc; "
 				     "mount -t proc proc /proc");
