@@ -24,6 +24,15 @@ __attribute__((noinline)) static void light(void)
 		sum = sum * 31 + i;
 }
 
+/* Not clock(), which counts the profiler's threads too. */
+static int64_t thread_cpu_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 int main(int argc, char **argv)
 {
 	const struct perfring_profiler_options options = {
@@ -31,11 +40,10 @@ int main(int argc, char **argv)
 		.stacks = true,
 		.recorder.timer_signal = SIGPROF,
 	};
-	clock_t start;
 
 	if (perfring_profiler_start(&profiler, &options, NULL, 0) < 0)
 		goto failed;
-	for (start = clock(); clock() - start < CLOCKS_PER_SEC;) {
+	for (const int64_t end = thread_cpu_ms() + 1000; thread_cpu_ms() < end;) {
 		heavy();
 		light();
 	}
