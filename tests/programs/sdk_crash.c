@@ -49,7 +49,7 @@ static void on_crash(int number)
 }
 
 /* Takes the place of the C library's, for the recorder's plain writes. */
-int fdatasync(int fd)
+int fdatasync(int fd) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
 {
 	if (syncs_crash) {
 		syncs_crash = false;
@@ -158,7 +158,7 @@ static void heap_locked(void)
 	blocks[0] = malloc(4096);
 	blocks[1] = malloc(4096);
 	release(blocks[0]);
-	release(blocks[0]);
+	release(blocks[0]); /* NOLINT(clang-analyzer-unix.Malloc): that is the crash */
 }
 
 static void in_handler(void)
@@ -273,7 +273,7 @@ static void goes_on(void)
 	static uint64_t count;
 	int status;
 
-	signal(SIGUSR1, dump_and_return);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = dump_and_return }, NULL);
 	check(perfring_profiler_dump(&profiler) == -ESRCH, "a dump before the start");
 	options.on_callers_thread = options.series.dump_at_finish = true;
 	options.recorder.handlers = &handlers;

@@ -17,7 +17,7 @@ struct perfring_dump_job {
 	perfring_ring_position *tails; /* room for one of each ring */
 };
 
-/* The child's main(). Returns 0 or a positive errno; EFAULT if it has crashed. */
-int perfring_dump_in_child(void *job);
+/* The child's main(), for a job. Returns 0 or a positive errno; EFAULT if it has crashed. */
+int perfring_dump_in_child(void *argument);
 
 #endif

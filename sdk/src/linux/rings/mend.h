@@ -9,8 +9,8 @@
 
 #include "linux/rings/sampler.h"
 
-/* A perfring_backward_sizer for a sampler's rings of samples. It may use their scratch. */
-uint32_t perfring_mending_size(void *sampler, const struct perfring_ring *ring, uint32_t position,
+/* A perfring_backward_sizer whose context is the sampler. It may use the ring's scratch. */
+uint32_t perfring_mending_size(void *context, const struct perfring_ring *ring, uint32_t position,
 			       uint32_t end);
 
 /* Makes a sample that has no header whole, in the scratch. Returns false for another record. */

@@ -152,7 +152,7 @@ int perfring_add_sched_events(struct perfring_setup *setup)
 	const struct perfring_event_list *list = &setup->sampler->list;
 	int error;
 
-	if (!PERFRING_CONFIG_EVENTS || !PERFRING_CONFIG_SWITCH_EVENTS)
+	if (!(PERFRING_CONFIG_EVENTS * PERFRING_CONFIG_SWITCH_EVENTS))
 		return perfring_fail_configured_out(
 			diagnosis, PERFRING_CONFIG_EVENTS ? "SWITCH_EVENTS" : "EVENTS");
 	if (perfring_uses_timer(setup->options))
