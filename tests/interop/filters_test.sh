@@ -58,6 +58,20 @@ a_cut_ends_with_its_window() {
 	assert_between "$(jq -s 'map(.time // 0) | max / 1e9' stdout)" 0 "${window#*,}" "the last time"
 }
 
+a_groups_counts_are_those_of_the_cut() {
+	local start
+
+	need_perf_events
+	need_perf
+	perf record -q -N -o perf.data -e '{cpu-clock,task-clock}:Su' -- "$PROGRAMS/split" 20 >/dev/null ||
+		skip_optional "this kernel or this perf samples no group"
+	start=$("$PERFRING" script -F time --ns | tr -d ' :' | sed -n 20p)
+	"$PERFRING" convert --to perf --time "$start," -o cut.data
+	perf script -F event,period,time --ns -i cut.data >wanted
+	assert_contains wanted task-clock
+	perf script -F event,period,time --ns | awk -v start="$start" '$1 + 0 >= start + 0' | diff - wanted
+}
+
 script_filters_other_records_by_their_task() {
 	record_once
 	"$PERFRING" script --json --tid "$tid" | jq -r '"\(.type) \(.tid)"' | sort -u >stdout
@@ -81,6 +95,7 @@ for flag in --time --tid --pid --cpu --comms; do
 	run_case every_verb_agrees "$flag"
 done
 run_case a_cut_ends_with_its_window
+run_case a_groups_counts_are_those_of_the_cut
 run_case script_filters_other_records_by_their_task
 run_case filters_that_match_nothing_say_so script
 run_case filters_that_match_nothing_say_so convert --to perf -o out

@@ -269,6 +269,7 @@ static void free_rewriting(struct rewriting *rewriting)
 	for (uint32_t i = 0; i < rewriting->recording.event_count; i++)
 		free((void *)rewriting->events[i].ids);
 	free_deferred_chains(rewriting);
+	free_cut(rewriting);
 	free(rewriting->buffer);
 	free(rewriting->events);
 	free(rewriting->owners);

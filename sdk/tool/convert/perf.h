@@ -31,7 +31,7 @@ struct rewriting {
 	/* For the filters. */
 	const struct filters *filters;
 	uint64_t samples, wanted_samples;
-	bool has_cut_counts;
+	void *counters;				   /* for tsearch() */
 	bool is_past_window[PERFRING_ANY_CPU + 1]; /* by CPU: its ring is known to have had room */
 
 	struct loss *losses;
@@ -73,6 +73,11 @@ void say_stacks(const struct rewriting *rewriting, const struct perfring_reader 
 
 /* perf_cut.c: whether the record that next_record() has just given goes into the output. */
 bool is_in_cut(struct rewriting *rewriting, const struct perfring_record *record);
+/* A running count in one of the event's samples, less what the samples that were left out counted.
+ */
+uint64_t count_in_cut(const struct rewriting *rewriting, const struct perfring_event *event,
+		      const struct perfring_sample *sample, struct perfring_read_value read);
+void free_cut(struct rewriting *rewriting);
 void say_cut(const struct rewriting *rewriting, const struct perfring_reader *reader);
 
 #endif

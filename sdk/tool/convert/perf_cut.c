@@ -3,7 +3,66 @@
  * The filters choose among the records of what happened. Those that give names all stay, up to the
  * end of the last --time: a later one would make the cut seem to last until then.
  */
+#include <search.h>
+#include <stdlib.h>
+
 #include "convert/perf.h"
+
+/* Readers take a sample's period from the growth of its running count. */
+struct counter {
+	uint64_t id;
+	uint32_t tid; /* an inherited event counts for each thread apart */
+	uint64_t value, left_out;
+};
+
+static struct counter counter_key(const struct perfring_event *event,
+				  const struct perfring_sample *sample, uint64_t id)
+{
+	return (struct counter){ .id = id, .tid = event->attr.inherit ? sample->tid : 0 };
+}
+
+static int compare_counters(const void *one, const void *other)
+{
+	const struct counter *a = one, *b = other;
+
+	if (a->id != b->id)
+		return a->id > b->id ? 1 : -1;
+	return (a->tid > b->tid) - (a->tid < b->tid);
+}
+
+static void follow_counts(struct rewriting *rewriting, const struct perfring_event *event,
+			  const struct perfring_sample *sample, bool is_wanted)
+{
+	for (uint32_t i = 0; i < sample->read.count && sample->read.format & PERFRING_FORMAT_ID;
+	     i++) {
+		const struct perfring_read_value read = perfring_read_get(&sample->read, i);
+		struct counter key = counter_key(event, sample, read.id);
+		struct counter **place =
+			allocated(tsearch(&key, &rewriting->counters, compare_counters));
+
+		/* It is new; or it has started again, in a thread whose id was used before. */
+		if (*place == &key || read.value < (*place)->value) {
+			*place = *place == &key ? allocated(malloc(sizeof(key))) : *place;
+			**place = key;
+		}
+		(*place)->left_out += is_wanted ? 0 : read.value - (*place)->value;
+		(*place)->value = read.value;
+	}
+}
+
+uint64_t count_in_cut(const struct rewriting *rewriting, const struct perfring_event *event,
+		      const struct perfring_sample *sample, struct perfring_read_value read)
+{
+	const struct counter key = counter_key(event, sample, read.id);
+	const struct counter *const *found = tfind(&key, &rewriting->counters, compare_counters);
+
+	return read.value - (found ? (*found)->left_out : 0);
+}
+
+void free_cut(struct rewriting *rewriting)
+{
+	tdestroy(rewriting->counters, free);
+}
 
 /*
  * A ring tells of a loss once it has room again, which may be after the window. That loss began in
@@ -66,7 +125,7 @@ bool is_in_cut(struct rewriting *rewriting, const struct perfring_record *record
 	if (record->type == PERFRING_RECORD_SAMPLE) {
 		rewriting->samples++;
 		rewriting->wanted_samples += is_wanted;
-		rewriting->has_cut_counts |= !is_wanted && sample.read.count;
+		follow_counts(rewriting, record->event, &sample, is_wanted);
 	}
 	return is_wanted;
 }
@@ -76,7 +135,4 @@ void say_cut(const struct rewriting *rewriting, const struct perfring_reader *re
 	if (rewriting->samples && !rewriting->wanted_samples)
 		filters_explain_no_samples(rewriting->filters, &reader->recording,
 					   rewriting->samples);
-	else if (rewriting->has_cut_counts)
-		say("the samples hold running counts, which include those of the samples that were "
-		    "left out");
 }

@@ -103,17 +103,20 @@ static uint64_t *put_origin(uint64_t *out, uint64_t has, const struct perfring_s
 	return put_halves(out, has & PERFRING_SAMPLE_CPU, sample->cpu, 0);
 }
 
-static uint64_t *put_read(uint64_t *out, const struct perfring_read *read)
+static uint64_t *put_read(uint64_t *out, const struct rewriting *rewriting,
+			  const struct perfring_event *event, const struct perfring_sample *sample)
 {
+	const struct perfring_read *read = &sample->read;
 	const bool group = read->format & PERFRING_FORMAT_GROUP;
 
-	*out++ = group ? read->count : read->words[0];
+	*out++ = group ? read->count
+		       : count_in_cut(rewriting, event, sample, perfring_read_get(read, 0));
 	out = put_word(out, read->format & PERFRING_FORMAT_TOTAL_TIME_ENABLED, read->time_enabled);
 	out = put_word(out, read->format & PERFRING_FORMAT_TOTAL_TIME_RUNNING, read->time_running);
 	for (uint32_t i = 0; i < read->count; i++) {
 		const struct perfring_read_value value = perfring_read_get(read, i);
 
-		out = put_word(out, group, value.value);
+		out = put_word(out, group, count_in_cut(rewriting, event, sample, value));
 		out = put_word(out, read->format & PERFRING_FORMAT_ID, value.id);
 		out = put_word(out, read->format & PERFRING_FORMAT_LOST, value.lost);
 	}
@@ -234,7 +237,7 @@ static uint64_t *put_sample(uint64_t *out, struct rewriting *rewriting,
 	out = put_origin(out, has, sample);
 	out = put_word(out, has & PERFRING_SAMPLE_PERIOD, sample->period);
 	if (has & PERFRING_SAMPLE_READ && sample->read.words)
-		out = put_read(out, &sample->read);
+		out = put_read(out, rewriting, event, sample);
 	if (has & PERFRING_SAMPLE_CALLCHAIN) {
 		*out++ = sample->callchain.count;
 		out = put_bytes(out, sample->callchain.words, 8UL * sample->callchain.count);

@@ -73,7 +73,7 @@ void perfring_firefox_put_fields(struct perfring_output *out, struct perfring_tr
 void perfring_firefox_put_schema(struct perfring_output *out, const char *event,
 				 const struct perfring_trace_format *format)
 {
-	const uint32_t count = format ? format->field_count : 0;
+	const uint32_t count = format->field_count;
 
 	perfring_put(out, "{\"name\":");
 	perfring_json_string(out, event);

@@ -24,7 +24,7 @@ void perfring_json_constant_column(struct perfring_output *out, const char *key,
 
 /* Writes a member that is an array, whose element number `i` the loop's body writes. */
 #define perfring_for_each_cell(out, key, i, length) \
-	for (uint32_t i = 0; perfring_json_next_cell(out, key, i, length); i++)
+	for (uint32_t i = 0; perfring_json_next_cell(out, key, i, length); (i)++)
 bool perfring_json_next_cell(struct perfring_output *out, const char *key, uint32_t cell,
 			     uint32_t length);
 

@@ -77,6 +77,7 @@ static const char *event_name(const struct perfring_firefox *firefox, uint32_t n
 void perfring_firefox_put_schemas(const struct perfring_firefox *firefox,
 				  struct perfring_output *out)
 {
+	static const struct perfring_trace_format no_fields;
 	struct perfring_firefox_state *state = firefox->state;
 
 	perfring_put(out, ",\"markerSchema\":[");
@@ -90,7 +91,8 @@ void perfring_firefox_put_schemas(const struct perfring_firefox *firefox,
 					     &firefox->recording->events[i], &format))
 			state->failed = true;
 		perfring_put(out, ",");
-		perfring_firefox_put_schema(out, event_name(firefox, i), format);
+		perfring_firefox_put_schema(out, event_name(firefox, i),
+					    format ? format : &no_fields);
 	}
 	perfring_put(out, "]");
 }

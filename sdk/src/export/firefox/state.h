@@ -109,7 +109,7 @@ const char *perfring_firefox_event_wanted(const struct perfring_firefox *firefox
 
 /* Members of a marker's data, each behind a comma. */
 void perfring_firefox_put_fields(struct perfring_output *out, struct perfring_trace_walk walk);
-/* The marker schema for an event's records. `format` may be NULL. */
+/* The marker schema for an event's records. */
 void perfring_firefox_put_schema(struct perfring_output *out, const char *event,
 				 const struct perfring_trace_format *format);
 
