@@ -4,6 +4,7 @@
 #include <perfring/firefox.h>
 
 #include "common/events.h"
+#include "common/off_cpu.h"
 #include "common/text.h"
 #include "convert/convert.h"
 
@@ -18,17 +19,10 @@ static bool wants(const struct perfring_thread *thread, uint32_t cpu, void *filt
 	       (cpu == PERFRING_NONE || filters_want_cpu(filters, cpu));
 }
 
-static void survey(struct input *input, struct perfring_firefox *firefox)
+static int survey(void *firefox, const struct perfring_record *record,
+		  const struct perfring_sample *sample)
 {
-	struct perfring_record record;
-	struct perfring_sample sample;
-
-	input->read_twice = true;
-	input_open(input);
-	while (perfring_reader_next(&input->reader, &record) > 0)
-		if (!perfring_sample_decode(&record, &sample) &&
-		    perfring_firefox_survey(firefox, &record, &sample))
-			die("out of memory");
+	return perfring_firefox_survey(firefox, record, sample);
 }
 
 /* A member has only a count, so it is of use only for the call tree. */
@@ -101,7 +95,7 @@ int convert_to_firefox(struct conversion *conversion)
 	};
 	uint64_t samples;
 
-	survey(&conversion->input, &firefox);
+	survey_switches(&conversion->input, survey, &firefox);
 	filters_check_events(&conversion->filters, recording);
 	samples = read_records(conversion, &firefox);
 	if (samples && firefox.untimed_samples == samples)
