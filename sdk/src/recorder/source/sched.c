@@ -254,6 +254,7 @@ int perfring_trim_sched_attrs(struct perfring_setup *setup)
 	/* sched_switch then shows each task come as well as go. */
 	for (uint32_t i = 0; sees_all && sched->has_tracepoints && i < sampler->list.count; i++)
 		sampler->list.events[i].attr.context_switch = false;
-	sampler->list.events->attr.exclude_idle |= sees_all && !sched->has_chosen_events;
+	if (sees_all && !sched->has_chosen_events)
+		sampler->list.events->attr.exclude_idle = true;
 	return PERFRING_CONFIG_EVENTS && sched->options.clock ? perfring_add_clock(setup) : 0;
 }
