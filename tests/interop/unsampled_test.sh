@@ -41,6 +41,14 @@ every_output_has_it() {
 	assert_contains profile '\[unsampled\]'
 }
 
+# Its last table is drawn after the recorder has gone.
+live_top_has_the_row() {
+	need_perf_events
+	# shellcheck disable=SC2016 # For that shell.
+	expect_status 0 "$PERFRING" top -F 20 -- sh -c 'for _ in $(seq 60); do env true; done'
+	assert_contains stdout '\[unsampled\]'
+}
+
 a_filter_for_the_long_thread_leaves_it_out() {
 	local pid
 
@@ -87,3 +95,4 @@ run_case perf_reads_the_same_samples
 run_case the_default_rate_follows_the_tasks
 run_case a_dump_has_it
 run_case long_threads_give_no_row
+run_case live_top_has_the_row

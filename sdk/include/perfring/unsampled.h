@@ -27,7 +27,8 @@ struct perfring_unsampled {
 		uint64_t causes;	   /* short tasks, lost samples and throttles */
 		uint64_t explained;	   /* ns that those can account for */
 	} open, measured, wanted; /* since the last reading; between readings; past the filters */
-	uint64_t wanted_losses;	  /* since the last reading */
+	bool excludes_a_mode;
+	uint64_t wanted_losses; /* since the last reading */
 	struct perfring_unsampled_thread {
 		uint32_t tid, samples;
 	} threads[1024];
@@ -41,7 +42,10 @@ void perfring_unsampled_add(struct perfring_unsampled *unsampled,
 			    const struct perfring_record *record,
 			    const struct perfring_sample *sample, bool is_wanted);
 
-/* Returns the ns that no earlier call has returned, or 0 where they are no more than rounding. */
+/*
+ * Returns the ns that no earlier call has returned, or 0 where they are no more than rounding. The
+ * recording's events may be gone by then.
+ */
 uint64_t perfring_unsampled_take(struct perfring_unsampled *unsampled);
 
 PERFRING_END_DECLS

@@ -32,6 +32,7 @@ static void add_reading(struct perfring_unsampled *unsampled, const struct perfr
 		unsampled->period = event->attr.freq ? 1000000000U / event->attr.sample_freq
 						     : event->attr.sample_period;
 	unsampled->event = event;
+	unsampled->excludes_a_mode = event->attr.exclude_kernel || event->attr.exclude_user;
 	unsampled->count = count;
 	unsampled->open = (struct perfring_unsampled_span){ 0 };
 	unsampled->wanted_losses = 0;
@@ -123,7 +124,6 @@ uint64_t perfring_unsampled_take(struct perfring_unsampled *unsampled)
 {
 	const struct perfring_unsampled_span measured = unsampled->measured;
 	const struct perfring_unsampled_span wanted = unsampled->wanted;
-	const struct perfring_event *event = unsampled->event;
 	uint64_t missing;
 	double share;
 
@@ -135,8 +135,7 @@ uint64_t perfring_unsampled_take(struct perfring_unsampled *unsampled)
 	 * The clock also runs in a mode that is excluded, and nobody asked for that time. So take
 	 * only what the causes explain, and of that the part that the samples have of all the rest.
 	 */
-	if ((event->attr.exclude_kernel || event->attr.exclude_user) &&
-	    missing > measured.explained)
+	if (unsampled->excludes_a_mode && missing > measured.explained)
 		missing = (uint64_t)((double)measured.explained * (double)measured.sampled /
 				     (double)(measured.counted - measured.explained));
 	share = (double)missing * ((double)wanted.causes / (double)measured.causes);

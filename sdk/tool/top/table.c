@@ -15,9 +15,15 @@
 
 static const char unknown[] = "[unknown]";
 
-static struct top_event *event_of(struct top_table *table, const struct perfring_event *source)
+static const char *name_of(const struct perfring_event *event)
 {
-	const char *name = source->name ? source->name : unknown;
+	return event->name ? event->name : unknown;
+}
+
+/* `source` is only a key: after the finish, it is gone. */
+static struct top_event *event_of(struct top_table *table, const struct perfring_event *source,
+				  const char *name)
+{
 	uint32_t low = 0, high = table->event_count;
 	struct top_event *event;
 
@@ -179,7 +185,7 @@ static void add_sample(struct top_table *table, const struct perfring_record *re
 		       const struct perfring_sample *sample)
 {
 	const struct top_count one = { 1, sample->period ? (double)sample->period : 1 };
-	struct top_event *event = event_of(table, record->event);
+	struct top_event *event = event_of(table, record->event, name_of(record->event));
 	struct perfring_location place;
 	uint64_t function;
 
@@ -200,6 +206,9 @@ void top_table_add(struct top_table *table, const struct perfring_record *record
 		   const struct perfring_sample *sample)
 {
 	perfring_unsampled_add(&table->unsampled, record, sample, true);
+	if (table->unsampled.event && !table->clock_name[0])
+		(void)snprintf(table->clock_name, sizeof(table->clock_name), "%s",
+			       name_of(table->unsampled.event));
 	if (record->type == PERFRING_RECORD_SAMPLE)
 		add_sample(table, record, sample);
 }
@@ -216,7 +225,7 @@ static void add_unsampled(struct top_table *table)
 		return;
 	if (table->entry_count == TOP_ENTRIES_MAX)
 		evict_coldest(table);
-	event = event_of(table, table->unsampled.event);
+	event = event_of(table, table->unsampled.event, table->clock_name);
 	count(event->all, time);
 	count(entry_of(table, event, key_of(&place), 0, &place)->counts, time);
 }

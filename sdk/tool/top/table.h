@@ -46,6 +46,7 @@ struct top_table {
 	uint16_t slots[2 * TOP_ENTRIES_MAX]; /* an entry's index plus one */
 	struct top_entry entries[TOP_ENTRIES_MAX];
 	struct perfring_unsampled unsampled;
+	char clock_name[64]; /* of its event */
 };
 
 /* Takes every record. A sample must have its machine. */
