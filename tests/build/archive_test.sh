@@ -23,12 +23,9 @@ use_archive() {
 
 # But for the profile and export layers, which no other uses.
 never_allocates() {
-	local object
-
 	use_archive "$1"
-	cp "$out/libperfring.a" lower.a
-	for object in "$out"/obj/sdk/src/{profile,export}/*.o; do ar d lower.a "${object##*/}"; done
-	nm --portability lower.a >symbols
+	find "$out/obj" -name '*.o' ! -path '*/src/profile/*' ! -path '*/src/export/*' \
+		\( -path '*/obj/sdk/src/*' -o -path '*/obj/arch/*' \) -exec nm --portability {} + >symbols
 	assert_contains symbols '^perfring_recorder_[a-z_]+ T '
 	assert_lacks symbols "^(__)?($allocating)(64)?(_chk)? U"
 }
