@@ -25,7 +25,8 @@ BEGIN {
 	holds["ended"] = "/sink/.*:ended$"
 	holds["call"] = ":carry_on$"
 	# These are set by parts that examples/minimal does not ask for, or by a firmware.
-	count = split("add end_chunk exec explain pack_chunk put_first_records put_other_feature " \
+	count = split("add describe_all end_chunk exec explain pack_chunk plan_groups " \
+		      "put_first_records put_other_feature " \
 		      "restore_ids trim use_metadata use_trimming stamp write", unset, " ")
 	for (i = 1; i <= count; i++)
 		holds[unset[i]] = "^$"

@@ -102,33 +102,6 @@ static void set_sample_fields(struct perfring_attr *attr,
 		attr->sample_type |= PERFRING_SAMPLE_BRANCH_STACK;
 }
 
-/* In a group whose leader's samples read all its counts (:S), the members only count. */
-static void plan_group(struct perfring_event *leader, uint32_t size,
-		       const struct perfring_setup *setup)
-{
-	const struct perfring_recorder_options *options = setup->options;
-	const bool leader_reads = size > 1 && leader->attr.sample_type & PERFRING_SAMPLE_READ;
-
-	for (uint32_t i = 0; i < size; i++) {
-		struct perfring_attr *attr = &leader[i].attr;
-
-		set_sample_fields(attr, options);
-		set_rate(attr, setup);
-		if (PERFRING_CONFIG_EVENTS && options->branches & PERFRING_BRANCH_COUNTERS) {
-			leader->group_size = size;
-			leader[i].group_counts_branches = true;
-		}
-		if (leader_reads) {
-			attr->read_format |= PERFRING_FORMAT_GROUP;
-			attr->sample_type = leader->attr.sample_type;
-		}
-		if (leader_reads && i) {
-			attr->freq = false;
-			attr->sample_period = 0;
-		}
-	}
-}
-
 static void plan_sideband(struct perfring_attr *first,
 			  const struct perfring_recorder_options *options)
 {
@@ -217,19 +190,17 @@ int perfring_plan_attrs(struct perfring_setup *setup)
 		attr->inherit = !perfring_targets_cpus(target);
 		attr->inherit_thread =
 			target->kind == PERFRING_TARGET_SELF && !options->follow_forks;
-	}
-	for (uint32_t i = 0, size; i < perfring_count_of(list); i += size) {
-		size = PERFRING_CONFIG_EVENTS && list->events[i].group_size
-			       ? list->events[i].group_size
-			       : 1;
-		plan_group(&list->events[i], size, setup);
+		set_sample_fields(attr, options);
+		set_rate(attr, setup);
 		/*
 		 * Events on running tasks are opened enabled: a later ioctl can miss a thread that
 		 * is being forked, which then never fires.
 		 */
 		if (PERFRING_CONFIG_COMMAND && target->kind == PERFRING_TARGET_COMMAND)
-			list->events[i].attr.disabled = list->events[i].attr.enable_on_exec = true;
+			attr->disabled = attr->enable_on_exec = true;
 	}
+	if (PERFRING_CONFIG_EVENTS && setup->plan_groups)
+		setup->plan_groups(setup);
 	size_rings(setup->sampler, options);
 	return 0;
 }

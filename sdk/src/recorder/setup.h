@@ -35,6 +35,7 @@ struct perfring_setup {
 	struct perfring_recording recording; /* its events are the sampler's, and then any others */
 	const struct perfring_layout *const *layouts; /* of those others; it ends in NULL */
 	uint32_t tick_ms;			      /* the longest time between two ticks, or 0 */
+	void (*plan_groups)(struct perfring_setup *setup); /* once each event has its attr */
 	/* For the store's writer, if a part needs them: see "file/commit.h". */
 	void (*use_metadata)(struct perfring_writer *writer);
 	void (*use_trimming)(struct perfring_writer *writer);

@@ -74,6 +74,41 @@ static int list_events(struct perfring_setup *setup)
 								: 0;
 }
 
+/* Members follow their leader. Where its samples read all their counts (:S), they only count. */
+static void plan_group(struct perfring_event *leader, uint32_t size, bool counts_branches)
+{
+	const bool leader_reads = size > 1 && leader->attr.sample_type & PERFRING_SAMPLE_READ;
+
+	if (counts_branches)
+		leader->group_size = size;
+	for (uint32_t i = 0; i < size; i++) {
+		struct perfring_attr *attr = &leader[i].attr;
+
+		leader[i].group_counts_branches = counts_branches;
+		if (i)
+			attr->disabled = attr->enable_on_exec = false;
+		if (leader_reads) {
+			attr->read_format |= PERFRING_FORMAT_GROUP;
+			attr->sample_type = leader->attr.sample_type;
+		}
+		if (leader_reads && i) {
+			attr->freq = false;
+			attr->sample_period = 0;
+		}
+	}
+}
+
+static void plan_groups(struct perfring_setup *setup)
+{
+	const struct perfring_event_list *list = &setup->sampler->list;
+
+	for (uint32_t i = 0, size; i < list->count; i += size) {
+		size = list->events[i].group_size ? list->events[i].group_size : 1;
+		plan_group(&list->events[i], size,
+			   setup->options->branches & PERFRING_BRANCH_COUNTERS);
+	}
+}
+
 int perfring_add_events(struct perfring_setup *setup)
 {
 	struct event_watch *watch = perfring_add_stage(setup, sizeof(*watch), next);
@@ -86,6 +121,7 @@ int perfring_add_events(struct perfring_setup *setup)
 	watch->check = (struct perfring_firing_check){ .sampler = setup->sampler,
 						       .text = summary->silent,
 						       .size = sizeof(summary->silent) };
+	setup->plan_groups = plan_groups;
 	setup->sampler->explain = perfring_explain_named_event;
 	if (setup->options->branches & PERFRING_BRANCH_COUNTERS) {
 		setup->recording.branch_counter_width =
