@@ -185,6 +185,18 @@ START_TEST(without_wakeups_a_culprit_is_inferred_and_a_long_sleep_is_no_delay)
 }
 END_TEST
 
+/* Thread 5 ends the wait, but a task that is not recorded has its CPU for most of the time. */
+START_TEST(a_culprit_that_is_mostly_preempted_is_placed_by_its_samples)
+{
+	PLOT(&schedule, STEP(1, IN, 1, 0), STEP(10, BEGIN, 1, 0), STEP(20, OUT, 1, 0),
+	     STEP(21, IN, 5, 0), STEP(1000, TICK, 5, 500), STEP(2000, PREEMPTED, 5, 0),
+	     STEP(29000, IN, 5, 0), STEP(30019, OUT, 5, 0), STEP(30020, IN, 1, 0),
+	     STEP(30030, END, 1, 0));
+	expect_worst("cycle 20/0/30000/0/0 blocked 5 500");
+	ck_assert_int_eq(why.chain[1].state, PERFRING_STATE_RUNNABLE);
+}
+END_TEST
+
 START_TEST(page_faults_in_a_row_are_one_delay)
 {
 	step(1, IN, 1, 0);
@@ -321,6 +333,7 @@ Suite *test_suite(void)
 			a_chain_of_wakers_leads_to_an_inversion,
 			a_span_is_judged_by_what_a_typical_one_lacks,
 			without_wakeups_a_culprit_is_inferred_and_a_long_sleep_is_no_delay,
+			a_culprit_that_is_mostly_preempted_is_placed_by_its_samples,
 			page_faults_in_a_row_are_one_delay, a_dump_may_start_and_end_within_a_span,
 			a_span_outlives_the_kernels_loss_but_not_its_own,
 			lost_records_make_a_part_unknown_and_never_wrong,

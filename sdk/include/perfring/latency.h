@@ -8,8 +8,8 @@
  *		error = perfring_latency_explain(&latency, latency.ranking[0], &explanation);
  *	perfring_latency_free(&latency);
  *
- * It allocates, and one thread at a time uses it. Calls return 0 or -ENOMEM, after which it can
- *only be freed. Times are in ns. Timelines, interrupts and stacks are the schedule's numbers, or
+ * It allocates, and one thread at a time uses it. Calls return 0 or -ENOMEM, and then it can only
+ * be freed. Times are in ns. Timelines, interrupts and stacks are the schedule's numbers, or
  * PERFRING_NONE. A stack ends in the program's own function, or in the library call that it made.
  */
 #ifndef PERFRING_LATENCY_H

@@ -94,6 +94,10 @@ static struct perfring_link fill_link(struct perfring_account *account,
 		next = find_waker(account, window, link, narrowed);
 	} else if (link->state == PERFRING_STATE_RUNNABLE) {
 		link->share.stack = perfring_account_largest(account, &account->places).stack;
+		/* Where switches have no stacks, its samples tell what it was trying to do. */
+		if (link->share.stack == PERFRING_NONE)
+			link->share.stack =
+				perfring_account_largest(account, &account->functions).stack;
 		next.share = perfring_account_largest(account, &account->holders);
 		next.had_cpu = true;
 		*narrowed = account->queued;
