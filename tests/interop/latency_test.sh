@@ -44,6 +44,16 @@ what_is_missing_is_named() {
 	expect_status 2 "$PERFRING" latency --span a --no-spans
 }
 
+the_newest_dump_is_offered() {
+	touch perf.data.old
+	expect_status 1 "$PERFRING" latency
+	assert_contains stderr 'perf.data: cannot open it: No such file'
+	touch perf.data.1970010100000512 perf.data.2024030112000000 perf.data.2024022912000000
+	expect_status 1 "$PERFRING" latency
+	assert_contains stderr "the newest is '-i perf.data.2024030112000000'"
+}
+
 run_case spans_alone_are_listed_and_their_names_stay_text
 run_case sleeps_are_no_delays
 run_case what_is_missing_is_named
+run_case the_newest_dump_is_offered

@@ -2,7 +2,9 @@
 #include "common/input.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -186,6 +188,19 @@ failed:
 	    strerror(errno));
 }
 
+/* A flight recorder or a rotation leaves files that have a date after the name. */
+static void die_if_only_dated(const char *path)
+{
+	char pattern[PATH_MAX];
+	glob_t found;
+
+	if (snprintf(pattern, sizeof(pattern), "%s.[12][0-9][0-9][0-9]????????????", path) <
+		    (int)sizeof(pattern) &&
+	    !glob(pattern, 0, NULL, &found))
+		die("%s: there is no such file, but there are dated ones: the newest is '-i %s'",
+		    path, found.gl_pathv[found.gl_pathc - 1]);
+}
+
 static void open_descriptor(struct input *input)
 {
 	const int fd = strcmp(input->path, "-") ? open(input->path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
@@ -193,8 +208,13 @@ static void open_descriptor(struct input *input)
 	struct stat status;
 	uint32_t got = 1;
 
-	if (fd < 0 || fstat(fd, &status))
-		die("%s: cannot open it: %s", name_of(input), strerror(errno));
+	if (fd < 0 || fstat(fd, &status)) {
+		const int error = errno;
+
+		if (error == ENOENT)
+			die_if_only_dated(input->path);
+		die("%s: cannot open it: %s", name_of(input), strerror(error));
+	}
 	if (fd == STDIN_FILENO && isatty(fd))
 		die("standard input is a terminal: pipe a recording in, or give -i FILE");
 	input->is_directory = S_ISDIR(status.st_mode) && fd != STDIN_FILENO;
