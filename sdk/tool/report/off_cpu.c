@@ -101,7 +101,7 @@ void report_print_threads_text(const struct report *report)
 		put_thread(&report->threads[i], kinds_seen(report));
 	if (kinds_seen(report) < PERFRING_ABSENCE_COUNT)
 		text_put(
-			"'record --sched' tells sleep from the time that a woken thread waits for a CPU.\n");
+			"As root, 'record --sched' tells sleep from a woken thread's wait for a CPU.\n");
 	text_char('\n');
 }
 
