@@ -17,7 +17,7 @@ BEGIN {
 	assign(public, "file", "compressor.h order.h reader.h sink.h source.h writer.h")
 	assign(public, "file", "sync_outcome.h")
 	assign(public, "symbol", "machine.h unwinder.h")
-	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_stamp.h")
+	assign(public, "linux", "counters.h doctor.h fd_sink.h linux_emit.h linux_stamp.h")
 	assign(public, "linux", "tracepoints.h uring_file.h uring_queue.h uring_slots.h")
 	assign(public, "recorder", "profiler.h recorder.h series.h")
 	assign(public, "profile", "escape.h event_name.h lines.h off_cpu.h profile.h set.h")

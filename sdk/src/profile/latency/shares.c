@@ -35,21 +35,6 @@ bool perfring_next_slice(struct perfring_slice_walk *walk)
 	return false;
 }
 
-uint32_t perfring_find_moment(const struct perfring_moment *moments, uint32_t count, uint64_t time)
-{
-	uint32_t first = 0;
-
-	while (first < count) {
-		const uint32_t middle = first + (count - first) / 2;
-
-		if (moments[middle].time < time)
-			first = middle + 1;
-		else
-			count = middle;
-	}
-	return first;
-}
-
 static struct perfring_sum *sum_of(struct perfring_latency_state *state,
 				   struct perfring_index *sums, struct perfring_share_key key)
 {

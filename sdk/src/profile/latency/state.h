@@ -143,8 +143,6 @@ uint32_t perfring_infer_culprit(struct perfring_latency_state *state,
 void perfring_window_add(struct perfring_latency_state *state, struct perfring_window *window,
 			 struct perfring_stretch stretch);
 bool perfring_next_slice(struct perfring_slice_walk *walk);
-/* The first one at or after `time`. */
-uint32_t perfring_find_moment(const struct perfring_moment *moments, uint32_t count, uint64_t time);
 
 /* Adds to the sum of its thread, its interrupt and the own function of its stack. */
 void perfring_sum_add(struct perfring_latency_state *state, struct perfring_index *sums,

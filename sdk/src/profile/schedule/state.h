@@ -78,6 +78,13 @@ static inline bool perfring_is_timed(const struct perfring_sample *sample)
 	return sample->fields & PERFRING_SAMPLE_TID && sample->fields & PERFRING_SAMPLE_TIME;
 }
 
+/* timeline.c */
+
+/* Hands the task's slices to on_slice, if there is one. */
+int perfring_task_flush(struct perfring_schedule *schedule, struct perfring_task *task);
+/* The index of the first one at or after `time`. */
+uint32_t perfring_find_moment(const struct perfring_moment *moments, uint32_t count, uint64_t time);
+
 /* survey.c */
 
 /* Does its work once. Returns false if there is no memory. */
@@ -123,8 +130,6 @@ int perfring_task_leaves_interrupt(struct perfring_schedule *schedule, struct pe
 				   struct perfring_when when, bool is_soft);
 int perfring_task_ends(struct perfring_schedule *schedule, struct perfring_task *task,
 		       uint64_t time, bool has_exited);
-/* Hands the task's slices to on_slice, if there is one. */
-int perfring_task_flush(struct perfring_schedule *schedule, struct perfring_task *task);
 
 /* stacks.c */
 

@@ -100,19 +100,6 @@ int perfring_task_reuse_id(struct perfring_schedule *schedule, uint32_t pid, uin
 	return 0;
 }
 
-int perfring_task_flush(struct perfring_schedule *schedule, struct perfring_task *task)
-{
-	struct perfring_timeline *timeline = &schedule->timelines[task->timeline];
-
-	if (!schedule->on_slice || task->cookie)
-		return 0;
-	for (uint32_t i = 0; i < timeline->slice_count; i++)
-		if (schedule->on_slice(task->timeline, &timeline->slices[i], schedule->context))
-			return -ENOMEM;
-	timeline->slice_count = 0;
-	return 0;
-}
-
 static int keep(struct perfring_schedule *schedule, struct perfring_task *task,
 		const struct perfring_slice *slice)
 {

@@ -14,6 +14,19 @@ void *perfring_append(void *list_pointer, uint32_t *count, size_t item_size)
 	return memset(list + (*count)++ * item_size, 0, item_size);
 }
 
+int perfring_task_flush(struct perfring_schedule *schedule, struct perfring_task *task)
+{
+	struct perfring_timeline *timeline = &schedule->timelines[task->timeline];
+
+	if (!schedule->on_slice || task->cookie)
+		return 0;
+	for (uint32_t i = 0; i < timeline->slice_count; i++)
+		if (schedule->on_slice(task->timeline, &timeline->slices[i], schedule->context))
+			return -ENOMEM;
+	timeline->slice_count = 0;
+	return 0;
+}
+
 void perfring_schedule_free(struct perfring_schedule *schedule)
 {
 	struct perfring_schedule_state *state = schedule->state;
@@ -55,6 +68,21 @@ uint32_t perfring_timeline_find(const struct perfring_timeline *timeline, uint64
 			first = middle + 1;
 		else
 			end = middle;
+	}
+	return first;
+}
+
+uint32_t perfring_find_moment(const struct perfring_moment *moments, uint32_t count, uint64_t time)
+{
+	uint32_t first = 0;
+
+	while (first < count) {
+		const uint32_t middle = first + (count - first) / 2;
+
+		if (moments[middle].time < time)
+			first = middle + 1;
+		else
+			count = middle;
 	}
 	return first;
 }
