@@ -3,6 +3,7 @@
 #ifndef PERFRING_BASE_DIAGNOSE_H
 #define PERFRING_BASE_DIAGNOSE_H
 
+#include <errno.h>
 #include <perfring/diagnosis.h>
 #include <stdarg.h>
 
@@ -20,6 +21,13 @@ perfring_reject(struct perfring_diagnosis *diagnosis, const char *format, ...);
 /* For a request that needs CONFIG_PERFRING_`option`: -EOPNOTSUPP. */
 __attribute__((cold)) int perfring_fail_configured_out(struct perfring_diagnosis *diagnosis,
 						       const char *option);
+
+/* For a call that a forked child makes on its parent's recording. */
+static inline int perfring_fail_in_child(struct perfring_diagnosis *diagnosis)
+{
+	return perfring_fail(diagnosis, -ECHILD,
+			     "the recording is the parent's: start after fork() or daemon()");
+}
 
 /* What they are made of. `cause` is 0, or a negative errno whose text is added. */
 __attribute__((format(printf, 3, 0), cold)) void

@@ -4,7 +4,6 @@
 #include <link.h>
 #include <perfring/config.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
@@ -32,19 +31,13 @@ struct launch {
 	sem_t placed, taken;
 };
 
-static void wait_for(sem_t *semaphore)
-{
-	while (sem_wait(semaphore))
-		;
-}
-
 static void *run_once_placed(void *argument)
 {
 	struct launch *launch = argument;
 	void *(*run)(void *) = launch->run;
 
 	argument = launch->argument;
-	wait_for(&launch->placed);
+	perfring_sem_wait(&launch->placed);
 	sem_post(&launch->taken);
 	return run(argument);
 }
@@ -111,7 +104,7 @@ int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 		place(*thread);
 		sem_post(&launch.placed);
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-		wait_for(&launch.taken);
+		perfring_sem_wait(&launch.taken);
 		pthread_setcancelstate(cancel_state, &cancel_state);
 	}
 

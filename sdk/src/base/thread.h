@@ -3,6 +3,7 @@
 #define PERFRING_BASE_THREAD_H
 
 #include <pthread.h>
+#include <semaphore.h>
 
 /*
  * Starts a joinable thread with every signal blocked, and 256 KiB of stack beside its
@@ -15,5 +16,19 @@ int perfring_start_thread(pthread_t *thread, void *(*run)(void *), void *argumen
 
 /* For such a thread. A fault whose signal is blocked kills the process, and calls no handler. */
 void perfring_allow_fault_signals(void);
+
+/* For work that a cancellation must not cut short. Returns the earlier state. */
+static inline int perfring_set_cancel_state(int state)
+{
+	pthread_setcancelstate(state, &state);
+	return state;
+}
+
+/* Waits on after a signal. */
+static inline void perfring_sem_wait(sem_t *semaphore)
+{
+	while (sem_wait(semaphore))
+		;
+}
 
 #endif

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 /* For the thread that runs the loop, which may be the caller, or wait for a lock of the caller's.
  */
@@ -225,9 +226,9 @@ int perfring_recorder_dump(struct perfring_recorder *recorder)
 	/* A handler that dumps would wait for the call that it has interrupted. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+	cancellation = perfring_set_cancel_state(PTHREAD_CANCEL_DISABLE);
 	result = dump_if_recording(recorder);
-	pthread_setcancelstate(cancellation, &cancellation);
+	perfring_set_cancel_state(cancellation);
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	errno = saved_errno;
 	return result;

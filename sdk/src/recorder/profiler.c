@@ -34,18 +34,6 @@ struct perfring_profiler_state {
 PERFRING_STATIC_ASSERT(sizeof(struct perfring_profiler_state) + 8UL * (PERFRING_PIECE_COUNT + 2) <=
 		       PERFRING_PROFILER_STATE_SIZE);
 
-static int set_cancellation(int state)
-{
-	pthread_setcancelstate(state, &state);
-	return state;
-}
-
-static void wait_for(sem_t *semaphore)
-{
-	while (sem_wait(semaphore))
-		;
-}
-
 /* The process that records; 0 if none does. */
 static int owner_of(const struct perfring_profiler *profiler)
 {
@@ -88,7 +76,7 @@ static void *run_recorder(void *argument)
 	perfring_allow_fault_signals();
 	state->thread_id = (int)syscall(SYS_gettid);
 	sem_post(&state->has_id);
-	wait_for(&state->may_run);
+	perfring_sem_wait(&state->may_run);
 	if (__atomic_load_n(&state->result, __ATOMIC_RELAXED) != RECORDING)
 		return NULL;
 	__atomic_store_n(&profiler->runner, (uintptr_t)pthread_self(), __ATOMIC_RELAXED);
@@ -114,7 +102,7 @@ static int start_thread(struct perfring_profiler *profiler)
 		return perfring_fail_errno(&profiler->diagnosis, error,
 					   "cannot start the profiler's thread");
 	state->has_thread = true;
-	wait_for(&state->has_id);
+	perfring_sem_wait(&state->has_id);
 	return 0;
 }
 
@@ -240,14 +228,14 @@ int perfring_profiler_start_with(struct perfring_profiler *profiler,
 		perfring_profiler_finish(profiler);
 	if (owner_of(profiler) || !enter(profiler))
 		return -EBUSY;
-	cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
+	cancellation = perfring_set_cancel_state(PTHREAD_CANCEL_DISABLE);
 	error = -EBUSY;
 	if (!profiler->state) {
 		__atomic_store_n(&profiler->owner, getpid(), __ATOMIC_RELEASE);
 		error = start(profiler, options, calls, memory, memory_size);
 	}
 	leave(profiler);
-	set_cancellation(cancellation);
+	perfring_set_cancel_state(cancellation);
 	return error;
 }
 
@@ -289,9 +277,7 @@ static int enter_recording(struct perfring_profiler *profiler)
 	if (!owner)
 		return 0;
 	if (owner != getpid())
-		return perfring_fail(
-			&profiler->diagnosis, -ECHILD,
-			"the recording is the parent's: start after fork() or daemon()");
+		return perfring_fail_in_child(&profiler->diagnosis);
 	if (is_in_callback(profiler) || !enter(profiler))
 		return -EBUSY;
 	if (profiler->state)
@@ -314,7 +300,7 @@ int perfring_profiler_step(struct perfring_profiler *profiler)
 static int finish(struct perfring_profiler *profiler, bool is_forked)
 {
 	struct perfring_profiler_state *state = profiler->state;
-	const int cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
+	const int cancellation = perfring_set_cancel_state(PTHREAD_CANCEL_DISABLE);
 	int error;
 
 	close_emitter(&profiler->emitter);
@@ -327,7 +313,7 @@ static int finish(struct perfring_profiler *profiler, bool is_forked)
 	}
 	publish(profiler);
 	release(profiler);
-	set_cancellation(cancellation);
+	perfring_set_cancel_state(cancellation);
 	return error;
 }
 
@@ -368,7 +354,7 @@ int perfring_profiler_finish(struct perfring_profiler *profiler)
 		return 0;
 	if (!is_forked && is_in_callback(profiler))
 		return -EBUSY;
-	cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
+	cancellation = perfring_set_cancel_state(PTHREAD_CANCEL_DISABLE);
 	/* The threads that were in a call did not come along into a child. */
 	if (is_forked)
 		profiler->caller = profiler->runner = 0;
@@ -379,6 +365,6 @@ int perfring_profiler_finish(struct perfring_profiler *profiler)
 	if (profiler->state)
 		error = finish(profiler, is_forked);
 	leave(profiler);
-	set_cancellation(cancellation);
+	perfring_set_cancel_state(cancellation);
 	return error;
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The recorder's public calls, and who may make which when. */
 #include <poll.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/diagnose.h"
+#include "base/thread.h"
 #include "recorder/state.h"
 
 #define READY_BATCH 32
@@ -99,13 +99,6 @@ static void set_busy(struct perfring_recorder_state *state, bool busy)
 		__atomic_store_n(&state->busy, busy, __ATOMIC_RELAXED);
 }
 
-/* No call can be left half way, so a cancellation waits for its end. Returns the earlier state. */
-static int set_cancellation(int state)
-{
-	pthread_setcancelstate(state, &state);
-	return state;
-}
-
 static void publish(struct perfring_recorder *recorder)
 {
 	const struct perfring_status *status = &recorder->state->loop.status;
@@ -156,14 +149,14 @@ int perfring_recorder_start_parts(struct perfring_recorder *recorder,
 		move(recorder, STARTING, STOPPED);
 	memset(recorder, 0, offsetof(struct perfring_recorder, phase));
 
-	cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
+	cancellation = perfring_set_cancel_state(PTHREAD_CANCEL_DISABLE);
 	error = perfring_state_open(recorder, options, parts,
 				    perfring_arena_over(memory, memory_size));
 	if (error)
 		release(recorder, false);
 	else
 		begin_recording(recorder);
-	set_cancellation(cancellation);
+	perfring_set_cancel_state(cancellation);
 	return error;
 }
 
@@ -249,16 +242,14 @@ static int guarded_step(struct perfring_recorder *recorder,
 	if (!state)
 		return 0;
 	if (state->owner != getpid())
-		return perfring_fail(
-			&recorder->diagnosis, -ECHILD,
-			"the recording is the parent's: start after fork() or daemon()");
+		return perfring_fail_in_child(&recorder->diagnosis);
 	if (state->busy)
 		return -EBUSY;
-	cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
+	cancellation = perfring_set_cancel_state(PTHREAD_CANCEL_DISABLE);
 	set_busy(state, true);
 	result = step(recorder, go_on);
 	set_busy(state, false);
-	set_cancellation(cancellation);
+	perfring_set_cancel_state(cancellation);
 	return result;
 }
 
@@ -290,7 +281,7 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 
 	if (!state || (!is_forked && state->busy))
 		return state ? -EBUSY : 0;
-	cancellation = set_cancellation(PTHREAD_CANCEL_DISABLE);
+	cancellation = perfring_set_cancel_state(PTHREAD_CANCEL_DISABLE);
 	if (!is_forked) {
 		set_busy(state, true);
 		stop_sampling(state);
@@ -299,6 +290,6 @@ int perfring_recorder_finish(struct perfring_recorder *recorder)
 		perfring_loop_finish(&state->loop);
 	}
 	release(recorder, is_forked);
-	set_cancellation(cancellation);
+	perfring_set_cancel_state(cancellation);
 	return state->loop.status.error;
 }
