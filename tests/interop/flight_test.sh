@@ -102,6 +102,26 @@ the_window_is_in_seconds() {
 	for_each_perf has_the_window
 }
 
+# ring_bytes FLAG... prints the size of the largest ring for a window of 0.5 s.
+ring_bytes() {
+	local range
+
+	# shellcheck disable=SC2016 # The command's parent is the recorder.
+	"${record[@]}" -q --window 0.5 "$@" -- sh -c 'grep perf_event /proc/$PPID/maps' |
+		while read -r range _; do echo $((0x${range#*-} - 0x${range%-*})); done |
+		sort -n | tail -n 1
+}
+
+a_clocks_period_sizes_the_rings_as_its_frequency() {
+	local expected
+
+	need_perf_events
+	expected=$(ring_bytes -e cpu-clock -F 10000)
+	assert_between "$expected" $((5000 * 40)) $((1024 * 1024)) "the ring for a frequency"
+	assert_equal "$(ring_bytes -e cpu-clock -c 100000)" "$expected" "the ring for -c"
+	assert_equal "$(ring_bytes -e cpu-clock/period=100000/)" "$expected" "the ring for a term"
+}
+
 has_both_events() {
 	ask_perf script out.data -F event,ip,sym
 	assert_equal "$(count_lines stdout 'page-faults:u: .* leave$')" 300 "the page faults"
@@ -210,6 +230,7 @@ run_case a_lapped_ring_names_the_dead --writer write -z
 run_case it_fires_many_times_and_last_into_the_file
 [[ ${LONG:-} != 1 ]] || run_case it_fires_many_times_and_last_into_the_file -z
 run_case the_window_is_in_seconds
+run_case a_clocks_period_sizes_the_rings_as_its_frequency
 run_case events_keep_their_samples
 run_case names_come_back_after_an_overflow
 run_case old_processes_keep_their_names

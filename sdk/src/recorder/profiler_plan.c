@@ -13,6 +13,7 @@
 
 #include "base/diagnose.h"
 #include "base/procfs.h"
+#include "recorder/rates.h"
 #include "recorder/setup.h"
 #include "recorder/store/history.h"
 
@@ -55,8 +56,6 @@
 #define CALLCHAIN_SIZE (64U * 8)
 #define SWITCH_SIZE (2 * (40U + TAG_SIZE))
 #define SCHED_SWITCH_SIZE 512ULL /* sched_switch's fields, a wake-up and an interrupt */
-#define SWITCHES_A_SECOND 5000U
-#define SAMPLES_A_SECOND_MAX 100000U
 #define UNSTATED_WINDOW_MS 4000U
 #define NAMES_A_SECOND (512 * KIB) /* some hundred short processes */
 #define NAMES_MIN (2 * MIB)
@@ -171,23 +170,34 @@ static bool samples_switches(const struct perfring_recorder_options *options)
 				  strstr(options->events, "context-switches"));
 }
 
-/* Of one event and CPU. Only a clock's period tells a rate; others get the default's. */
+/* The highest rate that a term such as "freq=" gives any of the events; 0 if none has it. */
+static uint64_t rate_of_terms(const char *events, const char *term, bool is_frequency)
+{
+	const bool has_clock = events && strstr(events, "-clock");
+	uint64_t highest = 0;
+
+	while (events && (events = strstr(events, term))) {
+		const uint64_t value = strtoull(events += strlen(term), NULL, 0);
+		const uint64_t rate =
+			perfring_samples_a_second(is_frequency ? value : 0, value, has_clock);
+
+		highest = MAX(highest, rate);
+	}
+	return highest;
+}
+
+/* Of the fastest event, on one CPU. The events are not parsed yet. */
 static uint64_t samples_a_second(const struct perfring_recorder_options *options)
 {
-	const char *term = options->events;
-	uint64_t rate = perfring_copies_stacks(options) ? PERFRING_STACK_COPY_FREQUENCY
-							: PERFRING_DEFAULT_FREQUENCY;
+	const char *events = options->events;
+	const uint64_t by_frequency = rate_of_terms(events, "freq=", true);
+	const uint64_t by_period = rate_of_terms(events, "period=", false);
+	uint64_t rate = perfring_samples_a_second(options->frequency, options->period,
+						  !events || strstr(events, "-clock"));
 
-	if (options->frequency)
-		rate = options->frequency;
-	else if (options->period)
-		rate = !term || strstr(term, "-clock") ? 1000000000 / options->period + 1
-						       : PERFRING_DEFAULT_FREQUENCY;
-	while (term && (term = strstr(term, "freq="))) {
-		term += strlen("freq=");
-		rate = MAX(rate, strtoull(term, NULL, 0));
-	}
-	return MIN(rate, SAMPLES_A_SECOND_MAX);
+	if (!options->frequency && !options->period && perfring_copies_stacks(options))
+		rate = PERFRING_STACK_COPY_FREQUENCY;
+	return MAX(rate, MAX(by_frequency, by_period));
 }
 
 /* Samples stay in the kernel's rings, unless the unwinder or handlers must see them, or timers take
@@ -203,10 +213,11 @@ static uint64_t sample_bytes_a_second(const struct perfring_recorder_options *op
 		size += options->stack_dump_size ? options->stack_dump_size
 						 : PERFRING_STACK_COPY_SIZE;
 	if (samples_switches(options))
-		rate += SWITCHES_A_SECOND;
+		rate += PERFRING_SWITCHES_A_SECOND;
 	if (options->sched)
-		return rate * size + SWITCHES_A_SECOND * SCHED_SWITCH_SIZE;
-	return rate * size + (options->switch_events ? SWITCHES_A_SECOND * SWITCH_SIZE : 0);
+		return rate * size + PERFRING_SWITCHES_A_SECOND * SCHED_SWITCH_SIZE;
+	return rate * size +
+	       (options->switch_events ? PERFRING_SWITCHES_A_SECOND * SWITCH_SIZE : 0);
 }
 
 static void size_history(struct perfring_plan *plan, const struct board *board,

@@ -11,6 +11,7 @@
 #include "base/diagnose.h"
 #include "base/thread.h"
 #include "linux/sink/uring.h"
+#include "recorder/rates.h"
 
 /* What a ring is sized for: a sample's fixed fields, and the frames of a usual stack. */
 #define SAMPLE_SIZE 56U
@@ -18,7 +19,6 @@
 /* And a busy CPU's switches: one out and one in for each. */
 #define SWITCH_SIZE (2ULL * 40)
 #define SCHED_SWITCH_SIZE 640ULL /* with options.sched: its stack, a wake-up and an interrupt */
-#define SWITCHES_A_SECOND 5000U
 
 /* With nothing to flush, a tick only makes sure that a dump could still be written. */
 #define IDLE_TICK_MS 10000U
@@ -198,20 +198,23 @@ static int end(struct perfring_store *store)
 	return error;
 }
 
-/* Of one CPU. An event with a period has no known rate, and gets the default's share. */
+/* Of one CPU. */
 static uint64_t bytes_a_ms(const struct perfring_setup *setup)
 {
 	const struct perfring_sampler *sampler = setup->sampler;
-	uint64_t size =
-		sampler->list.events->attr.context_switch ? SWITCHES_A_SECOND * SWITCH_SIZE : 0;
+	uint64_t size = sampler->list.events->attr.context_switch
+				? PERFRING_SWITCHES_A_SECOND * SWITCH_SIZE
+				: 0;
 
 	if (setup->options->sched && !sampler->stack_size)
-		size += SWITCHES_A_SECOND * SCHED_SWITCH_SIZE;
+		size += PERFRING_SWITCHES_A_SECOND * SCHED_SWITCH_SIZE;
 	perfring_for_each_event(event, sampler) {
 		const struct perfring_attr *attr = &event->attr;
-		const uint64_t rate = attr->freq ? attr->sample_freq : PERFRING_DEFAULT_FREQUENCY;
+		const uint64_t rate =
+			perfring_samples_a_second(attr->freq ? attr->sample_freq : 0,
+						  attr->sample_period, perfring_is_clock(attr));
 
-		size += (rate < 100000 ? rate : 100000) *
+		size += rate *
 			(SAMPLE_SIZE + attr->sample_stack_user +
 			 (attr->sample_type & PERFRING_SAMPLE_CALLCHAIN ? CALLCHAIN_SIZE : 0));
 	}
