@@ -41,6 +41,7 @@
 #define BUFFER_MAX (32 * MIB)
 #define BURST_RING_MIN (512 * KIB)
 #define BURST_RING_MAX (2 * MIB)
+#define SCHED_RING_MAX (8 * MIB) /* 30 ms of page faults, each with its switches and wake-ups */
 
 /* In a backward ring, beside the stack copies. */
 #define RING_SAMPLE_SIZE 256U
@@ -334,6 +335,18 @@ static uint64_t size_recorder(struct perfring_recorder_options *options, const s
 	return size + options->buffer_size;
 }
 
+/* Root in a container may not, though its capabilities say so. */
+static bool may_lock_all(void)
+{
+	char text[64];
+
+	if (perfring_sysctl("perf_event_paranoid", 0) < 0)
+		return true;
+	return !geteuid() && (perfring_read_all(perfring_open_path("/proc/self/uid_map"), text,
+						sizeof(text)) < 0 ||
+			      strstr(text, "4294967295"));
+}
+
 /*
  * An event with a period may fill files faster than storage syncs them, or copy stacks faster than
  * they are unwound, and the rings hold the backlog. Returns the most that this process may surely
@@ -350,22 +363,14 @@ static size_t burst_ring_size(const struct perfring_profiler_options *options,
 	    !(recorder->sched && options->keep != PERFRING_KEEP_FLIGHT))
 		return 0;
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	for (uint64_t size = BURST_RING_MAX; size >= BURST_RING_MIN; size /= 2)
+	/* The stall that it is to explain keeps the recorder from draining, too. */
+	if (recorder->sched && may_lock_all())
+		limit.rlim_cur = board->available / PERFRING_LOCKED_SHARE;
+	for (uint64_t size = recorder->sched ? SCHED_RING_MAX : BURST_RING_MAX;
+	     size >= BURST_RING_MIN; size /= 2)
 		if (size / 2 * 3 * board->cpus <= limit.rlim_cur)
 			return (size_t)size;
 	return 0;
-}
-
-/* Root in a container may not, though its capabilities say so. */
-static bool may_lock_all(void)
-{
-	char text[64];
-
-	if (perfring_sysctl("perf_event_paranoid", 0) < 0)
-		return true;
-	return !geteuid() && (perfring_read_all(perfring_open_path("/proc/self/uid_map"), text,
-						sizeof(text)) < 0 ||
-			      strstr(text, "4294967295"));
 }
 
 /*
