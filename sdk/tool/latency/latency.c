@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/filters.h"
 #include "common/off_cpu.h"
 #include "common/text.h"
 
@@ -22,8 +23,9 @@ static const char help[] =
 	"  perfring latency\n"
 	"  perfring latency --comm control --top 3 --svg worst.svg\n\n"
 	"Flags:\n" INPUT_HELP
-	"      --comm NAME             only the threads of this name; may be repeated\n"
-	"      --tid TID               only this thread; may be repeated\n"
+	"      --comm NAME,...         only the delays of the threads with these names\n"
+	"      --pid PID,...           of these processes\n"
+	"      --tid TID,...           of these threads\n"
 	"      --span NAME             only the spans of this name\n"
 	"      --no-spans              list every thread's delays, even if there are spans\n"
 	"      --top N                 list that many; by default, up to 10 that stand out\n"
@@ -31,12 +33,10 @@ static const char help[] =
 	"      --json                  print JSON, with times in ns\n" SYMBOL_HELP "  -h, --help\n";
 
 enum {
-	COMM = SYMBOL_FLAGS_END,
-	JSON,
+	JSON = FILTER_FLAGS_END,
 	NO_SPANS,
 	SPAN,
 	SVG,
-	TID,
 	TOP
 };
 
@@ -44,12 +44,13 @@ static const struct option long_flags[] = {
 	COMMON_LONG_FLAGS,
 	INPUT_LONG_FLAGS,
 	SYMBOL_LONG_FLAGS,
-	{ "comm", required_argument, NULL, COMM },
+	{ "comm", required_argument, NULL, 'c' },
 	{ "json", no_argument, NULL, JSON },
 	{ "no-spans", no_argument, NULL, NO_SPANS },
+	{ "pid", required_argument, NULL, FILTER_PID },
 	{ "span", required_argument, NULL, SPAN },
 	{ "svg", required_argument, NULL, SVG },
-	{ "tid", required_argument, NULL, TID },
+	{ "tid", required_argument, NULL, FILTER_TID },
 	{ "top", required_argument, NULL, TOP },
 	{ 0 },
 };
@@ -57,29 +58,15 @@ static const struct option long_flags[] = {
 struct request {
 	struct input input;
 	struct symbols symbols;
-	struct perfring_thread *threads; /* each has a name, or else a tid */
-	size_t thread_count;
+	struct filters filters;
 	const char *svg;
 	uint32_t top;
 	bool json;
 };
 
-static bool wants(const struct perfring_thread *thread, void *context)
+static bool wants(const struct perfring_thread *thread, void *filters)
 {
-	const struct request *request = context;
-
-	for (size_t i = 0; i < request->thread_count; i++)
-		if (request->threads[i].tid ? request->threads[i].tid == thread->tid
-					    : !strcmp(request->threads[i].name, thread->name))
-			return true;
-	return !request->thread_count;
-}
-
-static struct perfring_thread *add_thread(struct request *request)
-{
-	request->threads =
-		resized(request->threads, request->thread_count + 1, sizeof(*request->threads));
-	return memset(&request->threads[request->thread_count++], 0, sizeof(*request->threads));
+	return filters_want_thread(filters, thread);
 }
 
 static void take_once(const struct arguments *arguments, const char **value)
@@ -97,14 +84,10 @@ static void take_flags(struct request *request, struct perfring_latency *latency
 	while ((flag = input_next_flag(&request->input, arguments,
 				       COMMON_SHORT_FLAGS INPUT_SHORT_FLAGS SYMBOL_SHORT_FLAGS,
 				       long_flags)) != -1) {
-		if (symbols_take_flag(&request->symbols, arguments, flag))
+		if (symbols_take_flag(&request->symbols, arguments, flag) ||
+		    filters_take_flag(&request->filters, arguments, flag))
 			continue;
-		if (flag == COMM)
-			strncpy(add_thread(request)->name, arguments->value,
-				sizeof(request->threads->name) - 1);
-		else if (flag == TID)
-			add_thread(request)->tid = (uint32_t)number_value(arguments, INT32_MAX);
-		else if (flag == SPAN)
+		if (flag == SPAN)
 			take_once(arguments, &latency->span);
 		else if (flag == SVG)
 			take_once(arguments, &request->svg);
@@ -299,7 +282,7 @@ static int run(struct arguments *arguments)
 	findings.schedule.profile = &findings.profile;
 	findings.latency = (struct perfring_latency){ .schedule = &findings.schedule,
 						      .wants = wants,
-						      .context = &request };
+						      .context = &request.filters };
 	take_flags(&request, &findings.latency, arguments);
 	read_schedule(&request, &findings.schedule);
 	if (request.svg && !stat(request.svg, &svg) && input_is_file(&request.input, &svg))
