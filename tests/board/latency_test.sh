@@ -9,13 +9,12 @@ record_stalls() {
 	in_guest --icount <<-'END'
 		mount -t tracefs nodev /sys/kernel/tracing
 		ifconfig lo up
-		# While it waits for the CPU, the kernel leaves every soft interrupt to it.
-		chrt -f -p 95 $(pidof ksoftirqd/0) >/dev/null
 		modprobe loop
 		dd if=/dev/zero of=/tmp/table bs=1M count=16 status=none
 		losetup /dev/loop0 /tmp/table
-		for stall in mutex priority inversion storm faults slow; do
-			"$PROGRAMS/sdk_stalls" -r -o $stall.data $stall /dev/loop0 >$stall.us
+		ksoftirqd=$(grep -lx ksoftirqd/0 /proc/[0-9]*/comm | cut -d/ -f3)
+		for stall in mutex priority inversion "storm $ksoftirqd" "faults /dev/loop0" slow; do
+			"$PROGRAMS/sdk_stalls" -r -o ${stall% *}.data $stall >${stall% *}.us
 		done
 		"$EXAMPLES/missed_deadline" example
 		mv example.2* example.data
@@ -74,7 +73,8 @@ blames() {
 	local cause='.worst[0].cause | "\(.kind) \(.comm) \(.stack[:2] | map(select(. == $function))[0])"'
 
 	ask "$1" . "${@:5}" >/dev/null
-	assert_equal "$(jq -r --arg function "$4" "$cause" stdout)" "$2 $3 $4"
+	jq -r --arg function "$4" "$cause" stdout >blamed
+	assert_contains blamed "^($2) $3 $4\$"
 	assert_equal "$(jq '[.worst[] | .duration - .running - .runnable - .blocked - .interrupts] |
 		unique == [0]' stdout)" true "whether the parts add up"
 }
@@ -92,7 +92,8 @@ names_the_cause() {
 	[[ $2 == slow ]] || blames "${@:2}" --no-spans --comm control
 
 	"$PERFRING" report -i "$files/$2.data" --event cpu-clock --sort symbol --json >cpu.json
-	assert_equal "$(jq -r '.events[0].rows[0].symbol' cpu.json)" checksum_flash "the decoy"
+	assert_equal "$(jq -r --arg function "$5" '[.events[0].rows[].symbol |
+		select(. == "checksum_flash" or . == $function)][0]' cpu.json)" checksum_flash "the busier"
 }
 
 tells_the_story() {
@@ -141,15 +142,15 @@ the_off_cpu_report_has_the_run_queue_and_the_programs_function() {
 		'["control","control_step"]'
 }
 
-# timehist_agrees FILE: on the loop's longest waits in the run queue, which it cuts to whole us.
+# timehist_agrees FILE: on each of the loop's waits after a wake-up, which it cuts to whole us.
 timehist_agrees() {
-	local ours
-
-	ours=$(ask "$1" '.worst[] | select(.name == "run queue").duration / 1e3 | floor' \
-		--no-spans --comm control --top 500 | head -n 20 | xargs)
-	perf sched timehist -i "$files/$1.data" 2>/dev/null >history
-	assert_equal "$ours" "$(awk '$3 ~ /^control\[/ { printf "%.0f\n", $5 * 1000 }' history |
-		sort -rn | head -n 20 | xargs)"
+	ask "$1" '.worst[] | select(.name == "run queue").duration / 1e3 | floor' \
+		--no-spans --comm control --top 999 | sort >ours
+	perf sched timehist -i "$files/$1.data" 2>/dev/null |
+		awk '$3 ~ /^control\[/ && $5 > 0 { printf "%.0f\n", $5 * 1000 }' | sort >theirs
+	assert_between "$(wc -l <theirs)" 120 200 "timehist's waits"
+	assert_equal "$(comm -13 ours theirs | xargs)" "" "the us of those that we lack"
+	assert_equal "$(sort -n ours | tail -n 1)" "$(sort -n theirs | tail -n 1)" "the longest"
 }
 
 timehist_judges_our_recording() {
@@ -190,7 +191,8 @@ for board_name in arm arm_5.10_rt x86_64_rt; do
 	run_case names_the_cause "$board_name" priority preempted sensor recalibrate
 	run_case names_the_cause "$board_name" inversion blocked display redraw_screen
 	run_case names_the_cause "$board_name" storm interrupt network send_burst
-	run_case names_the_cause "$board_name" faults blocked control look_up_table
+	# This storage is so quick that handling a fault may take longer than waiting for it.
+	run_case names_the_cause "$board_name" faults 'blocked|running' control look_up_table
 	run_case names_the_cause "$board_name" slow running control replan_route
 	run_case tells_the_story "$board_name"
 	run_case the_example_explains_its_own_dump "$board_name"

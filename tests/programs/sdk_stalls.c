@@ -3,7 +3,7 @@
  * A 1 kHz loop that is held up once for 30 ms, beside a decoy that uses more CPU than the culprit.
  * It prints how late its worst cycle ended, in microseconds, by its own clock.
  *
- * Usage: sdk_stalls [-r] [-o FILE] mutex|priority|inversion|storm|slow|faults [FILE_TO_MAP]
+ * Usage: sdk_stalls [-r] [-o FILE] mutex|priority|inversion|slow|storm KSOFTIRQD_PID|faults FILE
  *
  *	-r	real-time priorities, on one CPU. All but mutex, slow and faults need them
  *	-o	record itself, with a span for each cycle
@@ -232,6 +232,14 @@ static void *control(void *worst)
 	return NULL;
 }
 
+/* While ksoftirqd waits for the CPU, the kernel leaves every soft interrupt to it. */
+static void hurry(pid_t ksoftirqd)
+{
+	check(!sched_setscheduler(ksoftirqd, SCHED_FIFO,
+				  &(struct sched_param){ .sched_priority = 95 }),
+	      "ksoftirqd");
+}
+
 static void map_table(const char *path)
 {
 	const size_t size = (size_t)PAGES * 4096;
@@ -257,8 +265,10 @@ int main(int argc, char **argv)
 	check(scenario, "scenario");
 	if (is("faults"))
 		map_table(argv[optind + 1]);
-	if (is("storm"))
+	if (is("storm")) {
 		sender = open_listeners(&listeners);
+		hurry((pid_t)strtol(argv[optind + 1], NULL, 10));
+	}
 	sem_init(&start_culprit, 0, 0);
 	sem_init(&start_display, 0, 0);
 	sem_init(&has_lock, 0, 0);

@@ -105,6 +105,17 @@ START_TEST(interrupts_nest_and_a_soft_one_may_be_preempted)
 }
 END_TEST
 
+START_TEST(an_interrupt_without_an_exit_takes_no_time)
+{
+	PLOT(&schedule, STEP(10, YIELDS, 0, 1), STEP(20, SOFTIRQ, 1, 3), STEP(30, BLOCKS, 1, 2),
+	     STEP(40, SOFTIRQ, 2, 3), STEP(42, SOFTIRQ_END, 2, 3), STEP(44, IRQ, 2, 7),
+	     STEP(46, IRQ_END, 2, 7), STEP(50, IRQ, 2, 7), STEP(60, BLOCKS, 2, 1),
+	     STEP(70, BLOCKS, 1, 0));
+	expect_slices(1, "R30 B60 R70");
+	expect_slices(2, "R40 I42 R44 I46 R50 ?60 B70");
+}
+END_TEST
+
 START_TEST(a_storm_is_not_blamed_on_the_thread_under_it)
 {
 	PLOT(&schedule, STEP(10, YIELDS, 0, 1), STEP(20, BLOCKS, 1, 9), STEP(30, SOFTIRQ, 9, 3),
@@ -329,6 +340,7 @@ Suite *test_suite(void)
 	return SUITE_OF("latency", a_wakeup_parts_sleep_from_the_run_queue_and_names_no_bystander,
 			a_wakeup_may_come_before_its_switch,
 			interrupts_nest_and_a_soft_one_may_be_preempted,
+			an_interrupt_without_an_exit_takes_no_time,
 			a_storm_is_not_blamed_on_the_thread_under_it,
 			a_chain_of_wakers_leads_to_an_inversion,
 			a_span_is_judged_by_what_a_typical_one_lacks,

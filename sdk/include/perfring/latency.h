@@ -176,7 +176,8 @@ static inline uint64_t perfring_scene_time(const struct perfring_scene *scene, u
 	return scene->start + length / columns * column + length % columns * column / columns;
 }
 
-/* The state that fills most of a column of a lane. */
+/* The state that fills most of a column of a lane; PERFRING_STATE_COUNT once its thread has ended.
+ */
 enum perfring_state perfring_scene_state(const struct perfring_scene *scene, uint32_t lane,
 					 uint32_t column, uint32_t columns);
 

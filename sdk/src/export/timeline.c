@@ -83,6 +83,8 @@ static void draw_lane(struct perfring_output *out, const struct perfring_scene *
 	for (uint32_t first = 0, end; first < COLUMNS; first = end) {
 		const enum perfring_state state = perfring_scene_state(scene, lane, first, COLUMNS);
 
+		if (state == PERFRING_STATE_COUNT)
+			break;
 		for (end = first + 1;
 		     end < COLUMNS && perfring_scene_state(scene, lane, end, COLUMNS) == state;)
 			end++;

@@ -253,7 +253,7 @@ void print_story(const struct findings *findings, const struct listed_delay *lis
 		text_format(" %" PRId64, delay->span->argument);
 	text_put(delay->span ? " of " : ", of ");
 	put_thread(&story, delay->timeline);
-	if (delay->is_late)
+	if (delay->span && delay->is_late)
 		text_format(", %.*f ms late", story.decimals, in_ms(ns - delay->span->deadline_ns));
 	text_put(delay->is_unfinished ? "; not over when the recording ends\n" : "\n");
 	if (matters(&story, PERFRING_STATE_BLOCKED, PERFRING_CAUSE_BLOCKED))

@@ -89,7 +89,7 @@ static void print_spans(struct findings *findings)
 
 static void print_scene(const struct findings *findings)
 {
-	static const char marks[PERFRING_STATE_COUNT] = { '#', '-', '.', '!', '?' };
+	static const char marks[PERFRING_STATE_COUNT + 1] = { '#', '-', '.', '!', '?', ' ' };
 	const struct perfring_scene *scene = &findings->scene;
 
 	text_put(

@@ -107,6 +107,27 @@ static const struct perfring_moment *fault_after(const struct perfring_timeline 
 	return &timeline->major_faults[next];
 }
 
+/*
+ * A fault may block twice, or wait for a page that is being read already and not count as major.
+ * But the program's own code makes no system call, so there a fault nearby in that function will
+ * do.
+ */
+static bool faults_nearby(struct perfring_latency_state *state,
+			  const struct perfring_timeline *timeline,
+			  const struct perfring_slice *slice, uint32_t frame)
+{
+	const uint32_t next = perfring_find_moment(timeline->major_faults,
+						   timeline->major_fault_count, slice->end);
+
+	for (uint32_t i = next - !!next; i <= next && i < timeline->major_fault_count; i++)
+		if (frame != PERFRING_NONE &&
+		    perfring_study_stack(state, timeline->major_faults[i].stack)->user_frame ==
+			    frame)
+			return perfring_frame_is_own(&state->schedule->profile->frames[frame]) &&
+			       state->schedule->profile->frames[frame].function;
+	return false;
+}
+
 enum perfring_wait perfring_wait_of(struct perfring_latency_state *state,
 				    const struct perfring_timeline *timeline,
 				    const struct perfring_slice *slice, uint32_t *stack)
@@ -118,6 +139,9 @@ enum perfring_wait perfring_wait_of(struct perfring_latency_state *state,
 			: fault_after(timeline, slice);
 
 	*stack = slice->stack;
+	if (studied->wait == PERFRING_WAIT_UNKNOWN &&
+	    faults_nearby(state, timeline, slice, studied->user_frame))
+		return PERFRING_WAIT_PAGE_FAULT;
 	if (!fault ||
 	    (slice->stack != PERFRING_NONE &&
 	     perfring_study_stack(state, fault->stack)->user_frame != studied->user_frame))

@@ -165,6 +165,7 @@ static int find_interrupt(struct perfring_schedule *schedule, const char *name, 
 
 static int add_interrupt(const struct sighting *seen)
 {
+	const struct perfring_schedule_state *state = seen->schedule->state;
 	const struct perfring_meaning *meaning = &seen->meaning;
 	const uint32_t number =
 		(uint32_t)perfring_meaning_number(meaning, PERFRING_FIELD_NUMBER, PERFRING_NONE);
@@ -172,6 +173,9 @@ static int add_interrupt(const struct sighting *seen)
 	const char *name = perfring_meaning_text(meaning, PERFRING_FIELD_NAME, text, sizeof(text));
 	uint32_t interrupt;
 
+	if (!state->has_interrupt_exits[meaning->is_soft] ||
+	    seen->when.time < state->first_whole_interrupt[meaning->is_soft])
+		return 0;
 	if (meaning->is_soft && number < PERFRING_ARRAY_SIZE(soft_interrupt_names))
 		name = soft_interrupt_names[number];
 	/* x86 has a tracepoint for each interrupt that has no handler, such as local_timer_entry.

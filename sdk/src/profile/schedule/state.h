@@ -51,6 +51,9 @@ struct perfring_schedule_state {
 	struct perfring_index successors; /* by CPU */
 	bool has_switch_tracepoints, has_unseen_turns;
 	bool has_switch_records, is_in_namespace, is_surveyed;
+	/* Events are enabled one by one, so the first entries lack exits. By is_soft. */
+	uint64_t first_whole_interrupt[2];
+	bool has_interrupt_exits[2];
 	uint32_t sampled_type; /* of the events whose samples are kept: a clock's, or cycles' */
 
 	struct perfring_index ids;    /* by tid */

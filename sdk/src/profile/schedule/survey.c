@@ -51,7 +51,7 @@ static int survey_sample(struct perfring_schedule *schedule, const struct perfri
 		[PERFRING_MEANS_MAJOR_FAULT] = PERFRING_SEES_MAJOR_FAULTS,
 		[PERFRING_MEANS_SWITCH] = PERFRING_SEES_SWITCHES,
 		[PERFRING_MEANS_WAKEUP] = PERFRING_SEES_WAKEUPS,
-		[PERFRING_MEANS_INTERRUPT_ENTRY] = PERFRING_SEES_INTERRUPTS,
+		[PERFRING_MEANS_INTERRUPT_EXIT] = PERFRING_SEES_INTERRUPTS,
 		[PERFRING_MEANS_BEGIN] = PERFRING_SEES_SPANS,
 	};
 	struct perfring_meaning meaning;
@@ -59,19 +59,23 @@ static int survey_sample(struct perfring_schedule *schedule, const struct perfri
 	if (perfring_sample_meaning(schedule, event, sample, &meaning))
 		return -ENOMEM;
 	schedule->sees |= shows[meaning.kind];
+	if (meaning.kind == PERFRING_MEANS_INTERRUPT_EXIT)
+		schedule->state->has_interrupt_exits[meaning.is_soft] = true;
+	if (meaning.kind == PERFRING_MEANS_INTERRUPT_ENTRY &&
+	    !schedule->state->has_interrupt_exits[meaning.is_soft])
+		schedule->state->first_whole_interrupt[meaning.is_soft] = sample->time;
 	if (meaning.kind == PERFRING_MEANS_SAMPLE)
 		schedule->state->sampled_type = event->attr.type;
 	if (sample->callchain.count + sample->stack.size &&
 	    (meaning.kind == PERFRING_MEANS_SWITCH || meaning.kind == PERFRING_MEANS_WAIT_STACK))
 		schedule->sees |= PERFRING_SEES_WAIT_STACKS;
-	if (meaning.kernel_tid != PERFRING_NONE && meaning.kernel_tid != sample->tid &&
-	    sample->tid && sample->tid != PERFRING_NONE) {
+	if (meaning.kernel_tid != PERFRING_NONE && sample->tid && sample->tid != PERFRING_NONE) {
 		struct alias *alias = alias_of(schedule, meaning.kernel_tid);
 
 		if (!alias)
 			return -ENOMEM;
 		alias->tid = sample->tid;
-		schedule->state->is_in_namespace = true;
+		schedule->state->is_in_namespace |= meaning.kernel_tid != sample->tid;
 	}
 	if (meaning.kind == PERFRING_MEANS_SWITCH && survey_switch(schedule, &meaning, sample))
 		return -ENOMEM;

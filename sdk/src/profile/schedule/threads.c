@@ -239,8 +239,13 @@ int perfring_task_enters(struct perfring_schedule *schedule, struct perfring_tas
 int perfring_task_leaves(struct perfring_schedule *schedule, struct perfring_task *task,
 			 struct perfring_when when, bool is_preempted)
 {
+	/* No switch comes within a hard interrupt: its exit is missing. */
+	const bool fits = task->now.state == PERFRING_STATE_RUNNING ||
+			  (task->now.state == PERFRING_STATE_INTERRUPTED &&
+			   schedule->interrupts[task->now.interrupt].is_soft);
+
 	if (change(schedule, task, is_preempted ? PERFRING_STATE_RUNNABLE : PERFRING_STATE_BLOCKED,
-		   when, perfring_is_on_cpu(&task->now) || is_stale(schedule, task, when.time)))
+		   when, fits || is_stale(schedule, task, when.time)))
 		return -ENOMEM;
 	task->now.was_preempted = is_preempted;
 	if (whole_until(schedule, task->stack_time) >= when.time)
