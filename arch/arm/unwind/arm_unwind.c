@@ -169,8 +169,7 @@ static uint64_t find_call(struct perfring_site *site, struct perfring_range rang
 	return 0;
 }
 
-/* The kernel marks a frame with no siginfo. r0 to r15 follow the ucontext's head and three words.
- */
+/* The kernel marks a frame with no siginfo. r0-r15 follow the ucontext's head and 3 words. */
 static const struct perfring_signal_layout signal_layouts[] = {
 	{ .mark = 0x5ac3c35a, .offset = 32, .count = ARM_REGISTERS },
 	{ .offset = 128 + 32, .count = ARM_REGISTERS },
@@ -192,8 +191,7 @@ static const struct perfring_pattern context_loads[] = {
 	/* longjmp(): ldm ip!, {r4-r11}, perhaps with sp and lr */
 	{ 4, { 0xbc, 0xe8, 0xf0, 0x0f }, { 0, 0, 0, 0x60 } },
 	{ 4, { 0xf0, 0x0f, 0xbc, 0xe8 }, { 0, 0x60 } },
-	/* libgcc's restore_core_regs(), and setcontext(): ldm register, {r0-r11}, perhaps with ip
-	 */
+	/* libgcc's restore_core_regs() and setcontext(): ldm register, {r0-r11}, maybe with ip */
 	{ 4, { 0x90, 0xe8, 0xff, 0x0f }, { 0x0f, 0, 0, 0x10 } },
 	{ 4, { 0xff, 0x0f, 0x90, 0xe8 }, { 0, 0x10, 0x0f } },
 	{ 0 },

@@ -156,8 +156,7 @@ static uint32_t take_long_skip(struct operations *operations)
 	return 0x204 + (words << 2);
 }
 
-/* Bytes of stack that an operation steps over: locals, or vector registers. 0 if it is no such one.
- */
+/* Bytes of locals or vector registers that an operation steps over; 0 for other operations. */
 static uint32_t skipped_by(uint32_t op, struct operations *operations)
 {
 	if (op < 0x80)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* For both widths. Bytes within another instruction may match too, which only ends a stack early.
- */
+/* For both widths. A false match inside another instruction only ends a stack early. */
 #ifndef PERFRING_ARCH_X86_EPILOGUES_H
 #define PERFRING_ARCH_X86_EPILOGUES_H
 

@@ -28,8 +28,7 @@ struct perfring_firefox {
 	const char *wanted;
 	/* States, spans and losses that reach into this time are shown, whole. 0 sets no limit. */
 	uint64_t from_ns, to_ns;
-	/* Whether to show a thread's state on a CPU; or, with PERFRING_NONE, its span or counter.
-	 */
+	/* Whether to show a thread's state on `cpu`. PERFRING_NONE asks of spans and counters. */
 	bool (*wants)(const struct perfring_thread *thread, uint32_t cpu, void *context);
 	void *context;
 

@@ -196,8 +196,7 @@ enum {
 	STAT_STACK_START = 28
 };
 
-/* A field of /proc/PID/stat, numbered as in proc(5), or 0. The second, its name, may hold anything.
- */
+/* A field of /proc/PID/stat, numbered as in proc(5), or 0. Field 2 may hold any bytes. */
 static uint64_t stat_field(uint32_t pid, int number)
 {
 	char line[512];

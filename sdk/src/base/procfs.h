@@ -45,8 +45,7 @@ bool perfring_has_exited(uint32_t tid);
 /* Its parent, if neither has had an exec since the fork; else 0. */
 uint32_t perfring_forked_from(uint32_t pid);
 
-/* Walks a file's lines or a directory's names through the caller's buffer, which is aligned to 8.
- */
+/* Walks a file's lines or a directory's names. The caller's buffer is aligned to 8. */
 struct perfring_scan {
 	int fd;
 	int error; /* why the walk ended early */

@@ -107,8 +107,7 @@ int perfring_profile_stack(struct perfring_profile *profile, const uint32_t *fra
 			   uint32_t *number);
 /* The other way: appends a stack's frames to state->chain, which has `*depth` already. */
 void perfring_profile_unfold(struct perfring_profile *profile, uint32_t stack, uint32_t *depth);
-/* Counts a sample with the first `depth` frames of state->chain, at the latest by the next flush.
- */
+/* Counts a sample with the first `depth` frames of state->chain, by the next flush. */
 int perfring_profile_count(struct perfring_profile *profile,
 			   const struct perfring_profile_entry *sample, uint32_t depth);
 int perfring_profile_flush(struct perfring_profile *profile);

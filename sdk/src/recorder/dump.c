@@ -13,8 +13,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-/* For the thread that runs the loop, which may be the caller, or wait for a lock of the caller's.
- */
+/* The longest wait for the loop, whose thread may be the caller or need the caller's lock. */
 #define PATIENCE_MS 300U
 #define PATIENCE_WITH_A_DUMP_MS 2000U
 
@@ -58,8 +57,7 @@ static void give_turn_back(struct call *call)
 	call->has_turn = false;
 }
 
-/* It takes the turn as the sink's thread does. A step that has begun before may still be running.
- */
+/* Takes the loop's turn, as the sink's thread does, and waits for a running step to end. */
 static bool stop_loop(struct call *call, uint32_t limit_ms)
 {
 	struct perfring_loop *loop = &call->state->loop;

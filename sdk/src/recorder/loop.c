@@ -41,8 +41,7 @@ static int deliver(struct perfring_loop *loop, const struct perfring_record *rec
 	return 0;
 }
 
-/* Returns 1 at the round's end, or as a stage. With a deadline, it leaves a long round half done.
- */
+/* Returns 1 at the round's end, or as a stage does. A deadline may pause a long round. */
 static int move_records(struct perfring_loop *loop, uint64_t deadline)
 {
 	struct perfring_record *record = &loop->source.held;
@@ -80,8 +79,7 @@ static int pump(struct perfring_loop *loop, uint64_t deadline)
 		return store->end ? store->end(store) : 0;
 	status->elapsed_ms = 0;
 	result = store->tick ? store->tick(store, elapsed_ms) : 0;
-	/* Rings that filled up in a stall wake nobody. A gap, or a trigger, needs one more round.
-	 */
+	/* Rings that filled in a stall wake nobody. A gap or a trigger needs another round. */
 	if (rounds &&
 	    (status->is_behind || status->gap_edges & 1 ||
 	     (PERFRING_CONFIG_SERIES && __atomic_load_n(&status->triggers, __ATOMIC_RELAXED))))

@@ -15,8 +15,7 @@
 #define PERFRING_STACK_COPY_FREQUENCY 199U
 #define PERFRING_STACK_COPY_SIZE 8192U
 
-/* The copy for an event that fires at each switch or wake-up, where it waits in a ring for a dump.
- */
+/* The stack copy for each switch or wake-up, if it stays in a ring until a dump. */
 #define PERFRING_WAIT_COPY_SIZE (256U * (uint32_t)sizeof(long))
 
 struct perfring_setup {

@@ -67,8 +67,7 @@ bool filters_want_event(const struct filters *filters, const struct perfring_eve
 bool filters_want_thread(const struct filters *filters, const struct perfring_thread *thread);
 bool filters_want_cpu(const struct filters *filters, uint32_t cpu);
 
-/* These take a sample or a trailer, and fail one that lacks the field. --comms needs its machine.
- */
+/* These take a sample or a trailer, and fail one that lacks the field or --comms' machine. */
 bool filters_want_task(const struct filters *filters, const struct perfring_sample *sample);
 bool filters_want_sample(const struct filters *filters, const struct perfring_sample *sample);
 

@@ -73,8 +73,7 @@ void say_stacks(const struct rewriting *rewriting, const struct perfring_reader 
 
 /* perf_cut.c: whether the record that next_record() has just given goes into the output. */
 bool is_in_cut(struct rewriting *rewriting, const struct perfring_record *record);
-/* A running count in one of the event's samples, less what the samples that were left out counted.
- */
+/* A sample's running count, less what was counted by the samples that the cut leaves out. */
 uint64_t count_in_cut(const struct rewriting *rewriting, const struct perfring_event *event,
 		      const struct perfring_sample *sample, struct perfring_read_value read);
 void free_cut(struct rewriting *rewriting);

@@ -26,8 +26,7 @@ static void put_time(const struct story *story, uint64_t ns)
 	text_format(" for %.*f ms", story->decimals, in_ms(ns));
 }
 
-/* It ends before the C library's frames that start a thread. Unnamed ones show once for each image.
- */
+/* Omits the C library's frames that start a thread. Unnamed frames show once for an image. */
 static void put_stack(const struct story *story, uint32_t stack)
 {
 	const struct perfring_profile *profile = &story->findings->profile;

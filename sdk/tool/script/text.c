@@ -22,8 +22,7 @@ static uint64_t shown_fields(const struct script *script, const struct perfring_
 		held |= FIELD_COMM | FIELD_PID;
 	if (script->hide_callchains)
 		held &= ~PERFRING_SAMPLE_CALLCHAIN;
-	/* Those of a stack copy have served, and would take the place of the blank line behind it.
-	 */
+	/* Registers that only came with a stack copy would displace the blank line after it. */
 	if (held & PERFRING_SAMPLE_STACK_USER && !script->has_fields)
 		held &= ~PERFRING_SAMPLE_REGS_USER;
 	return held & script->fields;

@@ -87,8 +87,7 @@ static inline void perfring_thread_sample_fill(struct perfring_layout_sample *sa
 	perfring_layout_fill(sample, number, record_size, ip, stamp);
 }
 
-/* The size of the thread rings as a power of two; 0 if they are not open, or not for this record.
- */
+/* log2 of a thread ring's size; 0 if the rings are closed, or the record is too large. */
 static inline uint32_t perfring_open_shift(const struct perfring_emitter *emitter,
 					   uint32_t record_size)
 {

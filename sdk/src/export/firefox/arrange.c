@@ -76,8 +76,7 @@ static int add_states(struct perfring_firefox *firefox, uint32_t number)
 	for (uint32_t i = 0; i < timeline->slice_count; i++) {
 		const struct perfring_slice *slice = &timeline->slices[i];
 
-		/* The idle task waits for nothing. Of a task that is not followed, all is unknown.
-		 */
+		/* Skip an unfollowed task's unknown time, and all but interrupts when idle. */
 		if (timeline->thread.tid ? slice->state == PERFRING_STATE_UNKNOWN && !is_followed
 					 : slice->state != PERFRING_STATE_INTERRUPTED)
 			continue;

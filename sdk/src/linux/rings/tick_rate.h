@@ -16,8 +16,7 @@ struct perfring_tick_rate {
 	uint32_t limit;	      /* an anchor's life in ticks; 0 while the rate is in doubt */
 };
 
-/* Whether the kernel keeps time by the counter, and so has found it steady and alike on all CPUs.
- */
+/* Whether the counter is the kernel's clock source, and so steady and alike on all CPUs. */
 bool perfring_ticks_are_usable(void);
 
 /* Reads the counter and the clock, unless the last readings are too close to `now`. */

@@ -116,8 +116,7 @@ bool perfring_own_maps_look(struct perfring_own_maps *maps, uint32_t now_ms)
 			add(maps, record.mmap2, now_ms, is_first);
 		}
 	}
-	/* If /proc could not be opened, all maps count as gone, and a later look finds them anew.
-	 */
+	/* If /proc could not be opened, all maps count as gone until a later scan. */
 	take_stock(maps, now_ms);
 	return has_any;
 }

@@ -200,8 +200,7 @@ static void search_all(struct search *search)
 		if (is_wanted(latency, schedule->spans[i].timeline) &&
 		    (!latency->span || !strcmp(latency->span, schedule->spans[i].name)))
 			add_span(search, &schedule->spans[i]);
-	/* A late wake-up comes before the span's begin, so their threads' other delays count too.
-	 */
+	/* A late wake-up precedes its span, so a thread's delays between spans count too. */
 	has_spans = latency->delay_count;
 	for (uint32_t i = 0; i < schedule->timeline_count && !latency->span; i++)
 		if (has_spans ? search->spanned[i].count : is_wanted(latency, i))

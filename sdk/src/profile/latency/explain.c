@@ -145,8 +145,7 @@ static void follow_chain(struct perfring_account *first, const struct perfring_w
 				    link->priority > chain->priority;
 }
 
-/* The end of the chain; but a kernel thread that waits for work is only on the way from a device.
- */
+/* Blames the chain's last link. A kernel thread that waits only passes on a device's delay. */
 static void blame_chain(struct perfring_latency_state *state,
 			struct perfring_explanation *explanation)
 {

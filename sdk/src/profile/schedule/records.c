@@ -178,8 +178,7 @@ static int add_interrupt(const struct sighting *seen)
 		return 0;
 	if (meaning->is_soft && number < PERFRING_ARRAY_SIZE(soft_interrupt_names))
 		name = soft_interrupt_names[number];
-	/* x86 has a tracepoint for each interrupt that has no handler, such as local_timer_entry.
-	 */
+	/* x86's system vectors have tracepoints of their own, such as local_timer_entry. */
 	if (sscanf(seen->record->event->name, "irq_vectors:%100s", text) == 1 &&
 	    strstr(text, "_entry")) {
 		*strstr(text, "_entry") = '\0';

@@ -310,8 +310,7 @@ int perfring_task_enters_interrupt(struct perfring_schedule *schedule, struct pe
 {
 	const bool is_soft = schedule->interrupts[interrupt].is_soft;
 
-	/* Soft interrupts do not nest, nor does a handler in itself: the last one's exit is lost.
-	 */
+	/* Neither soft interrupts nor runs of one handler nest, so an exit has been lost. */
 	const bool is_repeated =
 		task->interrupt_depth &&
 		(is_soft || task->interrupts[task->interrupt_depth - 1].interrupt == interrupt);

@@ -15,8 +15,7 @@
 /* An emit wakes nobody, so the ring has to last from one tick to the next. */
 #define TICK_MS 50U
 
-/* How long other records wait for a writer between its reserve and its commit in the shared ring.
- */
+/* How long other records wait for an uncommitted one in the shared ring. */
 #define PATIENCE_NS 1000000000U
 #define PATIENCE_AT_THE_END_MS 250
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Names the threads that write to an emitter and are not sampled: the kernel tells nothing of them.
- */
+/* Names the threads that emit but are not sampled, of which the kernel tells nothing. */
 #include "recorder/source/known_tasks.h"
 #include "recorder/source/proc.h"
 

@@ -14,8 +14,7 @@ struct perfring_flight {
 	uint32_t is_frozen, has_frozen_time;
 	uint64_t frozen_time;
 
-	/* Atomic: counts the starts and ends of perfring_recorder_dump(), and has its last result.
-	 */
+	/* Atomic. The count is odd while perfring_recorder_dump() runs; the result is its last. */
 	uint32_t dump_edges;
 	int dump_result;
 };

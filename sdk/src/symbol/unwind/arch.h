@@ -57,8 +57,7 @@ struct perfring_unwind_arch {
 	uint8_t link;	/* the column that a call writes, or PERFRING_NO_COLUMN if it pushes */
 	const uint8_t *perf_numbers; /* of the columns below `pc`; NULL if they are the same */
 	uint8_t mode_bits;	     /* of a return address, that are no part of it */
-	/* The widths that addresses may have below a signature, widest first; ends in 0. Or NULL.
-	 */
+	/* The widths that an address may have below a signature, widest first, then 0; or NULL. */
 	const uint8_t *address_widths;
 
 	const struct perfring_pattern *trampolines;
@@ -66,15 +65,13 @@ struct perfring_unwind_arch {
 	uint8_t signal_layout_count;
 
 	uint8_t plt_push_offset; /* from here on, a lazy stub of 16 bytes has pushed; or 0 */
-	/* For longjmp() and its like without CFI: a load that only they make, and returns; or NULL.
-	 */
+	/* For longjmp() and its like without CFI: their telltale load, and returns; or NULL. */
 	const struct perfring_pattern *context_loads, *returns;
 	const struct perfring_pattern *stub_jumps; /* where no section tells of stubs; or NULL */
 	const struct perfring_frame_pointers *frame_pointers; /* or NULL */
 	const struct perfring_jumps *jumps; /* NULL where the C library has no CFI */
 
-	/* For an arch with tables of its own: their segment, what else they need, what they cover.
-	 */
+	/* For an arch's own unwind tables: their segment, what else they need, what they cover. */
 	uint32_t own_segment_type;
 	struct perfring_range (*own_extra)(const struct perfring_section_copy *index);
 	uint64_t (*own_coverage)(const struct perfring_section_copy *index);

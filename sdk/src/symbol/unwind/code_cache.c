@@ -44,8 +44,7 @@ static int open_same_file(const struct perfring_tables *tables, const char *path
 	return -1;
 }
 
-/* No descriptor is kept between rules. The path may be under the root of a process that has ended.
- */
+/* No descriptor is kept between rules. The path may be under an exited process's root. */
 static bool open_file(struct perfring_site *site)
 {
 	const struct perfring_tables *tables = site->tables;
