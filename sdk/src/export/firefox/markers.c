@@ -97,13 +97,6 @@ void perfring_firefox_put_schemas(const struct perfring_firefox *firefox,
 	perfring_put(out, "]");
 }
 
-static uint64_t overrun_ns(const struct perfring_timed_span *span)
-{
-	const uint64_t duration = span->end - span->start;
-
-	return span->deadline_ns && duration > span->deadline_ns ? duration - span->deadline_ns : 0;
-}
-
 static const char *name_of(const struct perfring_firefox *firefox, const struct perfring_item *item)
 {
 	switch (item->kind) {
@@ -124,7 +117,8 @@ static uint32_t category_of(const struct perfring_item *item)
 {
 	switch (item->kind) {
 	case PERFRING_ITEM_SPAN:
-		return overrun_ns(item->span) ? PERFRING_CATEGORY_OVERRUN : PERFRING_CATEGORY_SPAN;
+		return perfring_overrun_ns(item->span) ? PERFRING_CATEGORY_OVERRUN
+						       : PERFRING_CATEGORY_SPAN;
 	case PERFRING_ITEM_STATE:
 		return PERFRING_CATEGORY_STATES + (uint32_t)item->slice->state;
 	case PERFRING_ITEM_RECORD:
@@ -144,9 +138,9 @@ static void put_span(struct perfring_output *out, const struct perfring_timed_sp
 		perfring_json_key(out, "deadline");
 		perfring_json_milliseconds(out, span->deadline_ns);
 	}
-	if (overrun_ns(span)) {
+	if (perfring_overrun_ns(span)) {
 		perfring_json_key(out, "overrun");
-		perfring_json_milliseconds(out, overrun_ns(span));
+		perfring_json_milliseconds(out, perfring_overrun_ns(span));
 	}
 	if (span->is_unfinished)
 		perfring_put(out, ",\"unfinished\":true");

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/diagnose.h"
+#include "base/event_names.h"
 #include "linux/counters/state.h"
 #include "linux/events/tracepoint.h"
 #include "linux/targets/descriptors.h"
@@ -85,8 +86,7 @@ static void plan_attr(struct perfring_event *event, enum perfring_target_kind ta
 	attr->sample_period = attr->sample_type = 0;
 	attr->freq = false;
 	attr->precise_ip = 0;
-	if (attr->type == PERFRING_TYPE_SOFTWARE &&
-	    (attr->config == PERFRING_SW_CPU_CLOCK || attr->config == PERFRING_SW_TASK_CLOCK)) {
+	if (perfring_is_clock(attr)) {
 		event->unit = "msec";
 		event->scale = MSEC_PER_NSEC;
 	}

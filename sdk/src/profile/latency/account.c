@@ -4,9 +4,9 @@
 
 static uint64_t overlap(const struct perfring_slice *slice, struct perfring_stretch stretch)
 {
-	const uint64_t start = perfring_most(slice->start, stretch.start);
+	const uint64_t start = MAX(slice->start, stretch.start);
 
-	return perfring_most(perfring_least(slice->end, stretch.end), start) - start;
+	return MAX(MIN(slice->end, stretch.end), start) - start;
 }
 
 void perfring_account_add(struct perfring_account *account, struct perfring_index *sums,
@@ -43,7 +43,7 @@ static void add_runnable(struct perfring_account *account, const struct perfring
 	account->ns[PERFRING_STATE_RUNNABLE] -= interrupted;
 	account->ns[PERFRING_STATE_INTERRUPTED] += interrupted;
 	for (size_t i = 0; i < count; i++) {
-		const uint64_t ns = perfring_least(overlap(turns[i].slice, walk->part), unseen);
+		const uint64_t ns = MIN(overlap(turns[i].slice, walk->part), unseen);
 
 		unseen -= ns;
 		if (interrupted && turns[i].slice->state == PERFRING_STATE_INTERRUPTED)

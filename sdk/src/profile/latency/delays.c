@@ -58,8 +58,7 @@ static void add_span(struct search *search, const struct perfring_timed_span *sp
 				  .start = span->start,
 				  .end = span->end,
 				  .timeline = span->timeline,
-				  .is_late = span->deadline_ns &&
-					     span->end - span->start > span->deadline_ns,
+				  .is_late = perfring_overrun_ns(span) > 0,
 				  .is_unfinished = span->is_unfinished,
 			  });
 	while (spanned->count && spanned->list[spanned->count - 1].start >= span->start)
@@ -141,10 +140,9 @@ static void extend(struct search *search, struct perfring_delay *delay,
 	const bool goes_on =
 		kind == PERFRING_DELAY_RUNNABLE
 			? !gap
-			: kind == delay->kind &&
-				  (gap < slice->end - slice->start ||
-				   (kind == PERFRING_DELAY_PAGE_FAULTS &&
-				    gap < perfring_most(delay->end - delay->start, 1000000)));
+			: kind == delay->kind && (gap < slice->end - slice->start ||
+						  (kind == PERFRING_DELAY_PAGE_FAULTS &&
+						   gap < MAX(delay->end - delay->start, 1000000)));
 
 	if (!delay->end || !goes_on) {
 		end_delay(search, delay);

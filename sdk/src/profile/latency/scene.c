@@ -51,8 +51,8 @@ int perfring_latency_scene(struct perfring_latency *latency, const struct perfri
 	*scene = (struct perfring_scene){
 		.schedule = latency->schedule,
 		.delay = delay,
-		.start = delay->start - perfring_least(margin, delay->start),
-		.end = delay->end + perfring_least(margin, UINT64_MAX - delay->end),
+		.start = delay->start - MIN(margin, delay->start),
+		.end = delay->end + MIN(margin, UINT64_MAX - delay->end),
 	};
 	add_lane(scene, delay->timeline);
 	for (uint32_t i = 0; i < explanation->chain_length; i++)
@@ -70,8 +70,8 @@ enum perfring_state perfring_scene_state(const struct perfring_scene *scene, uin
 	const uint64_t start = perfring_scene_time(scene, column, columns);
 	uint64_t ns[PERFRING_STATE_COUNT] = { 0 };
 
-	perfring_timeline_split(
-		&scene->schedule->timelines[scene->lanes[lane]], start,
-		perfring_most(perfring_scene_time(scene, column + 1, columns), start + 1), ns);
+	perfring_timeline_split(&scene->schedule->timelines[scene->lanes[lane]], start,
+				MAX(perfring_scene_time(scene, column + 1, columns), start + 1),
+				ns);
 	return perfring_largest_part(ns, NULL);
 }

@@ -26,8 +26,8 @@ bool perfring_next_slice(struct perfring_slice_walk *walk)
 		if (slice < timeline->slices + timeline->slice_count &&
 		    slice->start < stretch.end) {
 			walk->slice = slice;
-			walk->part.start = perfring_most(slice->start, stretch.start);
-			walk->part.end = perfring_least(slice->end, stretch.end);
+			walk->part.start = MAX(slice->start, stretch.start);
+			walk->part.end = MIN(slice->end, stretch.end);
 			return true;
 		}
 		walk->slice = NULL;

@@ -8,6 +8,7 @@
 #define PERFRING_PROFILE_LATENCY_STATE_H
 
 #include <perfring/latency.h>
+#include <sys/param.h>
 
 #include "profile/schedule/state.h"
 
@@ -89,16 +90,6 @@ struct perfring_account {
 static inline uint64_t perfring_length_of(struct perfring_stretch stretch)
 {
 	return stretch.end - stretch.start;
-}
-
-static inline uint64_t perfring_least(uint64_t one, uint64_t other)
-{
-	return one < other ? one : other;
-}
-
-static inline uint64_t perfring_most(uint64_t one, uint64_t other)
-{
-	return one > other ? one : other;
 }
 
 static inline struct perfring_share perfring_no_share(void)

@@ -98,8 +98,8 @@ static const struct perfring_moment *fault_after(const struct perfring_timeline 
 		return NULL;
 	while (++slice < end && slice->start <= timeline->major_faults[next].time) {
 		if (slice->state == PERFRING_STATE_RUNNING)
-			running += perfring_least(slice->end, timeline->major_faults[next].time) -
-				   slice->start;
+			running +=
+				MIN(slice->end, timeline->major_faults[next].time) - slice->start;
 		if (slice->state == PERFRING_STATE_BLOCKED ||
 		    slice->state == PERFRING_STATE_UNKNOWN || running > HANDOVER_NS)
 			return NULL;
@@ -175,7 +175,7 @@ static uint32_t infer_holder(const struct perfring_latency_state *state,
 			     const struct perfring_slice *slice)
 {
 	const struct perfring_stretch before = {
-		slice->end - perfring_least(HANDOVER_NS, slice->end - slice->start), slice->end
+		slice->end - MIN(HANDOVER_NS, slice->end - slice->start), slice->end
 	};
 	size_t count;
 	const struct perfring_turn *turns = perfring_turns_in(state, slice[1].cpu, before, &count);
@@ -217,7 +217,7 @@ static uint32_t infer_waker(const struct perfring_latency_state *state,
 			    const struct perfring_slice *slice, bool is_lock)
 {
 	const uint64_t length = slice->end - slice->start;
-	const uint64_t margin = perfring_most(length / 4, perfring_least(HANDOVER_NS, length));
+	const uint64_t margin = MAX(length / 4, MIN(HANDOVER_NS, length));
 	struct choice ran = { PERFRING_NONE, false }, finished = ran;
 
 	for (size_t first = 0; first < state->turn_count;) {

@@ -76,6 +76,14 @@ static inline bool perfring_is_off_cpu(uint8_t state)
 	return state == PERFRING_STATE_RUNNABLE || state == PERFRING_STATE_BLOCKED;
 }
 
+/* By how much a span missed its deadline; 0 if it did not, or has none. */
+static inline uint64_t perfring_overrun_ns(const struct perfring_timed_span *span)
+{
+	const uint64_t duration = span->end - span->start;
+
+	return span->deadline_ns && duration > span->deadline_ns ? duration - span->deadline_ns : 0;
+}
+
 static inline bool perfring_is_timed(const struct perfring_sample *sample)
 {
 	return sample->fields & PERFRING_SAMPLE_TID && sample->fields & PERFRING_SAMPLE_TIME;
