@@ -279,11 +279,10 @@ int main(int argc, char **argv)
 	CPU_ZERO(&first_cpu);
 	CPU_SET(0, &first_cpu);
 	check(!is_real_time || !sched_setaffinity(0, sizeof(first_cpu), &first_cpu), "affinity");
-	check(!pthread_create(&others, NULL, culprit, NULL) &&
-		      !pthread_create(&others, NULL, display, NULL) &&
-		      !pthread_create(&others, NULL, decoy, NULL) &&
-		      !pthread_create(&loop, NULL, control, &worst),
-	      "threads");
+	check(!pthread_create(&others, NULL, culprit, NULL), "culprit");
+	check(!pthread_create(&others, NULL, display, NULL), "display");
+	check(!pthread_create(&others, NULL, decoy, NULL), "decoy");
+	check(!pthread_create(&loop, NULL, control, &worst), "control");
 	pthread_join(loop, NULL);
 	__atomic_store_n(&is_over, true, __ATOMIC_RELAXED);
 	pthread_join(others, NULL);
