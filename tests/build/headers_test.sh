@@ -25,6 +25,8 @@ each_header_compiles_alone_and_beside_the_kernels() {
 	configure
 	for header in "$TOP"/sdk/include/perfring/{,internal/}*.h; do
 		name=${header#"$TOP/sdk/include/"}
+		# It needs POSIX, so linux_stamp.h includes it only where there is that.
+		[[ $name != */linux_emit.h ]] || continue
 		write_source "first-${name//\//-}.c" "$name" "$name" linux/perf_event.h
 		write_source "last-${name//\//-}.c" linux/perf_event.h "$name"
 	done

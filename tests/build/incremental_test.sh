@@ -40,7 +40,7 @@ only_what_changed_is_built_again() {
 
 	touch "$tree/sdk/include/perfring/recorder.h"
 	expect_status 0 build
-	assert_contains stdout 'CC +sdk/src/linux/'
+	assert_contains stdout 'CC +sdk/src/recorder/'
 	assert_contains stdout 'CC +examples/minimal.c'
 	assert_lacks stdout 'CC +examples/ring_only.c'
 

@@ -114,7 +114,7 @@ headers_of_another_configuration_do_not_link() {
 	sdk_from tree host
 	expect_status 1 cc -I"$SHARED/tarball-minimal/include" "$TOP/examples/minimal.c" -O2 -flto \
 		-Wl,--gc-sections "$prefix/lib/libperfring.a" -luring -pthread
-	assert_contains stderr 'undefined reference to .perfring_recorder_start_config_'
+	assert_contains stderr 'undefined reference to .perfring_recorder_start_parts_config_'
 }
 
 all_parts_give_one_version() {

@@ -79,7 +79,7 @@ typedef bool perfring_emit_function(const struct perfring_emitter *emitter, uint
 /* The emit that goes with the emitter's stamp, or NULL for the plain one. */
 static inline perfring_emit_function *perfring_own_emit(const struct perfring_emitter *emitter)
 {
-#if PERFRING_CONFIG_EMITTER && __STDC_HOSTED__
+#if PERFRING_CONFIG_EMITTER && __STDC_HOSTED__ && !defined(PERFRING_BUILDING_ARCHIVE)
 	if (emitter->stamp && emitter->stamp == perfring_this_thread.stamp)
 		return perfring_this_thread.emit;
 #endif

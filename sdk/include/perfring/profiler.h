@@ -19,11 +19,15 @@
 
 #include <perfring/compressor.h>
 #include <perfring/layout.h>
-#include <perfring/linux_stamp.h>
 #include <perfring/recorder.h>
 #include <perfring/series.h>
 #include <perfring/spans.h>
 #include <perfring/unwinder.h>
+
+/* The archive never emits, and has none of the thread-local data that this needs. */
+#ifndef PERFRING_BUILDING_ARCHIVE
+#include <perfring/linux_stamp.h>
+#endif
 
 PERFRING_BEGIN_DECLS
 
