@@ -61,6 +61,13 @@ samply() {
 
 perfs=(perf_old perf_stock perf_new)
 
+# A function of the kernel may have several names, and each reader picks its own.
+aliases_of() {
+	echo "$1"
+	awk -v name="$1" 'NR == FNR { if ($3 == name && $1 !~ /^0+$/) at[$1]; next } $1 in at { print $3 }' \
+		/proc/kallsyms /proc/kallsyms
+}
+
 # agree FILE READER...
 agree() {
 	local samples functions reader name
@@ -75,7 +82,7 @@ agree() {
 	for reader in "${@:2}"; do
 		assert_equal "$("$reader" "$1")" "$samples" "the number of samples that $reader finds"
 		for name in $functions; do
-			grep -qwF "$name" names || fail "$reader does not name $name" names
+			grep -qwFf <(aliases_of "$name") names || fail "$reader does not name $name" names
 		done
 	done
 }
