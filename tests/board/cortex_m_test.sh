@@ -208,7 +208,7 @@ the_installed_headers_link_as_cxx() {
 sampling_fits_in_2_kib() {
 	need_tool arm-none-eabi-gcc
 	(cd "$TOP" && tests/bench/size "$OLDPWD" cortex_m) >sizes
-	assert_equal "$(count_lines sizes ' samples .*2 KiB: met')" 2 "the number of cores within 2 KiB"
+	assert_equal "$(count_lines sizes ' samples within 2 KiB')" 2 "the number of cores within 2 KiB"
 }
 
 run_case the_example_shows_the_split_and_its_records

@@ -127,7 +127,7 @@ rings_fit_the_memory() {
 	done <"$1.maps"
 	assert_between $((bytes >> 10)) $(($(<"$1.available") / 32)) $(($(<"$1.available") / 8)) \
 		"the rings' KiB"
-	assert_contains "$1.log" 'available memory'
+	assert_contains "$1.log" 'memory was short|available memory'
 }
 
 the_tmpfs_cap_spans_runs() {

@@ -88,4 +88,11 @@ const char *live_shell(const char *command, const char *path);
 /* Stock perf must find as many samples in the file as the summary has, and warn of nothing. */
 void live_assert_perf_agrees(const char *path);
 
+static inline void live_need_cancellation(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+	test_skip_optional("ASan leaves the frames of a cancelled thread poisoned");
+#endif
+}
+
 #endif

@@ -205,6 +205,7 @@ END_TEST
 
 START_TEST(a_cancelled_run_can_be_finished)
 {
+	live_need_cancellation();
 	for (uint32_t i = 0; i < 2; i++) {
 		const struct perfring_profiler_options options = flight_options(i);
 		const uint32_t fds = live_open_fds();

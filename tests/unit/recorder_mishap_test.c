@@ -189,6 +189,7 @@ static void *call_while_cancelled(void *index)
 
 START_TEST(a_cancelled_thread_leaves_a_recorder_that_finishes)
 {
+	live_need_cancellation();
 	for (size_t i = 0; i < sizeof(calls) / sizeof(*calls); i++) {
 		const struct perfring_recorder_options options = options_for(_i);
 		const uint32_t fds = live_open_fds();

@@ -111,6 +111,9 @@ START_TEST(a_deadline_thread_can_start_one)
 		test_skip_optional("SCHED_DEADLINE is refused");
 	start_and_inspect();
 	ck_assert_int_eq(policy_of(0), POLICY_DEADLINE); /* with no SCHED_RESET_ON_FORK */
+	/* A leak checker clones at the exit, which a deadline thread may not. */
+	ck_assert_int_eq(
+		syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &(struct sched_param){ 0 }), 0);
 }
 END_TEST
 

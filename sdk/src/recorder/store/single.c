@@ -128,11 +128,12 @@ int perfring_add_single_file(struct perfring_setup *setup)
 {
 	const struct perfring_recorder_options *options = setup->options;
 	struct single_file *single = perfring_add_file_store(setup, sizeof(*single));
-	struct perfring_file_store *file = &single->file;
+	struct perfring_file_store *file;
 	int error;
 
 	if (!single)
 		return -ENOMEM;
+	file = &single->file;
 	file->store.begin = begin;
 	file->store.commit = commit;
 	file->store.end = perfring_file_store_end;

@@ -101,24 +101,33 @@ static bool is_torn(struct perfring_part *part, uint32_t size)
 	return !perfring_load(perfring_input_data(input) + size, 8, false);
 }
 
+static bool is_header(const struct perfring_reading *reading, const uint8_t *bytes)
+{
+	const uint64_t size =
+		perfring_load(bytes + offsetof(struct perfring_header, size), 2, reading->swap);
+
+	return size && size % 8 == 0 &&
+	       perfring_record_type_of((uint32_t)perfring_load(bytes, 4, reading->swap));
+}
+
 /*
  * A microcontroller ends each step with a marker. So a sample that no record follows has lost bytes
- * on the line, and taken in some of what came behind it.
+ * on the line, and taken in some of what came behind it. So has one of the timer's that ends in a
+ * header.
  */
 static bool lost_bytes(const struct perfring_reading *reading, struct perfring_input *input,
 		       const struct perfring_record *record)
 {
 	const uint32_t size = record->size + (uint32_t)sizeof(struct perfring_header);
 	const uint8_t *next;
-	uint64_t next_size;
 
 	if (!reading->came_over_line || record->type != PERFRING_RECORD_SAMPLE ||
 	    perfring_input_need(input, size) < size)
 		return false;
 	next = perfring_input_data(input) + record->size;
-	next_size = perfring_load(next + offsetof(struct perfring_header, size), 2, reading->swap);
-	return !next_size || next_size % 8 ||
-	       !perfring_record_type_of((uint32_t)perfring_load(next, 4, reading->swap));
+	return !is_header(reading, next) ||
+	       (perfring_record_mode(record) == PERFRING_MODE_KERNEL &&
+		is_header(reading, next - sizeof(struct perfring_header)));
 }
 
 static bool is_compressed(const struct perfring_record *record)
