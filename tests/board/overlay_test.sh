@@ -81,9 +81,9 @@ record_in_guest() {
 		fill series --max-size 8M --switch-output=1G
 		unmount_root
 
-		truncate -s 12M /tmp/disk
-		mke2fs -F -m 0 -b 4096 /tmp/disk
-		mount_root ext4 /tmp/disk loop && cp /bin/busybox "$PROGRAMS/faults" /mnt/bin
+		truncate -s 12M /ballast/disk
+		mke2fs -F -m 0 -b 4096 /ballast/disk
+		mount_root ext4 /ballast/disk loop && cp /bin/busybox "$PROGRAMS/faults" /mnt/bin
 		fill disk --max-size 7M
 		rm root.img
 	END

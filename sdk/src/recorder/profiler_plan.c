@@ -171,16 +171,25 @@ static bool samples_switches(const struct perfring_recorder_options *options)
 				  strstr(options->events, "context-switches"));
 }
 
+/* A term follows its event's name and a slash. */
+static bool is_of_a_clock(const char *events, const char *term)
+{
+	const char *slash = memrchr(events, '/', (size_t)(term - events));
+	const size_t length = strlen("-clock");
+
+	return slash && (size_t)(slash - events) >= length &&
+	       !memcmp(slash - length, "-clock", length);
+}
+
 /* The highest rate that a term such as "freq=" gives any of the events; 0 if none has it. */
 static uint64_t rate_of_terms(const char *events, const char *term, bool is_frequency)
 {
-	const bool has_clock = events && strstr(events, "-clock");
 	uint64_t highest = 0;
 
-	while (events && (events = strstr(events, term))) {
-		const uint64_t value = strtoull(events += strlen(term), NULL, 0);
-		const uint64_t rate =
-			perfring_samples_a_second(is_frequency ? value : 0, value, has_clock);
+	for (const char *at = events; at && (at = strstr(at, term));) {
+		const uint64_t value = strtoull(at += strlen(term), NULL, 0);
+		const uint64_t rate = perfring_samples_a_second(is_frequency ? value : 0, value,
+								is_of_a_clock(events, at));
 
 		highest = MAX(highest, rate);
 	}
