@@ -54,7 +54,8 @@ struct perfring_record perfring_make_reading(void *room, const struct perfring_e
 	for (int i = format & PERFRING_FORMAT_TOTAL_TIME_ENABLED ? 3 : 1; i; i--)
 		*word++ = count;
 	*word++ = *event->ids;
-	if (format & PERFRING_FORMAT_LOST)
+	/* No losses, and padding: perf swaps the trailer as if every read_format had five words. */
+	while (word < read->words + 5)
 		*word++ = 0;
 	record = perfring_make_record(read, (size_t)((char *)word - (char *)read), NULL, event,
 				      time);
