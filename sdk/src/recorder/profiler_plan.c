@@ -188,10 +188,10 @@ static uint64_t rate_of_terms(const char *events, const char *term, bool is_freq
 
 	for (const char *at = events; at && (at = strstr(at, term));) {
 		const uint64_t value = strtoull(at += strlen(term), NULL, 0);
-		const uint64_t rate = perfring_samples_a_second(is_frequency ? value : 0, value,
-								is_of_a_clock(events, at));
 
-		highest = MAX(highest, rate);
+		if (is_frequency || is_of_a_clock(events, at))
+			highest = MAX(highest, perfring_samples_a_second(is_frequency ? value : 0,
+									 value, true));
 	}
 	return highest;
 }

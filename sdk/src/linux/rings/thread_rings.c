@@ -216,5 +216,6 @@ void perfring_thread_rings_reclaim(struct perfring_thread_rings *rings)
 			perfring_compare_swap(&ring_at(rings, index)->owner, holder, 0);
 	}
 	rings->suspects = 0;
-	rings->inquiry_time = rings->look_time;
+	/* From its end: on a slow board, the next inquiry would otherwise be due at once. */
+	rings->inquiry_time = perfring_now();
 }
