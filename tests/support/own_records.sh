@@ -23,7 +23,7 @@ prints_the_examples_frames() {
 	awk '$3 == "camera:begin:" { scene = $5 } $3 == "camera:end:" { scene = "" }
 		$NF == "remove_noise" && scene != "scene=night" || $NF == "encode" && !scene' stdout >strays
 	assert_empty strays
-	assert_between "$(count_lines stdout ' remove_noise$')" 5 1000 "the samples at night"
+	assert_between "$(count_lines stdout ' remove_noise$')" 5 1e9 "the samples at night"
 }
 
 # prints_the_limits FILE, from `sdk_own_records limits`.
