@@ -185,8 +185,8 @@ events_limits_and_sizes() {
 	shows '^same 2/2: 50 samples \(25.0%\)'
 	wait_until has_cold_rows 19
 	stty -F "$tty" rows 10 cols 40
+	hides '.{40}' # stty sets the rows and the columns one after the other
 	wait_until has_cold_rows 5
-	assert_lacks screen '.{40}'
 	stty -F "$tty" rows 24 cols 80
 	press + + +
 	shows 'limit 5%'
