@@ -126,7 +126,7 @@ says_when_nothing_matches() {
 }
 
 children_equal_perfs_stacks() {
-	local name
+	local in_split name
 
 	record_split
 	ask_perf script "$data" -F ip,sym --no-inline
@@ -147,8 +147,10 @@ children_equal_perfs_stacks() {
 	assert_equal "$(ask "$data" '.events[0].rows[] | "\(.symbol) \(.tree)"' -g none --percent-limit 50)" \
 		"heavy null"
 	# Each image is on the stack several times, and counts once.
+	ask_perf script "$data" -F ip,dso --no-inline
+	in_split=$(awk -v RS= '/\/split\)/ { n++ } END { print n + 0 }' stdout)
 	assert_equal "$(ask "$data" '.events[0].rows[] | select(.dso == "split") | .samples' --children -s dso)" \
-		"$(count_lines stacks '(^| )(main|outer|heavy|light|thread_cpu_ms|clock_gettime@plt) ')"
+		"$in_split"
 }
 
 prints_text() {
